@@ -1,0 +1,186 @@
+// Package msgs holds the ROS 2 messages that the nodes exchange, and their CDR
+// encoding. The same bytes go on the wire and into bags.
+package msgs
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"math/bits"
+	"slices"
+)
+
+// Message is a ROS 2 message. Fields visits each field in the order of its
+// definition, which serves encoding and decoding alike.
+type Message interface {
+	Type() string
+	Fields(*Codec)
+}
+
+// ErrMalformed means that the bytes are not a whole CDR message of the expected type.
+var ErrMalformed = errors.New("malformed CDR message")
+
+const headerSize = 4
+
+// Codec encodes and decodes messages. Reusing it and the message avoids all allocation.
+type Codec struct {
+	data                       []byte
+	at                         int
+	reading, bigEndian, failed bool
+	out                        []byte
+}
+
+// Encode returns the message's bytes, which stay valid until the next Encode.
+func (c *Codec) Encode(m Message) []byte {
+	c.reading, c.out = false, append(c.out[:0], 0, 1, 0, 0)
+	m.Fields(c)
+	return c.out
+}
+
+// Decode fills m, reusing its slices. It keeps no reference to data.
+func (c *Codec) Decode(data []byte, m Message) error {
+	if len(data) < headerSize || data[0] != 0 || data[1] > 1 {
+		return ErrMalformed
+	}
+	c.data, c.at, c.reading, c.bigEndian, c.failed = data[headerSize:], 0, true, data[1] == 0, false
+	m.Fields(c)
+	if c.data = nil; c.failed {
+		return ErrMalformed
+	}
+	return nil
+}
+
+// take returns the next size bytes at that alignment, or nil past the end.
+func (c *Codec) take(size, align int) []byte {
+	start := (c.at + align - 1) &^ (align - 1)
+	if c.failed || size > len(c.data)-start {
+		c.failed = true
+		return nil
+	}
+	c.at = start + size
+	return c.data[start:c.at]
+}
+
+func (c *Codec) pad(align int) {
+	for (len(c.out)-headerSize)&(align-1) != 0 {
+		c.out = append(c.out, 0)
+	}
+}
+
+// Uint8 visits a byte.
+func (c *Codec) Uint8(v *uint8) {
+	if !c.reading {
+		c.out = append(c.out, *v)
+	} else if b := c.take(1, 1); b != nil {
+		*v = b[0]
+	}
+}
+
+// Uint32 visits an unsigned 32-bit field.
+func (c *Codec) Uint32(v *uint32) {
+	if !c.reading {
+		c.pad(4)
+		c.out = binary.LittleEndian.AppendUint32(c.out, *v)
+	} else if b := c.take(4, 4); b != nil {
+		if *v = binary.LittleEndian.Uint32(b); c.bigEndian {
+			*v = bits.ReverseBytes32(*v)
+		}
+	}
+}
+
+// Uint64 visits an unsigned 64-bit field.
+func (c *Codec) Uint64(v *uint64) {
+	if !c.reading {
+		c.pad(8)
+		c.out = binary.LittleEndian.AppendUint64(c.out, *v)
+	} else if b := c.take(8, 8); b != nil {
+		if *v = binary.LittleEndian.Uint64(b); c.bigEndian {
+			*v = bits.ReverseBytes64(*v)
+		}
+	}
+}
+
+// Bool visits a boolean.
+func (c *Codec) Bool(v *bool) {
+	var b uint8
+	if *v {
+		b = 1
+	}
+	if c.Uint8(&b); c.reading {
+		*v = b != 0
+	}
+}
+
+// Int64 visits a signed 64-bit field.
+func (c *Codec) Int64(v *int64) {
+	u := uint64(*v)
+	if c.Uint64(&u); c.reading {
+		*v = int64(u)
+	}
+}
+
+// Float64 visits a double.
+func (c *Codec) Float64(v *float64) {
+	u := math.Float64bits(*v)
+	if c.Uint64(&u); c.reading {
+		*v = math.Float64frombits(u)
+	}
+}
+
+// Time visits a builtin_interfaces Time or Duration, held as nanoseconds.
+func (c *Codec) Time(ns *int64) {
+	whole := *ns / 1e9
+	if *ns%1e9 < 0 {
+		whole--
+	}
+	sec, nano := uint32(whole), uint32(*ns-whole*1e9)
+	c.Uint32(&sec)
+	if c.Uint32(&nano); c.reading {
+		*ns = int64(int32(sec))*1e9 + int64(nano)
+	}
+}
+
+// String visits a string.
+func (c *Codec) String(v *string) {
+	size := uint32(len(*v) + 1)
+	if c.Uint32(&size); !c.reading {
+		c.out = append(append(c.out, *v...), 0)
+		return
+	}
+	b := c.take(int(size), 1)
+	if b = b[:max(len(b)-1, 0)]; string(b) != *v { // names repeat, so most are not copied
+		*v = string(b)
+	}
+}
+
+// length visits a sequence's length. Elements take at least minSize bytes each,
+// which keeps a corrupt length from causing a huge allocation.
+func length[T any](c *Codec, v *[]T, minSize int) {
+	n := uint32(len(*v))
+	if c.Uint32(&n); !c.reading {
+		return
+	}
+	if c.failed || int(n) > (len(c.data)-c.at)/minSize {
+		c.failed, n = true, 0
+	}
+	*v = slices.Grow((*v)[:0], int(n))[:n]
+}
+
+// Sequence visits an unbounded sequence whose elements take at least minSize bytes.
+func Sequence[T any](c *Codec, v *[]T, minSize int, visit func(*Codec, *T)) {
+	length(c, v, minSize)
+	for i := range *v {
+		visit(c, &(*v)[i])
+	}
+}
+
+// Float64s visits a sequence of doubles.
+func (c *Codec) Float64s(v *[]float64) {
+	length(c, v, 8)
+	for i := range *v {
+		c.Float64(&(*v)[i])
+	}
+}
+
+// Strings visits a sequence of strings.
+func (c *Codec) Strings(v *[]string) { Sequence(c, v, 4, (*Codec).String) }

@@ -1,0 +1,15 @@
+# Consecutive control steps. Each array holds one value per joint for each stamp.
+
+string run
+uint64 sequence  # counts samples from 0, so that a loss shows
+uint32 number  # of the plan or motion
+string kind  # the plan's kind, or motion or recording
+string controller  # SHA-256 of the control law and its weights
+int64 origin  # stamp of reference time zero, ns
+bool first  # these samples do not continue the previous ones
+float64 gap  # length of the hole before them in a recording, s
+string outcome  # empty while running, then finished, interrupted or fence
+int64[] stamp  # ns
+float64[] position
+float64[] velocity
+float64[] effort  # after limiting, with the gravity torque that the drive adds itself
