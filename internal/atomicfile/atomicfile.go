@@ -1,0 +1,27 @@
+// Package atomicfile writes files that are either whole or absent.
+package atomicfile
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Write writes data beside path, flushes it to the disk and renames it into place.
+func Write(path string, data []byte) error {
+	partial := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".partial")
+	file, err := os.Create(partial)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+		err = os.Rename(partial, path)
+	}
+	if err != nil {
+		_ = os.Remove(partial) // the write's error is the one to report
+		return fmt.Errorf("writing %s: %w", path, err)
+	}
+	return nil
+}
