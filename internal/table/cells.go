@@ -1,0 +1,97 @@
+package table
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"unsafe"
+)
+
+// spreadsheetError is a cell such as #N/A or #DIV/0!, which must not hide its row as a comment.
+var spreadsheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])`)
+
+func isComment(line []byte) bool {
+	line = bytes.TrimSpace(line)
+	return len(line) > 0 && line[0] == '#' && !spreadsheetError.Match(line)
+}
+
+// split appends the line's trimmed, unquoted cells. The separator ' ' stands for any run of blanks.
+func split(cells [][]byte, line []byte, separator byte) ([][]byte, error) {
+	if separator == ' ' {
+		line = bytes.TrimSpace(line)
+	}
+	for len(cells) < MaxColumns {
+		for len(line) > 0 && (line[0] == ' ' || line[0] == '\t' && separator != '\t') {
+			line = line[1:]
+		}
+		quoted := 0
+		for quoted < len(line) && line[quoted] == '"' { // a doubled quote opens another run
+			closing := bytes.IndexByte(line[quoted+1:], '"')
+			if closing < 0 {
+				return cells, errors.New("a quote is not closed; keep each row on one line")
+			}
+			quoted += closing + 2
+		}
+		var end int
+		if separator == ' ' {
+			end = bytes.IndexAny(line[quoted:], " \t")
+		} else {
+			end = bytes.IndexByte(line[quoted:], separator)
+		}
+		cell := line
+		if end >= 0 {
+			cell, line = line[:quoted+end], line[quoted+end+1:]
+		}
+		if cell = bytes.TrimSpace(cell); quoted > 0 && quoted == len(cell) {
+			cell = bytes.TrimSpace(cell[1 : quoted-1])
+		}
+		if cells = append(cells, cell); end < 0 {
+			return cells, nil
+		}
+	}
+	return cells, fmt.Errorf("more than the limit of %d columns", MaxColumns)
+}
+
+func trimEmpty(cells [][]byte) [][]byte {
+	for len(cells) > 0 && len(cells[len(cells)-1]) == 0 {
+		cells = cells[:len(cells)-1]
+	}
+	return cells
+}
+
+var (
+	errNotNumber = errors.New("is not a number; write one such as -1.5 or 2e-3, without a unit or thousands separators")
+	errMixed     = errors.New("is ambiguous, since the file has both points and commas in its numbers; use one decimal mark and no thousands separators")
+)
+
+// numberParser holds a file to one decimal mark, since the other would then group thousands.
+type numberParser struct {
+	point, comma bool
+	scratch      []byte
+}
+
+func (p *numberParser) parse(cell []byte) (float64, error) {
+	if len(cell) == 0 || bytes.EqualFold(cell, []byte("-nan")) { // as C prints it
+		return math.NaN(), nil
+	}
+	point, comma := p.point || bytes.IndexByte(cell, '.') >= 0, bytes.IndexByte(cell, ',')
+	if comma >= 0 {
+		p.scratch = append(p.scratch[:0], cell...)
+		cell, p.scratch[comma] = p.scratch, '.'
+	}
+	if rest, ok := bytes.CutPrefix(cell, []byte("\u2212")); ok {
+		p.scratch = append(append(p.scratch[:0], '-'), rest...)
+		cell = p.scratch
+	}
+	value, err := strconv.ParseFloat(unsafe.String(&cell[0], len(cell)), 64)
+	if err != nil {
+		return 0, errNotNumber
+	}
+	if p.point, p.comma = point, p.comma || comma >= 0; p.point && p.comma {
+		return 0, errMixed
+	}
+	return value, nil
+}

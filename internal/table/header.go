@@ -1,0 +1,129 @@
+package table
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+)
+
+// separatorLine is how Excel is told the separator.
+var separatorLine = regexp.MustCompile(`^"?(?i:sep)=([[:ascii:]])"?[,;\s]*$`)
+
+// shape is how a line looks under one separator.
+type shape struct {
+	line           int
+	separator      byte
+	comment        bool
+	width          int // up to the last cell that is filled
+	words, numbers int
+}
+
+func cellsOf(line []byte, separator byte) [][]byte {
+	if isComment(line) {
+		line = bytes.TrimLeft(line, "# \t")
+	}
+	cells, err := split(nil, line, separator)
+	if err != nil && len(cells) < MaxColumns {
+		return nil
+	}
+	return trimEmpty(cells)
+}
+
+func shapeOf(line []byte, number int, separator byte) shape {
+	cells := cellsOf(line, separator)
+	s := shape{line: number, separator: separator, comment: isComment(line), width: len(cells)}
+	for _, cell := range cells {
+		if _, err := new(numberParser).parse(cell); err != nil {
+			s.words++
+		} else if len(cell) > 0 {
+			s.numbers++
+		}
+	}
+	return s
+}
+
+func (s shape) isNames() bool { return s.words > 0 && s.numbers == 0 }
+
+// isRow tells data from titles such as "Rate,1000" and "Run 2 of 3".
+func (s shape) isRow() bool {
+	return !s.comment && (s.numbers > s.words || s.numbers >= 2 && s.separator != ' ')
+}
+
+// fit ranks s as the header of row, or is 0 if it cannot be.
+func (s shape) fit(row shape) int {
+	if s.separator != row.separator || s.width < 2 || !row.isRow() {
+		return 0
+	}
+	rank := 4 * min(s.width, row.width)
+	if s.width == row.width {
+		rank += 2
+	}
+	if !s.comment {
+		rank++
+	}
+	return rank
+}
+
+// readHeader reads up to the first row of numbers, and takes as the header the
+// line of names above it that fits best. What lies between is read again as rows.
+func (r *Reader) readHeader() error {
+	var (
+		seen   [][]byte
+		names  []shape
+		header shape
+		best   int
+	)
+	separators := []byte(",;\t| ")
+	for size := 0; best == 0 && len(seen) < MaxPreamble && size < 4*MaxLineBytes; {
+		line, err := r.lines.next()
+		if err == io.EOF {
+			break
+		} else if err != nil {
+			return err
+		}
+		if bytes.IndexByte(line, 0) >= 0 {
+			return errors.New("this is not a text file; save it as CSV in UTF-8")
+		}
+		seen, size = append(seen, slices.Clone(line)), size+len(line)
+		if match := separatorLine.FindSubmatch(line); match != nil && len(seen) == 1 {
+			separators = []byte{match[1][0]}
+			continue
+		}
+		for _, separator := range separators {
+			s := shapeOf(line, len(seen), separator)
+			for _, candidate := range slices.Backward(names) {
+				if rank := candidate.fit(s); rank > best {
+					header, best = candidate, rank
+				}
+			}
+			if s.isNames() {
+				names = append(names, s)
+			}
+		}
+	}
+	if best == 0 { // one column, or no row that parses: Next will say which
+		if len(names) == 0 {
+			return fmt.Errorf("no header in the first %d lines; put a row of column names, such as time,position, above the numbers", MaxPreamble)
+		}
+		header = slices.MaxFunc(names, func(a, b shape) int { return a.alone() - b.alone() })
+	}
+	if header.width >= MaxColumns {
+		return fmt.Errorf("line %d reaches the limit of %d columns", header.line, MaxColumns)
+	}
+	for _, cell := range cellsOf(seen[header.line-1], header.separator) {
+		r.Header = append(r.Header, string(cell))
+	}
+	r.separator, r.lines.again, r.lines.number = header.separator, seen[header.line:], header.line
+	return nil
+}
+
+// alone ranks s as a header without a row to compare with. Spaces also part the words of a title.
+func (s shape) alone() int {
+	if s.separator == ' ' {
+		return min(s.width, 2)
+	}
+	return 2*s.width - 1
+}
