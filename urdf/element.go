@@ -1,0 +1,139 @@
+package urdf
+
+import (
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"pss_control/internal/geom"
+)
+
+const maxNesting = 100
+
+// element is an XML element with its place in the text.
+type element struct {
+	name       string
+	attributes map[string]string
+	children   []*element
+	line       int
+	start, end int // byte offsets of the whole element
+	content    int // offset just past the opening tag
+}
+
+// ROS's XML parser takes any declaration and any comment, which Go's does not.
+var ignorable = regexp.MustCompile(`(?s)<!--.*?-->|<\?xml.*?\?>`)
+
+func (p *parser) document(text string) *element {
+	blanked := []byte(text)
+	for _, span := range ignorable.FindAllStringIndex(text, -1) {
+		for i := span[0]; i < span[1]; i++ {
+			if blanked[i] != '\n' {
+				blanked[i] = ' '
+			}
+		}
+	}
+	decoder := xml.NewDecoder(strings.NewReader(string(blanked)))
+	open := []*element{{}}
+	for p.err == nil {
+		start := int(decoder.InputOffset())
+		line, _ := decoder.InputPos()
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			p.err = fmt.Errorf("%s: %w; a URDF must be well-formed XML", p.file, err)
+		}
+		top := open[len(open)-1]
+		switch t := token.(type) {
+		case xml.StartElement:
+			e := &element{name: t.Name.Local, attributes: map[string]string{}, line: line, start: start, content: int(decoder.InputOffset())}
+			for _, a := range t.Attr {
+				e.attributes[a.Name.Local] = a.Value
+			}
+			if strings.Contains(t.Name.Space, "xacro") {
+				p.unexpanded(e)
+			}
+			top.children = append(top.children, e)
+			if open = append(open, e); len(open) > maxNesting {
+				p.fail(e, "elements are nested deeper than the limit of %d", maxNesting)
+			}
+		case xml.EndElement:
+			top.end, open = int(decoder.InputOffset()), open[:len(open)-1]
+		}
+	}
+	return open[0]
+}
+
+// child returns the first child of that name, or nil. Like the readers below, it accepts a nil element.
+func (e *element) child(name string) *element {
+	if e != nil {
+		for _, c := range e.children {
+			if c.name == name {
+				return c
+			}
+		}
+	}
+	return nil
+}
+
+func (e *element) text(attribute string) string {
+	if e == nil {
+		return ""
+	}
+	return strings.TrimSpace(e.attributes[attribute])
+}
+
+// parser keeps the first error, so that reading code need not check each step.
+type parser struct {
+	file string
+	err  error
+}
+
+func (p *parser) fail(at *element, format string, args ...any) {
+	if p.err == nil {
+		p.err = fmt.Errorf("%s:%d: %s", p.file, at.line, fmt.Sprintf(format, args...))
+	}
+}
+
+func (p *parser) unexpanded(at *element) {
+	p.fail(at, "this is an unexpanded xacro file; expand it first: xacro %s > robot.urdf", p.file)
+}
+
+func (p *parser) numbers(e *element, attribute string, values ...*float64) {
+	text := e.text(attribute)
+	if text == "" {
+		return
+	}
+	if strings.Contains(text, "${") || strings.Contains(text, "$(") {
+		p.unexpanded(e)
+	}
+	fields := strings.Fields(text)
+	valid := len(fields) == len(values)
+	for i := 0; valid && i < len(values); i++ {
+		x, err := strconv.ParseFloat(fields[i], 64)
+		*values[i], valid = x, err == nil && (math.Abs(x) < 1e12 || e.name == "limit" && !math.IsNaN(x))
+	}
+	if !valid {
+		p.fail(e, "<%s %s=%.60q> must be %d finite number(s), with decimal points and separated by spaces", e.name, attribute, text, len(values))
+	}
+}
+
+func (p *parser) number(e *element, attribute string, fallback float64) float64 {
+	p.numbers(e, attribute, &fallback)
+	return fallback
+}
+
+func (p *parser) vector(e *element, attribute string, v geom.Vec) geom.Vec {
+	p.numbers(e, attribute, &v.X, &v.Y, &v.Z)
+	return v
+}
+
+func (p *parser) origin(e *element) geom.Frame {
+	origin := e.child("origin")
+	return geom.Frame{Rotation: geom.RollPitchYaw(p.vector(origin, "rpy", geom.Vec{})), Origin: p.vector(origin, "xyz", geom.Vec{})}
+}
