@@ -147,7 +147,7 @@ type Plant struct {
 	GUI          bool      `name:"gui" doc:"Open Gazebo's window."`
 	URDF         string    `name:"urdf" file:"true" doc:"The true robot: a URDF file, or pendulum_true. Empty: the model, perturbed by the seed."`
 	Perturbation float64   `name:"perturbation" default:"0.2" range:"0,0.9" doc:"Largest relative error of the perturbed masses and inertias."`
-	Payload      float64   `name:"payload" unit:"kg" range:"0,1e5" doc:"A compact mass added 0.1 m beyond the outermost link's centre of mass."`
+	Payload      float64   `name:"payload" unit:"kg" range:"0,1e5" doc:"A ball of 4 cm radius, fixed 6 cm from the outermost link's origin."`
 	Viscous      []float64 `name:"viscous" unit:"N·m·s/rad" range:"0,1e9" doc:"Viscous friction. Empty: the URDF's."`
 	Coulomb      []float64 `name:"coulomb" unit:"N·m" range:"0,1e9" doc:"Coulomb friction. Empty: the URDF's."`
 	Rotor        []float64 `name:"rotor_inertia" unit:"kg·m²" range:"0,1e9" doc:"Reflected rotor inertia."`

@@ -8,7 +8,9 @@ package robot
 import (
 	"crypto/sha256"
 	"fmt"
+	"iter"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"pss_control/internal/geom"
@@ -227,6 +229,21 @@ func (m *Model) Home() []float64 {
 		}
 	}
 	return q
+}
+
+// Poses yields a fixed spread of positions inside the limits, within 3 of Home. The slice is reused.
+func (m *Model) Poses() iter.Seq[[]float64] {
+	return func(yield func([]float64) bool) {
+		random, home, q := rand.New(rand.NewPCG(1, 2)), m.Home(), m.Home()
+		for range 64 {
+			for j, joint := range m.Joints {
+				q[j] = home[j] + (2*random.Float64()-1)*min(3, (joint.Upper-joint.Lower)/2)
+			}
+			if !yield(q) {
+				return
+			}
+		}
+	}
 }
 
 // Find returns the body that holds a link, and its part. The empty name means the outermost link.

@@ -1,0 +1,126 @@
+package control
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"pss_control/internal/textfile"
+	"pss_control/robot"
+)
+
+const (
+	// EstimatorVersion is the version of estimator.json.
+	EstimatorVersion  = 1
+	maxEstimatorBytes = 64 << 20
+	maxDelay          = 1.0 // s
+)
+
+// The kinds of estimator.
+const (
+	Structured = "structured"
+	Paper      = "paper"
+)
+
+// ErrOtherRobot means that an estimator was made for other joints or another geometry.
+var ErrOtherRobot = errors.New("the estimator was made for another robot")
+
+// Estimator is what was learned. Either kind defines the â and b̂ of (52); see Controller.Project.
+type Estimator struct {
+	Version    int      `json:"version"`
+	Kind       string   `json:"kind"`
+	Joints     []string `json:"joints"`
+	Kinematics string   `json:"kinematics"`
+
+	// Structured: corrected parameters, the commands' delay in seconds, and a network from position to torque.
+	Parameters robot.Parameters `json:"parameters,omitempty"`
+	Delay      float64          `json:"delay,omitempty"`
+	Residual   *Network         `json:"residual,omitempty"`
+
+	// Paper: networks from (q, q̇, s) to â and to b̂.
+	A *Network `json:"a,omitempty"`
+	B *Network `json:"b,omitempty"`
+
+	Validation *Validation `json:"validation,omitempty"`
+}
+
+// Validation is the torque prediction error on data that training did not see, per joint.
+type Validation struct {
+	Nominal []float64 `json:"nominal_rms"`
+	Learned []float64 `json:"learned_rms"`
+}
+
+// NewEstimator returns the estimator that has learned nothing: the URDF as it is.
+func NewEstimator(m *robot.Model) *Estimator {
+	return &Estimator{Version: EstimatorVersion, Kind: Structured, Joints: m.Names(), Kinematics: m.KinematicsHash(), Parameters: slices.Clone(m.Nominal)}
+}
+
+// JSON is the content of estimator.json.
+func (e *Estimator) JSON() (string, error) {
+	text, err := json.Marshal(e)
+	return string(text) + "\n", err
+}
+
+// LoadEstimator reads and checks an estimator.json.
+func LoadEstimator(file string, m *robot.Model) (*Estimator, error) {
+	text, err := textfile.Read(file, maxEstimatorBytes)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the estimator: %w", err)
+	}
+	e, err := ParseEstimator(string(text), m)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return e, nil
+}
+
+// ParseEstimator accepts only an estimator that is whole, finite and made for the model.
+func ParseEstimator(text string, m *robot.Model) (*Estimator, error) {
+	var e Estimator
+	if err := json.Unmarshal([]byte(text), &e); err != nil {
+		return nil, fmt.Errorf("not a whole estimator.json: %w", err)
+	}
+	switch {
+	case e.Kind == "":
+		return nil, errors.New("not an estimator; give the estimator.json of a result directory")
+	case e.Version != EstimatorVersion:
+		return nil, fmt.Errorf("estimator version %d is unknown to this release, which reads version %d", e.Version, EstimatorVersion)
+	case !slices.Equal(e.Joints, m.Names()):
+		return nil, fmt.Errorf("%w: its joints are %s, and not %s", ErrOtherRobot, strings.Join(e.Joints, ", "), strings.Join(m.Names(), ", "))
+	case e.Kinematics != m.KinematicsHash():
+		return nil, fmt.Errorf("%w: its joints have other axes or origins than those of %s", ErrOtherRobot, m.Description.File)
+	}
+	return &e, e.check(m)
+}
+
+func (e *Estimator) check(m *robot.Model) error {
+	n := len(m.Joints)
+	switch {
+	case e.Kind == Paper && e.Parameters == nil && e.Residual == nil && e.Delay == 0:
+		return errors.Join(e.A.check(3*n, n, false), e.B.check(3*n, 1, false))
+	case e.Kind != Structured || e.A != nil || e.B != nil:
+		return fmt.Errorf("the estimator's content does not fit its kind %q", e.Kind)
+	case len(e.Parameters) != len(m.Nominal) || !moderate(e.Parameters) || e.Delay < 0 || e.Delay > maxDelay:
+		return errors.New("the estimator's parameters are missing, out of range or not finite")
+	}
+	d := robot.NewDynamics(m)
+	for q := range m.Poses() {
+		if d.Pose(q); !d.InverseMass(e.Parameters, make([]float64, n*n)) {
+			return errors.New("the estimator's mass matrix is not positive definite")
+		}
+	}
+	if e.Residual != nil {
+		return e.Residual.check(n, n, true)
+	}
+	return nil
+}
+
+// Theta returns the parameters that a controller with this estimator uses. A nil estimator is the URDF.
+func (e *Estimator) Theta(m *robot.Model) robot.Parameters {
+	if e == nil || e.Kind == Paper {
+		return m.Nominal
+	}
+	return e.Parameters
+}

@@ -1,0 +1,157 @@
+// Package control is the CLF-QP controller and what it needs: references, the
+// Lyapunov function, the baseline, exploration and the estimators' inference.
+package control
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+)
+
+// Point is a position with its first two derivatives, per joint.
+type Point struct{ Position, Velocity, Acceleration []float64 }
+
+// NewPoint returns rest at zero.
+func NewPoint(joints int) Point {
+	return Point{make([]float64, joints), make([]float64, joints), make([]float64, joints)}
+}
+
+// Rest returns rest at a copy of q.
+func Rest(q []float64) Point {
+	p := NewPoint(len(q))
+	copy(p.Position, q)
+	return p
+}
+
+// Reference is an immutable trajectory from time zero: quintic between its
+// knots, twice continuously differentiable, and of constant acceleration before
+// the first knot and after the last.
+type Reference struct {
+	times  []float64
+	knots  []Point
+	pieces [][6]float64 // coefficients in the time since the knot, per interval and joint
+}
+
+// NewReference interpolates two or more knots at increasing times that start at zero.
+func NewReference(times []float64, knots []Point) *Reference {
+	r := &Reference{times: times, knots: knots}
+	for k, to := range knots[1:] {
+		from, h := knots[k], times[k+1]-times[k]
+		for j, q := range from.Position {
+			v, a := from.Velocity[j], from.Acceleration[j]
+			dq, dv, da := (to.Position[j]-q-h*(v+h*a/2))/(h*h*h), (to.Velocity[j]-v-h*a)/(h*h), (to.Acceleration[j]-a)/h
+			r.pieces = append(r.pieces, [6]float64{q, v, a / 2, 10*dq - 4*dv + da/2, (-15*dq + 7*dv - da) / h, (6*dq - 3*dv + da/2) / (h * h)})
+		}
+	}
+	return r
+}
+
+// knotSpacing keeps the interpolation error of motions up to 3 Hz below 1e-7 of their amplitude.
+const knotSpacing = 0.02
+
+// Sample builds a reference from a smooth function of time.
+func Sample(joints int, duration float64, at func(t float64, p Point)) *Reference {
+	count := int(math.Ceil(duration/knotSpacing - 1e-9))
+	times, knots := make([]float64, count+1), make([]Point, count+1)
+	for k := range times {
+		times[k], knots[k] = duration*float64(k)/float64(count), NewPoint(joints)
+		at(times[k], knots[k])
+	}
+	return NewReference(times, knots)
+}
+
+// Joints is the number of joints.
+func (r *Reference) Joints() int { return len(r.knots[0].Position) }
+
+// Duration is the time of the last knot.
+func (r *Reference) Duration() float64 { return r.times[len(r.times)-1] }
+
+// interval returns the index of the interval that holds t, or of the nearest one.
+func (r *Reference) interval(t float64) int {
+	last := len(r.times) - 2
+	if k := int(t / r.Duration() * float64(last+1)); k >= 0 && k <= last && r.times[k] <= t && t <= r.times[k+1] {
+		return k // knots are usually evenly spaced
+	}
+	return min(max(sort.SearchFloat64s(r.times, t)-1, 0), last)
+}
+
+// At writes the point at time t.
+func (r *Reference) At(t float64, p Point) {
+	if t < 0 || t > r.Duration() {
+		end, s := r.knots[0], t
+		if t > 0 {
+			end, s = r.knots[len(r.knots)-1], t-r.Duration()
+		}
+		for j, a := range end.Acceleration {
+			p.Position[j], p.Velocity[j], p.Acceleration[j] = end.Position[j]+s*(end.Velocity[j]+s*a/2), end.Velocity[j]+s*a, a
+		}
+		return
+	}
+	k, n := r.interval(t), len(p.Position)
+	s := t - r.times[k]
+	for j := range n {
+		c := &r.pieces[k*n+j]
+		p.Position[j] = c[0] + s*(c[1]+s*(c[2]+s*(c[3]+s*(c[4]+s*c[5]))))
+		p.Velocity[j] = c[1] + s*(2*c[2]+s*(3*c[3]+s*(4*c[4]+s*5*c[5])))
+		p.Acceleration[j] = 2*c[2] + s*(6*c[3]+s*(12*c[4]+s*20*c[5]))
+	}
+}
+
+// Point returns the point at time t.
+func (r *Reference) Point(t float64) Point {
+	p := NewPoint(r.Joints())
+	r.At(t, p)
+	return p
+}
+
+// Jerk writes a bound on each joint's jerk between two times, from the Bernstein form of each piece.
+func (r *Reference) Jerk(from, to float64, bound []float64) {
+	clear(bound)
+	for k, last := r.interval(from), r.interval(to); k <= last; k++ {
+		h := r.times[k+1] - r.times[k]
+		for j := range bound {
+			c := &r.pieces[k*len(bound)+j]
+			bound[j] = max(bound[j], math.Abs(6*c[3]), math.Abs(6*c[3]+12*c[4]*h), math.Abs(6*c[3]+24*c[4]*h+60*c[5]*h*h))
+		}
+	}
+}
+
+// Then returns r followed by next, which starts where r ends.
+func (r *Reference) Then(next *Reference) *Reference {
+	times := slices.Clone(r.times)
+	for _, t := range next.times[1:] {
+		times = append(times, r.Duration()+t)
+	}
+	return NewReference(times, slices.Concat(r.knots, next.knots[1:]))
+}
+
+// CSV writes the knots as a trajectory file that reads back to the same reference.
+func (r *Reference) CSV(names []string) string {
+	var out strings.Builder
+	out.WriteString("time")
+	for _, name := range names {
+		for _, field := range fields {
+			if column := name + "." + field; strings.ContainsAny(name, ",\" ;\t") {
+				out.WriteString(`,"` + strings.ReplaceAll(column, `"`, `""`) + `"`)
+			} else {
+				out.WriteString("," + column)
+			}
+		}
+	}
+	for k, knot := range r.knots {
+		out.WriteString("\n" + strconv.FormatFloat(r.times[k], 'g', -1, 64))
+		for j := range names {
+			for _, x := range []float64{knot.Position[j], knot.Velocity[j], knot.Acceleration[j]} {
+				out.WriteString("," + strconv.FormatFloat(x, 'g', -1, 64))
+			}
+		}
+	}
+	return out.String() + "\n"
+}
+
+// Hash is the SHA-256 of a text, in hexadecimal.
+func Hash(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
