@@ -67,6 +67,12 @@ func NewSettings(m *robot.Model, c *config.Config) (*Settings, error) {
 	s.Lower = each(c.Safety.Lower, func(j int) float64 { return m.Joints[j].Lower })
 	s.Upper = each(c.Safety.Upper, func(j int) float64 { return m.Joints[j].Upper })
 	s.Speed = each(c.Safety.Speed, func(j int) float64 { return m.Joints[j].Speed })
+	s.Exploration.Reach = each(c.Exploration.Reach, func(int) float64 {
+		if c.Safety.Simulated {
+			return 0.8
+		}
+		return 0.1
+	})
 	s.BaselineGravity = c.Baseline.Gravity == "always" || c.Baseline.Gravity == "auto" && (n > 1 || !c.Safety.Simulated)
 	for j, joint := range m.Joints {
 		if s.Lower[j] >= s.Upper[j] {

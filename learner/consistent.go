@@ -1,0 +1,180 @@
+package learner
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"pss_control/control"
+	"pss_control/internal/geom"
+	"pss_control/robot"
+)
+
+// The parameters minimise
+//
+//	Σ_joints (squared torque error)/(2σ²) + Σ_bodies w·(tr J₀⁻¹J − log det J) + Σ_scalars w·(x/x₀ − log x),
+//
+// where J is a body's 4×4 pseudo-inertia and J₀ the URDF's. The problem is convex.
+// Its logarithms keep every body physical and all friction positive, and leave what
+// the data cannot see at the URDF's value. σ is the fit's own misfit.
+const (
+	bodyWeight = 3.0 // makes 40% in mass one standard deviation
+	// noiseFloor of the torque is the least σ, which keeps the Hessian within double precision.
+	noiseFloor = 1e-4
+	stages     = 14
+	newtonStop = 1e-6
+)
+
+// independent is how many of the windows count as independent: model error is correlated over time.
+func independent(windows []window) float64 { return float64(len(windows)) / 4 }
+
+// term is w·(tr J₀⁻¹J − log det J) for J = Σ θ[first+k]·basis[k]. A scalar is the 1×1 case.
+type term struct {
+	first, size int
+	basis       [][]float64
+	weight      float64
+	slope       []float64 // tr J₀⁻¹·basis[k]
+}
+
+// pseudoInertia is [Σ h; hᵀ m], with the second moment Σ = tr(I)/2 − I.
+func pseudoInertia(i *robot.Inertia) []float64 {
+	tensor, h := i.Tensor(), i.Moment()
+	s := geom.Sum(geom.Diagonal(tensor.Trace()/2), -1, tensor)
+	return []float64{s.X.X, s.X.Y, s.X.Z, h.X, s.Y.X, s.Y.Y, s.Y.Z, h.Y, s.Z.X, s.Z.Y, s.Z.Z, h.Z, h.X, h.Y, h.Z, i.Mass()}
+}
+
+// inverse returns J⁻¹ and log det J, or nil where J is not positive definite.
+func (t *term) inverse(theta []float64) (inverse []float64, logDet float64) {
+	factor := make([]float64, t.size*t.size)
+	for k, basis := range t.basis {
+		floats.AddScaled(factor, theta[t.first+k], basis)
+	}
+	if robot.Factor(factor, t.size) >= 0 {
+		return nil, 0
+	}
+	inverse = make([]float64, len(factor))
+	robot.Invert(factor, inverse, t.size)
+	for i := range t.size {
+		logDet += 2 * math.Log(factor[i*t.size+i])
+	}
+	return inverse, logDet
+}
+
+// prior returns a strictly physical θ next to the URDF's, and the terms that are least there.
+func (l *Learner) prior(torque []float64) (start robot.Parameters, terms []term) {
+	m := l.Model
+	start = slices.Clone(m.Nominal)
+	var basis [][]float64
+	for k := range 10 {
+		var unit robot.Inertia
+		unit[k] = 1
+		basis = append(basis, pseudoInertia(&unit))
+	}
+	var heaviest float64
+	for b := range m.Bodies {
+		heaviest = max(heaviest, start.Body(b).Mass())
+	}
+	for b := range m.Bodies {
+		body, t := start.Body(b), term{first: 10 * b, size: 4, basis: basis, weight: bodyWeight}
+		body[9] = max(body.Mass(), 1e-3*heaviest, 1e-6)
+		tensor := body.Tensor()
+		// Point masses, rods and impossible tensors are thickened until they are solid.
+		for extra, solid := max(0.003*tensor.Trace(), 1e-5*body.Mass()), false; !solid; extra *= 2 {
+			inverse, _ := t.inverse(start)
+			body[0], body[3], body[5], solid = body[0]+extra, body[3]+extra, body[5]+extra, inverse != nil
+		}
+		terms = append(terms, t)
+	}
+	for j := range m.Joints {
+		for i, usual := range []float64{0.1 * l.Settings.Inertia[j], 0.1 * torque[j], 0.1 * torque[j]} {
+			at := m.Rotor(j) + i
+			start[at] = max(start[at], 0.01*usual, 1e-12)
+			terms = append(terms, term{first: at, size: 1, basis: [][]float64{{1}}, weight: min(start[at]/usual, 1)})
+		}
+	}
+	for i := range terms {
+		inverse, _ := terms[i].inverse(start)
+		for _, basis := range terms[i].basis {
+			terms[i].slope = append(terms[i].slope, floats.Dot(inverse, basis))
+		}
+	}
+	return start, terms
+}
+
+// consistent fits θ to each joint's moments of (base regressor, torque).
+func (l *Learner) consistent(moments []*mat.SymDense, windows []window) robot.Parameters {
+	p, torque := len(l.Base.Columns), l.errors(nil, windows)
+	theta, terms := l.prior(torque)
+	fold := mat.NewDense(p, len(theta), slices.Concat(l.Base.Fold...))
+	noise := l.errors(&control.Estimator{Parameters: theta}, windows)
+	for range stages {
+		// The data's weight rises in stages, so that Newton's method stays near the central path.
+		z, data := mat.NewVecDense(p+1, append(l.Base.Of(theta), -1)), mat.NewDense(p+1, p+1, nil)
+		var scaled mat.Dense
+		for j, moment := range moments {
+			own := moment.SliceSym(0, p+1)
+			noise[j] = max(math.Sqrt(max(mat.Inner(z, own, z), 0)), noise[j]/4, noiseFloor*torque[j], 1e-9)
+			scaled.Scale(independent(windows)/(noise[j]*noise[j]), own)
+			data.Add(data, &scaled)
+		}
+		var hessian mat.Dense
+		hessian.Product(fold.T(), data.Slice(0, p, 0, p), fold)
+		for range 40 {
+			z = mat.NewVecDense(p+1, append(l.Base.Of(theta), -1))
+			var gradient, inBase mat.VecDense
+			inBase.MulVec(data.Slice(0, p, 0, p+1), z)
+			gradient.MulVec(fold.T(), &inBase)
+			if !newton(theta, gradient.RawVector().Data, hessian.RawMatrix().Data, terms) {
+				break
+			}
+		}
+	}
+	return theta
+}
+
+// newton takes one damped step on a quadratic, given by its gradient and Hessian, plus the terms.
+// It reports whether there is more to gain.
+func newton(theta, gradient, hessian []float64, terms []term) bool {
+	n := len(theta)
+	step, factor := slices.Clone(gradient), slices.Clone(hessian)
+	for _, t := range terms {
+		inverse, _ := t.inverse(theta)
+		for a, basis := range t.basis {
+			step[t.first+a] += t.weight * (t.slope[a] - floats.Dot(inverse, basis))
+			var sandwich mat.Dense
+			outer := mat.NewDense(t.size, t.size, inverse)
+			sandwich.Product(outer, mat.NewDense(t.size, t.size, basis), outer)
+			for b, other := range t.basis {
+				factor[(t.first+a)*n+t.first+b] += t.weight * floats.Dot(sandwich.RawMatrix().Data, other)
+			}
+		}
+	}
+	total := slices.Clone(step)
+	for i := range n {
+		factor[i*n+i] *= 1 + 1e-11 // stays positive definite through rounding
+	}
+	if robot.Factor(factor, n) >= 0 {
+		return false
+	}
+	robot.Solve(factor, step)
+	decrement, curved := floats.Dot(total, step), make([]float64, n)
+	robot.MulAdd(curved, 1, hessian, step)
+	for length := 1.0; length > 1e-9 && decrement > newtonStop; length /= 2 {
+		next := floats.AddScaledTo(make([]float64, n), theta, -length, step)
+		change := length * (length*floats.Dot(curved, step)/2 - floats.Dot(gradient, step))
+		for _, t := range terms {
+			inverse, after := t.inverse(next)
+			_, before := t.inverse(theta)
+			if change += t.weight * (before - after - length*floats.Dot(t.slope, step[t.first:t.first+len(t.slope)])); inverse == nil {
+				change = math.Inf(1)
+			}
+		}
+		if change < -0.1*length*decrement {
+			copy(theta, next)
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,141 @@
+package learner
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	"pss_control/control"
+)
+
+// trainer fits networks to a table of data by minibatch gradient descent in gorgonia.
+type trainer struct {
+	graph   *gorgonia.ExprGraph
+	batch   int
+	feeds   []feed
+	weights gorgonia.Nodes
+	model   []gorgonia.ValueGrad
+	loss    gorgonia.Value
+	machine gorgonia.VM
+	solver  adam
+}
+
+// feed copies a batch of samples into a graph input, as one row per variable.
+type feed struct {
+	samples [][]float64
+	batch   []float64
+}
+
+func newTrainer(batch int, rate float64) *trainer {
+	return &trainer{graph: gorgonia.NewGraph(), batch: (batch + batchUnit - 1) / batchUnit * batchUnit, solver: adam{rate: rate}}
+}
+
+func (t *trainer) variable(backing []float64) *gorgonia.Node {
+	name := fmt.Sprint("v", len(t.feeds), "w", len(t.weights)) // nodes of equal name and shape would merge
+	return gorgonia.NewVector(t.graph, tensor.Float64, gorgonia.WithName(name), gorgonia.WithValue(vector(backing)))
+}
+
+// input declares a column of the table.
+func (t *trainer) input(samples [][]float64) *gorgonia.Node {
+	f := feed{samples, make([]float64, len(samples[0])*t.batch)}
+	t.feeds = append(t.feeds, f)
+	return t.variable(f.batch)
+}
+
+// network applies a network to an input. Training changes its weights in place.
+func (t *trainer) network(net *control.Network, x *gorgonia.Node) *gorgonia.Node {
+	weights := t.variable(net.Weights)
+	t.weights = append(t.weights, weights)
+	return gorgonia.Must(gorgonia.ApplyOp(newLayer(newKernel(*net, t.batch), weights.Name(), false), weights, x))
+}
+
+// minimise compiles the graph for the mean of those losses.
+func (t *trainer) minimise(losses *gorgonia.Node) error {
+	loss := gorgonia.Must(gorgonia.Mean(losses))
+	gorgonia.Read(loss, &t.loss)
+	if _, err := gorgonia.Grad(loss, t.weights...); err != nil {
+		return err
+	}
+	t.machine, t.model = gorgonia.NewTapeMachine(t.graph), gorgonia.NodesToValueGrads(t.weights)
+	return nil
+}
+
+// step takes one step on the samples from a place in the order on, and returns their loss before it.
+func (t *trainer) step(order []int, from int) (float64, error) {
+	for b := range t.batch {
+		sample := order[(from+b)%len(order)]
+		for _, f := range t.feeds {
+			for i, x := range f.samples[sample] {
+				f.batch[i*t.batch+b] = x
+			}
+		}
+	}
+	t.machine.Reset() // without it, a second run silently does nothing
+	if err := t.machine.RunAll(); err != nil {
+		return 0, err
+	}
+	return t.loss.Data().(float64), t.solver.Step(t.model)
+}
+
+// train passes over the data until done, which sees each epoch's mean loss, says so.
+func (t *trainer) train(ctx context.Context, epochs int, random *rand.Rand, done func(loss float64) bool) error {
+	defer t.machine.Close()
+	order := random.Perm(len(t.feeds[0].samples))
+	steps := (len(order) + t.batch - 1) / t.batch
+	for range epochs {
+		random.Shuffle(len(order), func(a, b int) { order[a], order[b] = order[b], order[a] })
+		total := 0.0
+		for s := range steps {
+			loss, err := t.step(order, s*t.batch)
+			if total += loss; err != nil {
+				return fmt.Errorf("training: %w", err)
+			}
+		}
+		if done(total/float64(steps)) || ctx.Err() != nil {
+			break
+		}
+	}
+	return ctx.Err()
+}
+
+// adam is a gorgonia.Solver that works in place. The built-in one allocates at every step.
+type adam struct {
+	rate         float64
+	steps        float64
+	mean, square [][]float64
+}
+
+var _ gorgonia.Solver = (*adam)(nil)
+
+// Step implements gorgonia.Solver.
+func (a *adam) Step(model []gorgonia.ValueGrad) error {
+	const (
+		beta1, beta2, epsilon = 0.9, 0.999, 1e-7
+		tiny                  = 1e-100 // keeps a dead unit's moments from decaying into slow subnormals
+	)
+	a.steps++
+	rate := a.rate * math.Sqrt(1-math.Pow(beta2, a.steps)) / (1 - math.Pow(beta1, a.steps))
+	for i, node := range model {
+		gradient, err := node.Grad()
+		if err != nil {
+			return err
+		}
+		weights, slopes := numbers(node.Value()), numbers(gradient)
+		if i == len(a.mean) {
+			a.mean, a.square = append(a.mean, make([]float64, len(weights))), append(a.square, make([]float64, len(weights)))
+		}
+		mean, square := a.mean[i], a.square[i]
+		for k, g := range slopes {
+			g += tiny
+			mean[k] += (1 - beta1) * (g - mean[k])
+			square[k] += (1 - beta2) * (g*g - square[k])
+			weights[k] -= rate * mean[k] / (math.Sqrt(square[k]) + epsilon)
+		}
+		clear(slopes)
+	}
+	return nil
+}
