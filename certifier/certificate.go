@@ -1,0 +1,181 @@
+package certifier
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"pss_control/config"
+)
+
+// Version is the version of certificate.json.
+const Version = 1
+
+// The outcomes. Only Proved is a guarantee; Withdrawn is given live, after one was.
+const (
+	Proved    = "proved"
+	Sampled   = "sampled"
+	Refused   = "refused"
+	Withdrawn = "withdrawn"
+)
+
+// The stable names of the reasons for a refusal.
+const (
+	CodeTiming    = "contradicts_timing"
+	CodeNoise     = "contradicts_measurement"
+	CodeModel     = "contradicts_model"
+	CodeTorque    = "contradicts_torque"
+	CodeChanged   = "robot_changed"
+	CodeData      = "too_little_data"
+	CodeGain      = "too_little_gain"
+	CodeEffort    = "effort_limit"
+	CodeFence     = "fence"
+	CodeMismatch  = "other_controller"
+	CodeNumerical = "numerical"
+	CodeTheorem2  = "theorem_2_fails"
+	CodeWithdrawn = "withdrawn"
+)
+
+// Refusal is why there is no proof, and what to do.
+type Refusal struct{ Code, Reason string }
+
+func (r *Refusal) Error() string { return r.Reason }
+
+func refuse(code, format string, args ...any) *Refusal {
+	return &Refusal{code, fmt.Sprintf(format, args...)}
+}
+
+// Certificate is the content of certificate.json. Arrays are per joint.
+type Certificate struct {
+	Version int      `json:"version"`
+	Status  string   `json:"status"`
+	Claim   string   `json:"claim,omitempty"`
+	Code    string   `json:"code,omitempty"`
+	Reason  string   `json:"reason"`
+	Joints  []string `json:"joints"`
+	// MaxError bounds the position error over the whole reference.
+	MaxError []float64 `json:"max_error"`
+	Tip      *Tip      `json:"tip,omitempty"`
+
+	Assumptions map[string]any `json:"assumptions"`
+	Controller  Controller     `json:"controller"`
+	Hashes      Hashes         `json:"hashes"`
+	Data        DataSummary    `json:"data"`
+	// Proposal is a parameter file with assumptions that the data fit, where they contradict the given ones.
+	Proposal string `json:"proposal,omitempty"`
+
+	Stability []Stability `json:"stability,omitempty"`
+	Causes    []Cause     `json:"causes,omitempty"`
+	Funnel    *Funnel     `json:"funnel,omitempty"`
+	Paper     *Analysis   `json:"proposition_1,omitempty"`
+}
+
+// Tip bounds a link origin's distance from its place on the reference.
+type Tip struct {
+	Link     string  `json:"link"`
+	MaxError float64 `json:"max_error_m"`
+}
+
+// Controller repeats the main settings of the controller that the hash identifies.
+type Controller struct {
+	Period      float64   `json:"period"`
+	Kp          []float64 `json:"kp"`
+	Kd          []float64 `json:"kd"`
+	EffortLimit []float64 `json:"effort_limit"`
+	Learned     bool      `json:"learned"`
+}
+
+// Hashes are SHA-256 sums of what the claim is about.
+type Hashes struct {
+	Model      string `json:"model"`
+	Reference  string `json:"reference"`
+	Controller string `json:"controller"`
+	Data       string `json:"data"`
+}
+
+// DataSummary says how much data there was.
+type DataSummary struct {
+	Samples int     `json:"samples"`
+	Period  float64 `json:"period"`
+	Longest float64 `json:"longest_step"`
+}
+
+// Stability is one joint's CLF, V = ηᵀPη, and its Definition 9: ‖η(t)‖ ≤ β(‖η(0)‖, t) + γ(sup|δ|).
+type Stability struct {
+	P          [2][2]float64 `json:"P"`
+	Rate       float64       `json:"rate"`
+	StartLevel float64       `json:"start_level"`
+	// β(r, t) = Overshoot·r·exp(−Decay·t)
+	Beta struct {
+		Overshoot float64 `json:"overshoot"`
+		Decay     float64 `json:"decay"`
+	} `json:"beta"`
+	// γ(δ) = Gain·√δ
+	Gamma struct {
+		Gain float64 `json:"gain"`
+	} `json:"gamma"`
+	// Disturbance bounds the acceleration error d, and Projected bounds δ = s·d.
+	Disturbance float64 `json:"disturbance"`
+	Projected   float64 `json:"projected_disturbance"`
+	// InvariantLevel is the level of Theorem 2's set Ω.
+	InvariantLevel float64 `json:"invariant_level"`
+}
+
+// Cause is one share of MaxError, at the time when the bound is largest.
+type Cause struct {
+	Name  string    `json:"name"`
+	Share []float64 `json:"share"`
+}
+
+// Funnel bounds each joint's position error and V: entry k holds from time k·Step to (k+1)·Step.
+type Funnel struct {
+	Step  float64     `json:"step"`
+	Error [][]float64 `json:"error"`
+	Level [][]float64 `json:"level"`
+}
+
+// Index is the entry that holds at time t.
+func (f *Funnel) Index(t float64) int { return min(max(int(t/f.Step), 0), len(f.Error[0])-1) }
+
+// JSON is the content of certificate.json.
+func (c *Certificate) JSON() (string, error) {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", " ")
+	err := encoder.Encode(c)
+	return out.String(), err
+}
+
+// Parse reads a certificate.json.
+func Parse(text string) (*Certificate, error) {
+	var c Certificate
+	if err := json.Unmarshal([]byte(text), &c); err != nil {
+		return nil, fmt.Errorf("not a whole certificate.json: %w", err)
+	}
+	if c.Version != Version {
+		return nil, fmt.Errorf("certificate version %d is unknown to this release, which reads version %d", c.Version, Version)
+	}
+	if c.Status == Proved && (c.Funnel == nil || len(c.Funnel.Error) != len(c.Joints) || len(c.MaxError) != len(c.Joints)) {
+		return nil, errors.New("the certificate is proved, but has no bound for each joint")
+	}
+	return &c, nil
+}
+
+// Refuse removes any claim.
+func (c *Certificate) Refuse(r *Refusal) {
+	c.Status, c.Code, c.Reason = Refused, r.Code, r.Reason
+	c.Claim, c.MaxError, c.Tip, c.Stability, c.Causes, c.Funnel = "", []float64{}, nil, nil, nil, nil
+}
+
+// describe lists the assumptions under their parameter names, with the one that follows from them.
+func describe(a config.Assume) map[string]any {
+	c, all := config.Config{Assume: a}, map[string]any{"inertia_floor": inertiaFloor(&a)}
+	for i := range config.Parameters {
+		if name, ok := strings.CutPrefix(config.Parameters[i].Name, "assume."); ok {
+			all[name] = c.Get(&config.Parameters[i])
+		}
+	}
+	return all
+}

@@ -1,0 +1,143 @@
+package certifier
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"pss_control/control"
+	"pss_control/robot"
+)
+
+// unbounded is the box that stands in for infinity in Proposition 1's LP.
+const unbounded = 1e7
+
+// Constants are Proposition 1's: the Lipschitz constants of A and b, and their bounds.
+type Constants struct {
+	LA    float64 `json:"lipschitz_a"`
+	LB    float64 `json:"lipschitz_b"`
+	NormA float64 `json:"bound_a"`
+	NormB float64 `json:"bound_b"`
+}
+
+// Fill replaces negative constants by estimates. They are exact for a point-mass
+// pendulum within the tolerance, and a guess for any other robot.
+func (c Constants) Fill(m *robot.Model, tolerance float64) Constants {
+	n, d := len(m.Joints), robot.NewDynamics(m)
+	inverse, rest, fall := make([]float64, n*n), make([]float64, n), make([]float64, n)
+	var mobility, gravity float64
+	for q := range m.Poses() {
+		if d.Pose(q); d.InverseMass(m.Nominal, inverse) && d.Forward(m.Nominal, nil, rest, fall) {
+			mobility, gravity = max(mobility, floats.Norm(inverse, 2)), max(gravity, floats.Norm(fall, 2))
+		}
+	}
+	shortest := max(1-tolerance, 0.1)
+	normA, normB := mobility*(math.Pow(shortest, -3)-1), gravity*(1/shortest-1)
+	for constant, estimate := range map[*float64]float64{&c.NormA: normA, &c.NormB: normB, &c.LB: normB, &c.LA: normA * float64(min(n-1, 2))} {
+		if *constant < 0 {
+			*constant = control.RoundUp(estimate, 3)
+		}
+	}
+	return c
+}
+
+// Uncertainty is the function Δ of Proposition 1, as printed, for one estimator.
+// It is not safe for concurrent use.
+type Uncertainty struct {
+	n                int
+	reference        *control.Reference
+	nominal, learned *control.Controller
+	plain, with      control.Projection
+	// Each record holds x′, ∇V(x′), u′, ‖∇V(x′)‖, ℓ, â(x′)·u′ + b̂(x′), L_A‖u′‖ + L_b and ‖A‖‖u′‖ + ‖b‖.
+	records   []float64
+	lp        *LP
+	objective []float64
+}
+
+// NewUncertainty prepares Δ from a dataset. A nil estimator gives the form (24), any other (25).
+func NewUncertainty(p *Problem, e *control.Estimator, c Constants, data []control.Observation) *Uncertainty {
+	u := &Uncertainty{
+		n: len(p.Model.Joints), reference: p.Reference,
+		nominal: control.NewController(p.Model, p.Settings), learned: control.NewController(p.Model, p.Settings),
+	}
+	u.learned.Use(e)
+	var rows []float64
+	for _, o := range data {
+		u.project(o.Time, o.Position, o.Velocity)
+		estimate, size := floats.Dot(u.with.A, o.Effort)+u.with.B, floats.Norm(o.Effort, 2)
+		u.records = append(append(append(u.records, u.with.Input[:2*u.n]...), u.with.Gradient...), o.Effort...)
+		u.records = append(u.records, floats.Norm(u.with.Gradient, 2), math.Abs(o.Derivative-estimate),
+			floats.Dot(u.plain.A, o.Effort)+u.plain.B, c.LA*size+c.LB, c.NormA*size+c.NormB)
+		rows = append(append(rows, o.Effort...), 1)
+	}
+	u.lp = NewLP(rows, u.n+1, unbounded)
+	return u
+}
+
+// project leaves the estimated derivative in u.with, and (â, b̂) in u.plain.
+func (u *Uncertainty) project(t float64, q, v []float64) {
+	u.nominal.Project(u.reference, t, q, v, &u.plain)
+	u.learned.Project(u.reference, t, q, v, &u.with)
+	floats.SubTo(u.plain.A, u.with.A, u.plain.A)
+	u.plain.B = u.with.B - u.plain.B
+}
+
+// At builds Δ(x), the polyhedron (41) with ε from (49) and (50), and returns the CLF there.
+func (u *Uncertainty) At(t float64, q, v []float64) *control.Projection {
+	u.project(t, q, v)
+	n, x, gradient, a := u.n, u.with.Input[:2*u.n], u.with.Gradient[:2*u.n], u.plain.A
+	norm, size := floats.Norm(gradient, 2), 5*n+5
+	for i := range len(u.records) / size {
+		record := u.records[i*size : (i+1)*size]
+		var distance, turn float64
+		for k, value := range x {
+			dx, dg := value-record[k], gradient[k]-record[2*n+k]
+			distance, turn = distance+dx*dx, turn+dg*dg
+		}
+		rest := record[5*n:]
+		change := u.plain.B - rest[2]
+		for k, value := range a {
+			change += value * record[4*n+k]
+		}
+		epsilon := rest[1] + math.Sqrt(distance)*min(norm, rest[0])*rest[3] + math.Sqrt(turn)*rest[4] + math.Abs(change)
+		u.lp.Low[i], u.lp.High[i] = -epsilon, epsilon
+	}
+	return &u.with
+}
+
+// Contains reports whether (a, b) lies in the latest Δ(x).
+func (u *Uncertainty) Contains(a []float64, b float64) bool {
+	point := append(slices.Clone(a), b)
+	for i := range len(u.lp.Low) - len(point) {
+		if math.Abs(floats.Dot(u.lp.row(i), point)) > u.lp.High[i]*(1+1e-9)+1e-9 {
+			return false
+		}
+	}
+	return true
+}
+
+// Supremum is the largest a·torque + b over the latest Δ(x), the LP of Remark 2. It is infinite where the inputs were not diverse enough.
+func (u *Uncertainty) Supremum(torque []float64) float64 {
+	u.objective = append(append(u.objective[:0], torque...), 1)
+	bound, err := u.lp.Maximise(u.objective)
+	for k, i := range u.lp.basis {
+		if i >= len(u.lp.Low)-u.lp.width && math.Abs(floats.Dot(u.lp.column(k), u.objective)) > 1e-9 {
+			return math.Inf(1)
+		}
+	}
+	if err != nil { // Δ holds the origin, so only rounding can make it look empty
+		return math.Inf(1)
+	}
+	return bound
+}
+
+// Query returns the supremum of (26) for the controller's own torque at a state, with the estimated V̇ and the decay that the QP demands.
+func (u *Uncertainty) Query(t float64, q, v []float64) (supremum, estimate, decay float64) {
+	var buffer [robot.MaxJoints]float64
+	torque := buffer[:u.n]
+	u.learned.Follow(nil)
+	u.learned.Step(u.reference, t, q, v, 1, control.Dither{}, torque)
+	p := u.At(t, q, v)
+	return u.Supremum(torque), floats.Dot(p.A, torque) + p.B, p.Decay
+}
