@@ -153,7 +153,7 @@ func (c *Config) apply(values *yaml.Node, prefix string, file source) error {
 			}
 			continue
 		}
-		if name == "use_sim_time" { // belongs to the ROS bus
+		if name == "use_sim_time" || strings.HasPrefix(name, "qos_overrides.") { // these belong to the ROS bus
 			continue
 		}
 		if err := c.set(name, value, file.from); err != nil {
