@@ -175,7 +175,7 @@ func TestSimulatedTime(t *testing.T) {
 }
 
 func TestQueuedMessagesArriveInOrderWithTheirSendTimes(t *testing.T) {
-	const count = 50
+	const count = 4000 // as deep as the samples topic
 	topic := bus.Topic{Name: "numbers", QoS: bus.QoS{Latched: true, Depth: count}}
 	var times [count + 1]int64
 	local(t, func(b bus.Bus) {
