@@ -6,8 +6,6 @@ import (
 	"pss_control/msgs"
 )
 
-const metadataFile = "metadata.yaml"
-
 // metadataVersion is Humble's, which later distributions also read.
 const metadataVersion = 5
 

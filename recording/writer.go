@@ -12,6 +12,7 @@ import (
 	"pss_control/internal/atomicfile"
 	"pss_control/msgs"
 	"pss_control/recording/mcap"
+	"pss_control/recording/rosbag"
 )
 
 // bagFile does not repeat the directory's name, so that equal runs give equal bytes.
@@ -111,5 +112,5 @@ func (w *Writer) Close() error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(filepath.Join(w.dir, metadataFile), text)
+	return atomicfile.Write(filepath.Join(w.dir, rosbag.MetadataFile), text)
 }

@@ -1,0 +1,212 @@
+package recording
+
+import (
+	"math"
+	"slices"
+
+	"pss_control/internal/table"
+	"pss_control/msgs"
+	"pss_control/recording/rosbag"
+	"pss_control/trace"
+)
+
+// Inspection says what a recording holds, and what it lacks for learning.
+type Inspection struct {
+	Storage      string                   `json:"storage"`  // mcap, sqlite3 or csv
+	Duration     float64                  `json:"duration"` // s
+	Truncated    bool                     `json:"truncated"`
+	Topics       map[string]int           `json:"topics"`
+	Types        map[string]string        `json:"types"`
+	Columns      []string                 `json:"columns,omitempty"`
+	Joints       map[string]*JointSummary `json:"joints"`
+	StateTopic   string                   `json:"state_topic"`
+	CommandTopic string                   `json:"command_topic"`
+	StateRate    float64                  `json:"state_rate"` // Hz, from the usual interval; 0 if unknown
+	Notes        []string                 `json:"notes"`
+	Missing      []string                 `json:"missing"`
+
+	// Data is nil unless states and torques could be paired. JointNames is its order of joints.
+	Data       *trace.Data `json:"-"`
+	JointNames []string    `json:"-"`
+}
+
+// JointSummary counts a joint's finite positions, as they were recorded. Without any, the range is zero.
+type JointSummary struct {
+	Samples       int        `json:"samples"`
+	PositionRange [2]float64 `json:"position_range"`
+}
+
+// maxJoints bounds the names that are summarised on one topic.
+const maxJoints = 1024
+
+// motion summarises a stream of joint states.
+type motion struct {
+	joints      map[string]*JointSummary
+	intervals   median
+	states      int
+	first, last int64
+}
+
+func (m *motion) add(state *msgs.JointState, timed []string) {
+	if m.joints == nil {
+		m.joints = map[string]*JointSummary{}
+	}
+	for i, name := range state.Name {
+		joint := m.joints[name]
+		if joint == nil && len(m.joints) < maxJoints {
+			joint = &JointSummary{}
+			m.joints[name] = joint
+		}
+		if joint == nil || len(state.Position) != len(state.Name) || !isFinite(state.Position[i]) {
+			continue
+		}
+		q := state.Position[i]
+		if joint.Samples++; joint.Samples == 1 {
+			joint.PositionRange = [2]float64{q, q}
+		}
+		joint.PositionRange = [2]float64{min(joint.PositionRange[0], q), max(joint.PositionRange[1], q)}
+	}
+	if len(timed) > 0 && slices.Contains(state.Name, timed[0]) { // a gripper's messages are not ours to time
+		if m.states++; m.states == 1 {
+			m.first = state.Stamp
+		} else {
+			m.intervals.add(state.Stamp - m.last)
+		}
+		m.last = state.Stamp
+	}
+}
+
+// Inspect describes any readable recording. Empty o.Joints means those that the recording has.
+func Inspect(path string, o Options) (*Inspection, error) {
+	bag, err := openBag(path)
+	if err != nil {
+		return nil, err
+	}
+	in := &Inspection{
+		Topics: map[string]int{}, Types: map[string]string{}, Joints: map[string]*JointSummary{}, Notes: []string{}, Missing: []string{},
+	}
+	if bag == nil {
+		err = withLog(path, func(t *table.Reader) error { return in.readLog(t, path, o) })
+	} else {
+		defer bag.Close()
+		err = in.readBag(bag, o)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return in, nil
+}
+
+func (in *Inspection) readBag(bag *rosbag.Bag, o Options) error {
+	motions := map[*content]*motion{}
+	topics, err := survey(bag, &o, func(c *content, state *msgs.JointState) {
+		if motions[c] == nil {
+			motions[c] = &motion{}
+		}
+		motions[c].add(state, c.ours)
+	})
+	if err != nil {
+		return err
+	}
+	in.Storage, in.Duration, in.Truncated = bag.Storage, seconds(bag.Last-bag.First), bag.Cut()
+	in.Notes = append(append(in.Notes, bag.Notes...), bag.Losses()...)
+	for i, t := range bag.Topics {
+		if in.Topics[t.Name] += bag.Counts[i]; in.Types[t.Name] == "" {
+			in.Types[t.Name] = t.Type
+		}
+	}
+	state, err := chooseState(topics, &o)
+	for _, c := range topics {
+		if m := motions[c]; m != nil && (c == state || state == nil) {
+			in.take(m)
+		}
+	}
+	if len(o.Joints) == 0 {
+		if state == nil {
+			return in.conclude(nil, nil, err)
+		}
+		if o.Joints = o.CommandOrder; len(o.Joints) == 0 {
+			o.Joints = state.joints
+			n := notes(in.Notes)
+			n.addIf(len(o.Joints) > 1, "without a model, an array of commands is taken to be in the order %q", o.Joints)
+			in.Notes = n
+		}
+		if o.Continuous = nil; len(o.Joints) == 0 {
+			in.Missing = append(in.Missing, "the joint states name no joints")
+			return nil
+		}
+		if topics, err = survey(bag, &o, nil); err != nil { // which commands fit depends on the joints
+			return err
+		}
+	}
+	l, store := loader{bag: bag, topics: topics, options: o}, trace.NewStore(len(o.Joints))
+	err = l.load(store)
+	if in.Notes = append(in.Notes, l.notes...); l.state != nil {
+		in.StateTopic = l.state.Name
+	}
+	if l.command != nil {
+		in.CommandTopic = l.command.Name
+	}
+	return in.conclude(store, o.Joints, err)
+}
+
+func (in *Inspection) readLog(t *table.Reader, path string, o Options) error {
+	in.Storage, in.Columns = "csv", t.Header
+	if len(o.Joints) == 0 {
+		o.Joints, o.Continuous = jointsOf(t.Header, o.Columns), nil
+	}
+	l, lack := findLayout(t, o.Joints, o.Columns)
+	if l == nil {
+		return in.conclude(nil, nil, lack)
+	}
+	store, m := trace.NewStore(len(o.Joints)), &motion{}
+	pairer := NewPairer(o, store)
+	var err error
+	if in.Truncated, err = l.read(t, path, pairer, func(state *msgs.JointState) { m.add(state, o.Joints) }); err != nil {
+		return err
+	}
+	for j, joint := range o.Joints {
+		if l.columns[1+j*len(quantities)+position] < 0 {
+			delete(m.joints, joint)
+		}
+	}
+	in.take(m)
+	if in.Duration, in.Notes = math.Abs(seconds(m.last-m.first)), append(in.Notes, l.notes...); lack == nil {
+		var found []string
+		found, lack = pairer.Close()
+		in.Notes = append(in.Notes, found...)
+	}
+	return in.conclude(store, o.Joints, lack)
+}
+
+func (in *Inspection) take(m *motion) {
+	for name, joint := range m.joints {
+		if in.Joints[name] == nil {
+			in.Joints[name] = joint
+		}
+	}
+	if usual := m.intervals.value(); usual > 0 {
+		in.StateRate = 1 / seconds(usual)
+	}
+}
+
+// conclude keeps the paired data, or says what stood in the way.
+func (in *Inspection) conclude(store *trace.Store, joints []string, lack error) (err error) {
+	if lack != nil {
+		in.Missing = append(in.Missing, lack.Error())
+		return nil
+	}
+	if in.Data, err = store.Snapshot(); err != nil {
+		return err
+	}
+	in.JointNames = joints
+	for segment := range in.Data.All() {
+		for k := range segment.Len() {
+			if slices.ContainsFunc(segment.Effort(k), func(effort float64) bool { return effort != 0 }) {
+				return nil
+			}
+		}
+	}
+	in.Missing = append(in.Missing, "the torque is zero throughout, so nothing shows how the robot answers one")
+	return nil
+}

@@ -1,0 +1,52 @@
+package recording
+
+import (
+	"fmt"
+	"math"
+)
+
+// Options says which data to take from a recording.
+type Options struct {
+	Joints     []string
+	Continuous []bool // by joint; may be empty
+	// An empty topic is found; a choice between several is an error.
+	StateTopic, CommandTopic string
+	CommandOrder             []string // of a Float64MultiArray; empty means Joints
+	Columns                  string   // maps a CSV header, as in joint1.position=pos1,time=t
+	// Adjust, if set, edits each sample before it is stored.
+	Adjust func(position, effort []float64)
+}
+
+// Sink takes samples, as a *trace.Store does. The slices are valid only during Add.
+type Sink interface {
+	Add(stamp int64, position, velocity, effort []float64)
+	Break()
+	Gap(seconds float64)
+}
+
+type notes []string
+
+func (n *notes) addIf(condition bool, format string, args ...any) {
+	if condition {
+		*n = append(*n, fmt.Sprintf(format, args...))
+	}
+}
+
+func isFinite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
+
+func allFinite(values []float64) bool {
+	for _, v := range values {
+		if !isFinite(v) {
+			return false
+		}
+	}
+	return true
+}
+
+func forget(values []float64) {
+	for i := range values {
+		values[i] = math.NaN()
+	}
+}
+
+func seconds(ns int64) float64 { return float64(ns) / 1e9 }

@@ -1,0 +1,250 @@
+package recording
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"pss_control/msgs"
+)
+
+// lookahead is how many states wait, so that the usual interval and a second
+// source are known before any of them is stored.
+const lookahead = 2048
+
+// state is a joint state in our order, with NaN for what is absent.
+type state struct {
+	stamp, logTime     int64
+	position, velocity []float64
+	measured           []float64 // JointState.effort
+	command            []float64 // the first in answer to it, or else the one in force
+	average            []float64 // of the commands until the next state, by log time
+	answers            int
+	varied             bool      // the answers differ
+	slope              []float64 // the velocity, or else the last difference of positions
+	jumped, stray      bool
+}
+
+func newState(n int) *state {
+	v := make([]float64, 6*n)
+	return &state{position: v[:n], velocity: v[n : 2*n], measured: v[2*n : 3*n], command: v[3*n : 4*n], average: v[4*n : 5*n], slope: v[5*n:]}
+}
+
+// Pairer pairs joint states with the commands that answer them. It takes messages
+// in log order, keeps no reference to them, and passes samples on in blocks of 2048 states.
+type Pairer struct {
+	options Options
+	order   []int // where each joint is in a command array
+	width   int
+	names   matcher
+	named   matcher
+
+	waiting []*state // the last is still collecting its commands
+	free    []*state
+	inForce []float64
+	since   int64 // log time up to which the open state's average is summed
+	next    []float64
+
+	screen    screen
+	stretches stretches
+	tally     tally
+	err       error
+}
+
+// NewPairer returns a pairer for o.Joints. The topics and columns in o do not concern it.
+func NewPairer(o Options, into Sink) *Pairer {
+	n := len(o.Joints)
+	p := &Pairer{options: o, inForce: make([]float64, n), next: make([]float64, n)}
+	p.names.joints, p.named.joints = o.Joints, o.Joints
+	p.screen = screen{options: &p.options, tally: &p.tally}
+	p.stretches = newStretches(&p.options, into, &p.tally)
+	forget(p.inForce)
+	order := o.commandOrder()
+	for _, joint := range o.Joints {
+		if p.order = append(p.order, slices.Index(order, joint)); !slices.Contains(order, joint) {
+			p.err = fmt.Errorf("the command order %q lacks the joint %q", order, joint)
+		}
+	}
+	if p.width = len(order); n == 0 || len(o.Continuous) != 0 && len(o.Continuous) != n {
+		p.err = fmt.Errorf("cannot pair states for %d joints with %d continuous flags", n, len(o.Continuous))
+	}
+	return p
+}
+
+func (o *Options) commandOrder() []string {
+	if len(o.CommandOrder) == 0 {
+		return o.Joints
+	}
+	return o.CommandOrder
+}
+
+// Err is the fault, if any, after which the pairer passes nothing on. Close returns it too.
+func (p *Pairer) Err() error { return p.err }
+
+// State takes a joint state. One without our joints is skipped.
+func (p *Pairer) State(m *msgs.JointState, logTime int64) {
+	if p.err != nil {
+		return
+	}
+	if found := p.names.match(m.Name); found < len(p.options.Joints) {
+		p.tally.skip(m.Name, found)
+		return
+	}
+	p.closeState(logTime)
+	if len(p.waiting) == lookahead {
+		p.drain()
+	}
+	var s *state
+	if last := len(p.free) - 1; last >= 0 {
+		s, p.free = p.free[last], p.free[:last]
+	} else {
+		s = newState(len(p.inForce))
+	}
+	s.stamp, s.logTime, s.answers, s.varied, s.jumped, s.stray = m.Stamp, logTime, 0, false, false, false
+	for j := range p.inForce {
+		s.position[j], s.velocity[j], s.measured[j] = p.names.value(j, m.Position), p.names.value(j, m.Velocity), p.names.value(j, m.Effort)
+	}
+	copy(s.command, p.inForce)
+	clear(s.average)
+	p.waiting, p.since = append(p.waiting, s), logTime
+	p.tally.states++
+}
+
+// untimed is the log time of a command that came without one.
+const untimed = math.MinInt64
+
+// Command is CommandAt without a log time. An interval with differing commands is then left out, not averaged.
+func (p *Pairer) Command(m *msgs.Float64MultiArray) { p.CommandAt(m, untimed) }
+
+// NamedCommand is NamedCommandAt without a log time.
+func (p *Pairer) NamedCommand(m *msgs.JointState) { p.NamedCommandAt(m, untimed) }
+
+// CommandAt takes efforts in the command order. An array of another length makes the effort unknown.
+func (p *Pairer) CommandAt(m *msgs.Float64MultiArray, logTime int64) {
+	if p.err != nil {
+		return
+	}
+	if len(m.Data) == p.width {
+		for j, at := range p.order {
+			p.next[j] = m.Data[at]
+		}
+	} else {
+		forget(p.next)
+		p.tally.wrongLength, p.tally.otherLength = p.tally.wrongLength+1, len(m.Data)
+	}
+	p.apply(logTime)
+}
+
+// NamedCommandAt takes the efforts of whichever of our joints it names.
+func (p *Pairer) NamedCommandAt(m *msgs.JointState, logTime int64) {
+	if p.err != nil || p.named.match(m.Name) == 0 {
+		return
+	}
+	for j := range p.next {
+		if p.next[j] = p.inForce[j]; p.named.index[j] != absent {
+			p.next[j] = p.named.value(j, m.Effort)
+		}
+	}
+	p.apply(logTime)
+}
+
+// apply puts the next command in force.
+func (p *Pairer) apply(logTime int64) {
+	p.tally.commands++
+	if len(p.waiting) > 0 {
+		s := p.waiting[len(p.waiting)-1]
+		p.accumulate(s, logTime)
+		if s.answers++; s.answers == 1 {
+			copy(s.command, p.next)
+		} else if !slices.Equal(p.next, s.command) {
+			s.varied = true
+		}
+	}
+	copy(p.inForce, p.next)
+}
+
+func (p *Pairer) accumulate(s *state, until int64) {
+	if until == untimed {
+		forget(s.average)
+	} else if until > p.since {
+		for j, effort := range p.inForce {
+			s.average[j] += effort * float64(until-p.since)
+		}
+		p.since = until
+	}
+}
+
+// closeState ends the open state's interval.
+func (p *Pairer) closeState(logTime int64) {
+	if len(p.waiting) == 0 {
+		return
+	}
+	if s := p.waiting[len(p.waiting)-1]; s.varied {
+		p.accumulate(s, logTime)
+		for j := range s.average {
+			s.average[j] /= float64(p.since - s.logTime)
+		}
+	}
+}
+
+// drain passes the waiting states on, unless they show a fault.
+func (p *Pairer) drain() {
+	if p.err = p.screen.check(p.waiting); p.err == nil {
+		for _, s := range p.waiting {
+			p.stretches.add(s, &p.screen)
+		}
+	}
+	p.free, p.waiting = append(p.free, p.waiting...), p.waiting[:0]
+}
+
+// Close passes on what is still waiting, and says what was assumed or left out.
+// After an error, what the sink has received must not be used.
+func (p *Pairer) Close() (notes []string, err error) {
+	if p.err == nil {
+		p.drain()
+	}
+	if p.err == nil {
+		p.err = p.stretches.close()
+	}
+	p.err = cmp.Or(p.err, p.tally.verdict(&p.options))
+	return p.tally.notes(&p.options), p.err
+}
+
+const (
+	absent   = -1
+	repeated = -2
+)
+
+// matcher finds our joints among a message's names.
+type matcher struct {
+	joints, names []string
+	index         []int
+	found         int
+}
+
+// match returns how many of our joints are among the names.
+func (m *matcher) match(names []string) int {
+	if m.index != nil && slices.Equal(names, m.names) {
+		return m.found
+	}
+	m.names, m.index, m.found = append(m.names[:0], names...), m.index[:0], 0
+	for _, joint := range m.joints {
+		at := slices.Index(names, joint)
+		if at != absent {
+			if m.found++; slices.Contains(names[at+1:], joint) {
+				at = repeated
+			}
+		}
+		m.index = append(m.index, at)
+	}
+	return m.found
+}
+
+// value is a joint's entry in an array. One of another length than the names cannot be matched to them.
+func (m *matcher) value(joint int, values []float64) float64 {
+	if at := m.index[joint]; at >= 0 && len(values) == len(m.names) {
+		return values[at]
+	}
+	return math.NaN()
+}

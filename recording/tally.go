@@ -1,0 +1,97 @@
+package recording
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// tally counts what pairing met, and puts it into words.
+type tally struct {
+	states, commands, samples int
+	partial                   int      // messages with only some of our joints
+	otherNames                []string // some of the names in skipped messages
+	wrongLength, otherLength  int
+
+	stamped, unstamped             bool
+	usual, longestStep, longestGap int64
+
+	badStamps, pauses, gaps, jumps, excursions int
+	invalid, reshaped                          int
+	held, averaged, unaveraged                 int
+
+	estimated, driven []bool // by joint
+	agree, disagree   []int
+}
+
+func (t *tally) skip(names []string, ours int) {
+	const listed = 32
+	if ours > 0 {
+		t.partial++
+	}
+	for _, name := range names {
+		if len(t.otherNames) < listed && !slices.Contains(t.otherNames, name) {
+			t.otherNames = append(t.otherNames, name)
+		}
+	}
+}
+
+func jointsWhere(o *Options, flags []bool, want bool) string {
+	var names []string
+	for j, flag := range flags {
+		if flag == want {
+			names = append(names, o.Joints[j])
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// verdict is why the samples, if there are any, cannot be used.
+func (t *tally) verdict(o *Options) error {
+	for j, wrong := range t.disagree {
+		if wrong >= 10 && wrong > 4*t.agree[j] {
+			return fmt.Errorf("the velocity of %s does not match the change of its position; check its sign, and that the units are rad, rad/s and s", o.Joints[j])
+		}
+	}
+	switch {
+	case t.states == 0:
+		return fmt.Errorf("no joint state has all of the joints %q; the states name %q", o.Joints, t.otherNames)
+	case t.commands > 0 && t.wrongLength == t.commands:
+		return fmt.Errorf("the commands have %d values, but the command order has %d: %q; set the command order, or name another command topic",
+			t.otherLength, len(o.commandOrder()), o.commandOrder())
+	case t.commands == 0 && !slices.Contains(t.driven, true) && (t.samples > 0 || t.invalid == t.states):
+		return errors.New("the torque is missing: there are no effort commands, and the states' effort is empty or all zero; record the command topic too")
+	case t.samples == 0:
+		return fmt.Errorf("no two of the %d states form an unbroken stretch with known torques%s", t.states,
+			strings.Join(append([]string{""}, t.notes(o)...), "; "))
+	}
+	return nil
+}
+
+func (t *tally) notes(o *Options) []string {
+	var n notes
+	used := t.samples > 0
+	estimated, idle := jointsWhere(o, t.estimated, true), jointsWhere(o, t.driven, false)
+	n.addIf(t.commands == 0 && slices.Contains(t.driven, true),
+		"there are no commands, so the torque is the states' effort field, which a driver may filter, delay or scale")
+	n.addIf(used && idle != "", "the effort of %s is zero throughout", idle)
+	n.addIf(estimated != "", "the velocity of %s is absent or always zero, and was estimated from position by central differences", estimated)
+	n.addIf(t.unstamped, "the stamps are all zero, so the intervals come from log times, which carry the transport's jitter")
+	n.addIf(t.usual > longestGap, "the states are %.3g s apart; check that time is in seconds", seconds(t.usual))
+	n.addIf(t.partial > 0, "skipped %d states that have only some of the joints", t.partial)
+	n.addIf(t.wrongLength > 0, "%d commands have the wrong length, and left the torque unknown", t.wrongLength)
+	n.addIf(t.invalid > 0 && (used || t.commands > 0), "left out %d states whose position or torque is unknown or not finite", t.invalid)
+	n.addIf(t.badStamps > 0, "broke the data at %d frozen, repeated or backward stamps", t.badStamps)
+	n.addIf(t.gaps > 0, "broke the data at %d gaps of up to %.3g ms; the usual interval is %.3g ms", t.gaps, 1e3*seconds(t.longestGap), 1e3*seconds(t.usual))
+	n.addIf(t.pauses > 0, "broke the data at %d pauses of over %g s", t.pauses, seconds(longestGap))
+	n.addIf(t.jumps > 0, "broke the data at %d position jumps that the velocities do not explain, such as a reset", t.jumps)
+	n.addIf(t.excursions > 0, "left out %d stray runs of states that jump away and back: a sensor's glitch or a second source", t.excursions)
+	n.addIf(t.reshaped > 0, "broke the data %d times where the velocity appears or vanishes, as it does with a second source", t.reshaped)
+	n.addIf(t.held > 0, "%d states have no command after them, so the one before stays in force", t.held)
+	n.addIf(t.averaged > 0, "%d intervals hold several different commands, which were averaged by log time", t.averaged)
+	n.addIf(t.unaveraged > 0, "left out %d intervals with several different commands, whose log times cannot weigh them", t.unaveraged)
+	n.addIf(t.longestStep > t.usual*7/4, "the rate changes: intervals of up to %.3g ms were usual at first and were kept, against %.3g ms overall",
+		1e3*seconds(t.longestStep), 1e3*seconds(t.usual))
+	return n
+}
