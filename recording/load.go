@@ -128,4 +128,3 @@ func (l *loader) load(into Sink) (err error) {
 	l.notes = append(l.notes, found...)
 	return err
 }
-

@@ -1,0 +1,194 @@
+package recording
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"pss_control/msgs"
+)
+
+const ms = 1_000_000
+
+// script writes down what a sink receives: milliseconds:effort, | for a break and ~ for a gap.
+type script struct {
+	text               string
+	position, velocity []float64
+}
+
+func (s *script) Add(stamp int64, position, velocity, effort []float64) {
+	s.text += fmt.Sprintf(" %d:%g", stamp/ms, effort[0])
+	s.position, s.velocity = append(s.position, position[0]), append(s.velocity, velocity[0])
+}
+func (s *script) Break()              { s.text = strings.TrimSuffix(s.text, " |") + " |" }
+func (s *script) Gap(seconds float64) { s.text += fmt.Sprint(" ~", seconds) }
+func (s *script) String() string      { return strings.Trim(s.text, " |") }
+
+func hinge(stamp int64, q, v, measured float64) *msgs.JointState {
+	return &msgs.JointState{
+		Header: msgs.Header{Stamp: stamp}, Name: []string{"hinge"}, Position: []float64{q}, Velocity: []float64{v}, Effort: []float64{measured},
+	}
+}
+
+func array(values ...float64) *msgs.Float64MultiArray { return &msgs.Float64MultiArray{Data: values} }
+
+func pair(o Options, play func(*Pairer)) (*script, string) {
+	if o.Joints == nil {
+		o.Joints = []string{"hinge"}
+	}
+	s := &script{}
+	p := NewPairer(o, s)
+	play(p)
+	notes, err := p.Close()
+	return s, fmt.Sprint(notes, " error: ", err)
+}
+
+// Events are s<ms>[,position[,effort]] for a state at rest and c<effort>[,log ms] for a command.
+func TestPairing(t *testing.T) {
+	for _, c := range []struct{ events, want, says string }{
+		{"s1 c1 s2 c2 s3 c3", "1:1 2:2 3:3", "[] error: <nil>"},
+		{"s1,0,9 s2,0,9 c2 s3 s4 c4", "2:2 3:2 4:4", "stays in force"},
+		{"s1 c1 s2 c2 s2 c3 s3 c4 s1 c5 s2", "1:1 2:2 | 2:3 3:4 | 1:5 2:5", "2 frozen"},
+		{"s1 c1 s2 s3 s5 s6", "1:1 2:1 3:1 | ~0.002 5:1 6:1", "1 gaps"},
+		{"s1 c1 s2 s3 s500 s501 c2 s502", "1:1 2:1 3:1 | 501:2 502:2", "1 pauses"},
+		{"s1 c1 s2 s3,1 s4,1", "1:1 2:1 | 3:1 4:1", "1 position jumps"},
+		{"s1 c1 s2 s3,1 s4,1 s5 s6", "1:1 2:1 | 5:1 6:1", "1 stray"},
+		{"s1 c1 s2 s3,NaN s4 s5 s6 cInf s7 s8 c2 s9", "1:1 2:1 | 4:1 5:1 | 8:2 9:2", "left out 3 states"},
+		{"s4 c1,4 s8 c2,8 c6,11 s12 c1,12", "4:1 8:3 12:1", "averaged by log time"},
+		{"s1 c1 s2 c2 c6 s3 c3 s4", "1:1 2:2 | 3:3 4:3", "cannot weigh"},
+		{"s1,0,7 s2,0,8 s3,0,8 s5,0,9 s6,0,9", "1:7 2:8 3:8 | 5:9 6:9 | ~0.002", "effort field"},
+		{"s1 s2 s3", "", "torque is missing"},
+		{"s1,1 c1 s2,1 s3 s4,1 s5,1 s6 s7,1 s8,1 s9 s10,1", "", "second source"},
+	} {
+		got, says := pair(Options{}, func(p *Pairer) {
+			for event := range strings.FieldsSeq(c.events) {
+				var v [3]float64
+				n, _ := fmt.Sscanf(event[1:], "%g,%g,%g", &v[0], &v[1], &v[2])
+				switch {
+				case event[0] == 's':
+					p.State(hinge(int64(v[0])*ms, v[1], 0, v[2]), int64(v[0])*ms)
+				case n == 2:
+					p.CommandAt(array(v[0]), int64(v[1])*ms)
+				default:
+					p.Command(array(v[0]))
+				}
+			}
+		})
+		if got.String() != c.want || !strings.Contains(says, c.says) {
+			t.Errorf("%s: got %q, %s; want %q, %s", c.events, got, says, c.want, c.says)
+		}
+	}
+}
+
+func TestJointsAreMatchedByName(t *testing.T) {
+	got, says := pair(Options{Joints: []string{"a", "b"}, CommandOrder: []string{"b", "finger", "a"}}, func(p *Pairer) {
+		state := func(k int64, names string, positions ...float64) {
+			p.State(&msgs.JointState{
+				Header: msgs.Header{Stamp: k * ms}, Name: strings.Fields(names), Position: positions, Velocity: make([]float64, len(positions)),
+			}, k*ms)
+		}
+		state(1, "a b", 1, 2)
+		state(1, "finger", 5)
+		p.Command(array(20, 0, 10))
+		state(2, "b finger a", 2, 5, 1)
+		p.NamedCommand(&msgs.JointState{Name: []string{"b", "a"}, Effort: []float64{21, 11}})
+		state(3, "a b finger", 1, 2)
+	})
+	if got.String() != "1:10 2:11" || fmt.Sprint(got.position) != "[1 1]" {
+		t.Errorf("got %s at %v; %s", got, got.position, says)
+	}
+}
+
+// swing plays a wrapping motion over several blocks, after an edit of each state.
+func swing(edit func(k int, m *msgs.JointState)) (*script, string) {
+	return pair(Options{Continuous: []bool{true}}, func(p *Pairer) {
+		for k := range 3 * lookahead {
+			time := float64(k) / 1000
+			m := hinge(int64(k)*ms, math.Remainder(5*math.Sin(time), 2*math.Pi)-8*math.Pi, 5*math.Cos(time), 3)
+			edit(k, m)
+			if p.State(m, int64(k)*ms); k > 0 {
+				p.Command(array(1))
+			}
+		}
+	})
+}
+
+func TestMotionIsRecovered(t *testing.T) {
+	for want, edit := range map[string]func(int, *msgs.JointState){
+		"error: <nil>":        func(int, *msgs.JointState) {},
+		"central differences": func(_ int, m *msgs.JointState) { m.Velocity = nil },
+		"always zero":         func(_ int, m *msgs.JointState) { m.Velocity[0] = 0 },
+		"log times":           func(_ int, m *msgs.JointState) { m.Stamp = 0 },
+	} {
+		got, says := swing(edit)
+		if !strings.Contains(says, want) || strings.Contains(got.String(), "|") || len(got.position) < 3*lookahead-3 {
+			t.Fatalf("%s: %d samples; %s", want, len(got.position), says)
+		}
+		first := (3*lookahead - len(got.position) + 1) / 2
+		for k, q := range got.position {
+			if time := float64(first+k) / 1000; math.Abs(q-5*math.Sin(time)) > 1e-12 || math.Abs(got.velocity[k]-5*math.Cos(time)) > 1e-6 {
+				t.Fatalf("%s: sample %d is %g, %g", want, k, q, got.velocity[k])
+			}
+		}
+	}
+}
+
+func TestFalseMotionIsRefused(t *testing.T) {
+	for want, edit := range map[string]func(int, *msgs.JointState){
+		"does not match": func(_ int, m *msgs.JointState) { m.Velocity[0] *= 180 / math.Pi },
+		"second source": func(k int, m *msgs.JointState) {
+			if k%100 == 0 {
+				m.Position[0], m.Velocity = 0, nil
+			}
+		},
+		"two sources or clocks": func(k int, m *msgs.JointState) {
+			if k < 2*lookahead {
+				m.Stamp = 0
+			}
+		},
+	} {
+		if _, says := swing(edit); !strings.Contains(strings.Split(says, "error: ")[1], want) {
+			t.Errorf("got %s, want %s", says, want)
+		}
+	}
+}
+
+func TestLateCommandsOverruleMeasuredEffort(t *testing.T) {
+	got, says := pair(Options{Adjust: func(_, effort []float64) { effort[0] *= 2 }}, func(p *Pairer) {
+		for k := range int64(5002) {
+			if p.State(hinge(k*ms, 0, 0, 9), k*ms); k == 5000 {
+				p.Command(array(1))
+			}
+		}
+	})
+	if got.String() != "5000:2 5001:2" {
+		t.Errorf("got %.60s; %s", got, says)
+	}
+}
+
+func batch(sequence uint64, count int, m msgs.Samples) *msgs.Samples {
+	m.Sequence, m.Position, m.Velocity, m.Effort = sequence, make([]float64, count), make([]float64, count), make([]float64, count)
+	for k := range count {
+		m.Stamp = append(m.Stamp, (int64(sequence)+int64(k))*ms)
+	}
+	return &m
+}
+
+func TestFeed(t *testing.T) {
+	got, plain, second := &script{}, msgs.Samples{}, msgs.Samples{Number: 2}
+	feed, fresh := NewFeed(1, got), ""
+	broken, short := batch(8, 1, second), batch(8, 1, second)
+	broken.Effort[0], short.Velocity = math.NaN(), nil
+	for _, m := range []*msgs.Samples{
+		batch(0, 2, msgs.Samples{First: true}), batch(0, 2, plain), batch(1, 2, msgs.Samples{First: true}), batch(5, 1, plain),
+		batch(6, 0, msgs.Samples{Outcome: "finished"}), batch(6, 0, msgs.Samples{Outcome: "finished"}), batch(6, 1, plain),
+		batch(7, 1, second), broken, short, batch(8, 1, msgs.Samples{Number: 2, First: true, Gap: 0.02}),
+	} {
+		isFresh, err := feed.Add(m)
+		fresh += map[[2]bool]string{{true, false}: "y", {false, false}: "n", {false, true}: "e"}[[2]bool{isFresh, err != nil}]
+	}
+	if got.String() != "0:0 1:0 2:0 | 5:0 | 6:0 | 7:0 ~0.02 8:0" || fresh != "ynyyynyyeey" || feed.Lost != 2 {
+		t.Errorf("got %s, %s, %d lost", got, fresh, feed.Lost)
+	}
+}
