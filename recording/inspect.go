@@ -116,6 +116,7 @@ func (in *Inspection) readBag(bag *rosbag.Bag, o Options) error {
 		}
 	}
 	state, err := chooseState(topics, &o)
+	orderKnown := len(o.commandOrder()) > 0
 	for _, c := range topics {
 		if m := motions[c]; m != nil && (c == state || state == nil) {
 			in.take(m)
@@ -127,9 +128,6 @@ func (in *Inspection) readBag(bag *rosbag.Bag, o Options) error {
 		}
 		if o.Joints = o.CommandOrder; len(o.Joints) == 0 {
 			o.Joints = state.joints
-			n := notes(in.Notes)
-			n.addIf(len(o.Joints) > 1, "without a model, an array of commands is taken to be in the order %q", o.Joints)
-			in.Notes = n
 		}
 		if o.Continuous = nil; len(o.Joints) == 0 {
 			in.Missing = append(in.Missing, "the joint states name no joints")
@@ -141,6 +139,8 @@ func (in *Inspection) readBag(bag *rosbag.Bag, o Options) error {
 	}
 	l, store := loader{bag: bag, topics: topics, options: o}, trace.NewStore(len(o.Joints))
 	err = l.load(store)
+	l.notes.addIf(!orderKnown && len(o.Joints) > 1 && l.command != nil && l.command.Type == arrayType,
+		"without a model, the commands are taken to be in the order %q", o.Joints)
 	if in.Notes = append(in.Notes, l.notes...); l.state != nil {
 		in.StateTopic = l.state.Name
 	}

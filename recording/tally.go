@@ -55,6 +55,8 @@ func (t *tally) verdict(o *Options) error {
 		}
 	}
 	switch {
+	case t.states == 0 && len(t.otherNames) == 0:
+		return errors.New("there are no samples: no row or state names any joint")
 	case t.states == 0:
 		return fmt.Errorf("no joint state has all of the joints %q; the states name %q", o.Joints, t.otherNames)
 	case t.commands > 0 && t.wrongLength == t.commands:
