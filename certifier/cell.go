@@ -29,12 +29,23 @@ type cell struct {
 	slope   []float64 // |F′|, n×3n
 	first   []float64 // |W·F′| by position and velocity, n×2n
 	second  []float64 // |W·F″|, n×3n×3n
-	// mismatch encloses W·(Y(c)·δθ + r(c) − r̂(c)), and drift bounds |W·Y′(c)·δθ|, n×3n.
-	mismatch []interval
-	drift    []float64
+	// mismatch is W·(Y(c)·δθ + r(c) − r̂(c)), and inertia the lower triangle of the mass matrix of δθ.
+	mismatch, inertia []unknown
+	drift             []float64 // bounds |W·Y′(c)·δθ|, n×3n
 	// needed is the least torque that any robot of the set needs on the reference.
 	needed []float64
 	reach  []float64 // from each body's origin to the tip, or 0 if it does not move the tip
+}
+
+// unknown is direction·z plus some value in offset. It lies in within for every robot of the set.
+type unknown struct {
+	direction      []float64
+	offset, within interval
+}
+
+func (u *unknown) set(known *knowledge, row []float64, doubt float64) {
+	u.direction, u.offset = append(u.direction[:0], row[:len(row)-1]...), around(row[len(row)-1], doubt)
+	u.within = known.span(u.direction).plus(u.offset)
 }
 
 // expander computes cells. Each goroutine has its own.
@@ -62,7 +73,7 @@ func newCell(n, bodies int) *cell {
 	vector := func(length int) []float64 { return make([]float64, length) }
 	return &cell{
 		at: vector(3 * n), jerk: vector(n), inverse: vector(n * n), torque: vector(n), slope: vector(3 * n * n), first: vector(2 * n * n),
-		second: vector(9 * n * n * n), mismatch: make([]interval, n), drift: vector(3 * n * n), needed: vector(n), reach: vector(bodies),
+		second: vector(9 * n * n * n), mismatch: make([]unknown, n), inertia: make([]unknown, n*(n+1)/2), drift: vector(3 * n * n), needed: vector(n), reach: vector(bodies),
 	}
 }
 
@@ -95,7 +106,7 @@ func (e *expander) regressor(c *cell, rows []float64) {
 	}
 }
 
-// felt encloses joint j's share of W times the rows.
+// felt encloses joint j's share of W times the rows, which it leaves in e.mixed.
 func (e *expander) felt(j int, rows []float64) interval {
 	size := len(e.mixed)
 	clear(e.mixed)
@@ -129,9 +140,13 @@ func (e *expander) expand(t float64, c *cell) {
 		e.model(value(axis))
 		e.regressor(c, e.moved)
 		floats.Sub(e.moved, e.rows)
+		floats.Scale(1/difference, e.moved)
 		floats.SubTo(e.work, value(axis), value(-1))
 		for j := range n {
-			c.drift[j*3*n+axis], c.slope[j*3*n+axis] = e.felt(j, e.moved).size()/difference, math.Abs(e.work[j])/difference
+			c.drift[j*3*n+axis], c.slope[j*3*n+axis] = e.felt(j, e.moved).size(), math.Abs(e.work[j])/difference
+			if i := axis - 2*n; j <= i {
+				c.inertia[i*(i+1)/2+j].set(e.known, e.moved[j*size:(j+1)*size], 0)
+			}
 			if axis < 2*n {
 				c.first[j*2*n+axis] = math.Abs(floats.Dot(e.w[j*n:(j+1)*n], e.work)) / difference
 			}
@@ -165,7 +180,8 @@ func (e *expander) expand(t float64, c *cell) {
 		row[size-1] -= e.work[j]
 	}
 	for j := range n {
-		c.mismatch[j] = e.felt(j, e.rows).plus(around(0, floats.Dot(c.inverse[j*n:(j+1)*n], doubt)))
+		e.felt(j, e.rows)
+		c.mismatch[j].set(e.known, e.mixed, floats.Dot(c.inverse[j*n:(j+1)*n], doubt))
 	}
 }
 

@@ -1,9 +1,11 @@
 package certifier
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"pss_control/config"
@@ -32,9 +34,11 @@ const (
 	CodeEffort    = "effort_limit"
 	CodeFence     = "fence"
 	CodeMismatch  = "other_controller"
+	CodeSize      = "too_many_joints"
 	CodeNumerical = "numerical"
 	CodeTheorem2  = "theorem_2_fails"
 	CodeWithdrawn = "withdrawn"
+	CodeNotTried  = "not_attempted"
 )
 
 // Refusal is why there is no proof, and what to do.
@@ -178,4 +182,19 @@ func describe(a config.Assume) map[string]any {
 		}
 	}
 	return all
+}
+
+// Shortfall says what keeps a proved bound above a target, or returns "" if nothing does.
+func (c *Certificate) Shortfall(target float64) string {
+	if c.Status != Proved || slices.Max(c.MaxError) <= target {
+		return ""
+	}
+	j := slices.Index(c.MaxError, slices.Max(c.MaxError))
+	largest := slices.MaxFunc(c.Causes, func(a, b Cause) int { return cmp.Compare(a.Share[j], b.Share[j]) })
+	remedy := "more episodes cannot remove that; raise the gains or narrow that assumption"
+	if largest.Name == causeNames[causeUncertainty] || largest.Name == causeNames[causeEstimate] {
+		remedy = "more episodes, or a wider exploration.reach, would lower it"
+	}
+	return fmt.Sprintf("the target of %g was not reached: joint %q is proved to %g, of which %.0f%% is %s; %s",
+		target, c.Joints[j], c.MaxError[j], 100*largest.Share[j]/c.MaxError[j], largest.Name, remedy)
 }

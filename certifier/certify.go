@@ -15,8 +15,12 @@ import (
 	"pss_control/trace"
 )
 
-// funnelPoints is the most entries that a certificate's funnel has.
-const funnelPoints = 500
+const (
+	// MaxJoints is the most that a proof handles. Its time grows with about the sixth power of their number.
+	MaxJoints = 10
+	// funnelPoints is the most entries that a certificate's funnel has.
+	funnelPoints = 500
+)
 
 // Problem is a controller on a reference, and what is assumed of the robot.
 type Problem struct {
@@ -64,6 +68,10 @@ type Set struct{ known *knowledge }
 // The set is nil where the data contradict the assumptions.
 func (p Problem) Certify(ctx context.Context, data *trace.Data) (*Certificate, *Set, error) {
 	c := p.Blank(data)
+	if n := len(p.Model.Joints); n > MaxJoints {
+		c.Refuse(refuse(CodeSize, "the proof handles at most %d joints, and this robot has %d; lock the others with robot.locked", MaxJoints, n))
+		return c, nil, nil
+	}
 	set, err := p.identify(ctx, data, c)
 	if err == nil {
 		err = p.prove(ctx, set, c)
@@ -89,10 +97,9 @@ func conclude(ctx context.Context, c *Certificate, err error) error {
 func (p *Problem) identify(ctx context.Context, data *trace.Data, c *Certificate) (*Set, error) {
 	timed, late := p.checkTiming(data)
 	known, err := study(ctx, p, &p.Assume, data, nil)
-	if err == nil {
+	if err == nil && len(known.bounds) <= fewParameters {
 		err = known.tighten()
-	}
-	if err == nil {
+	} else if err == nil {
 		err = known.narrow(true)
 	}
 	if late != nil || errors.Is(err, ErrEmpty) || errors.Is(err, errMismatch) {
@@ -213,7 +220,7 @@ func (s *Set) Extreme(row []float64) (robot.Parameters, error) {
 	_, err := k.lp.Maximise(z)
 	theta := make(robot.Parameters, len(k.model.Nominal))
 	for i, column := range k.base.Columns {
-		theta[column] = min(max(k.centre[i]+floats.Dot(k.shape.RawRowView(i), k.lp.X), k.bounds[i].low), k.bounds[i].high)
+		theta[column] = min(max(k.centre[i]+floats.Dot(k.shape.RawRowView(i), k.lp.X[:len(z)]), k.bounds[i].low), k.bounds[i].high)
 	}
 	return theta, err
 }

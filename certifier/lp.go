@@ -1,13 +1,14 @@
 package certifier
 
 import (
-	"cmp"
 	"errors"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"pss_control/internal/rows"
 )
 
 // ErrEmpty means that no point satisfies all rows.
@@ -21,7 +22,7 @@ const (
 	// rounding covers the floating-point error of a bound, relative to the size of its terms.
 	rounding = 1e-12
 	// scanGroups is how many of the most violated rows one pass over all rows adds to the working set.
-	scanGroups = 48
+	scanGroups = 96
 )
 
 // LP maximises c·x subject to Low[i] ≤ row i·x ≤ High[i] and |x[k]| ≤ box, for
@@ -32,20 +33,23 @@ const (
 // bound: for any y, c·x ≤ Σ y[i]·(High[i] or Low[i]) + box·‖c − Σ y[i]·row i‖₁.
 type LP struct {
 	Low, High []float64 // the caller may change these between calls
-	// X is the last iterate, which is optimal unless the iteration limit was hit.
+	// X is the last iterate, which is optimal unless the iteration limit was hit. It is padded with zeros.
 	X []float64
 
-	width    int
-	box      float64
-	rows     []float64 // the caller's, then the box's
-	scale    []float64 // 1/‖row‖
-	basis    []int
-	inverse  []float64 // row k holds column k of the basis's inverse
-	y, alpha []float64
-	upper    []bool
-	working  []int
-	breaks   []breakpoint
-	pivots   int
+	width   int
+	box     float64
+	rows    []float64 // the caller's, then the box's, each padded like X
+	length  []float64 // of each row
+	scale   []float64 // 1/length
+	all     []int     // 0, 1, 2, …
+	basis   []int
+	inverse []float64 // row k holds column k of the basis's inverse
+	upper   []bool    // which side of each basis row is active
+	working []int     // the rows that are priced at each step
+	pivots  int
+
+	y, alpha, padded, values []float64
+	breaks                   []breakpoint
 }
 
 type breakpoint struct {
@@ -53,27 +57,40 @@ type breakpoint struct {
 	k  int
 }
 
-// NewLP takes rows of that width. Low and High start at zero.
-func NewLP(rows []float64, width int, box float64) *LP {
-	count := len(rows) / width
+// NewLP takes a row-major matrix of that width. Low and High start at zero.
+func NewLP(matrix []float64, width int, box float64) *LP {
+	own, stride := len(matrix)/width, rows.Width(width)
+	count := own + width
 	lp := &LP{
-		width: width, box: box, rows: append(slices.Clip(rows), make([]float64, width*width)...),
-		Low: make([]float64, count+width), High: make([]float64, count+width), X: make([]float64, width),
-		basis: make([]int, width), inverse: make([]float64, width*width),
-		y: make([]float64, width), alpha: make([]float64, width), upper: make([]bool, width),
+		width: width, box: box, rows: make([]float64, count*stride), Low: make([]float64, count), High: make([]float64, count),
+		X: make([]float64, stride), basis: make([]int, width), inverse: make([]float64, width*stride), upper: make([]bool, width),
+		y: make([]float64, width), alpha: make([]float64, width), padded: make([]float64, stride),
 	}
-	for k := range width {
-		lp.row(count + k)[k], lp.Low[count+k], lp.High[count+k] = 1, -box, box
-	}
-	for i := range lp.Low {
-		lp.scale = append(lp.scale, 1/max(floats.Norm(lp.row(i), 2), 1e-100))
+	for i := range count {
+		if i < own {
+			copy(lp.row(i), matrix[i*width:(i+1)*width])
+		} else {
+			lp.row(i)[i-own], lp.Low[i], lp.High[i] = 1, -box, box
+		}
+		length := max(math.Sqrt(floats.Dot(lp.row(i), lp.row(i))), 1e-100)
+		lp.all, lp.length, lp.scale = append(lp.all, i), append(lp.length, length), append(lp.scale, 1/length)
 	}
 	lp.Reset()
 	return lp
 }
 
-func (lp *LP) row(i int) []float64    { return lp.rows[i*lp.width : (i+1)*lp.width] }
-func (lp *LP) column(k int) []float64 { return lp.inverse[k*lp.width : (k+1)*lp.width] }
+func (lp *LP) row(i int) []float64    { return lp.rows[i*len(lp.X) : (i+1)*len(lp.X)] }
+func (lp *LP) column(k int) []float64 { return lp.inverse[k*len(lp.X) : (k+1)*len(lp.X)] }
+
+// Fork returns an LP with the same rows and bounds, and a basis of its own.
+func (lp *LP) Fork() *LP {
+	fork := *lp
+	for _, state := range []*[]float64{&fork.X, &fork.inverse, &fork.y, &fork.alpha, &fork.padded} {
+		*state = slices.Clone(*state)
+	}
+	fork.basis, fork.upper, fork.working, fork.breaks, fork.values = slices.Clone(lp.basis), slices.Clone(lp.upper), nil, nil, nil
+	return &fork
+}
 
 // Reset returns to the basis of the box, so that the next result does not depend on earlier ones.
 func (lp *LP) Reset() {
@@ -81,52 +98,65 @@ func (lp *LP) Reset() {
 	for k := range lp.basis {
 		lp.basis[k], lp.column(k)[k] = len(lp.Low)-lp.width+k, 1
 	}
-	lp.pivots = 0
+	lp.pivots, lp.working = 0, lp.working[:0]
 }
 
 // refactor recomputes the inverse, before rounding builds up in it.
 func (lp *LP) refactor() {
 	basis := mat.NewDense(lp.width, lp.width, nil)
 	for k, i := range lp.basis {
-		basis.SetCol(k, lp.row(i))
+		basis.SetCol(k, lp.row(i)[:lp.width])
 	}
-	if lp.pivots = 0; mat.NewDense(lp.width, lp.width, lp.inverse).Inverse(basis) != nil {
+	if lp.pivots = 0; basis.Inverse(basis) != nil {
 		lp.Reset()
+		return
 	}
+	for k := range lp.basis {
+		copy(lp.column(k), basis.RawRowView(k))
+	}
+}
+
+// multipliers writes the y with Σ y[k]·(basis row k) = c.
+func (lp *LP) multipliers(y, c []float64) {
+	clear(lp.padded[copy(lp.padded, c):])
+	rows.Dots(y, lp.inverse, lp.all[:lp.width], lp.padded)
 }
 
 // Maximise returns an upper bound on c·x, which is the maximum unless the
 // iteration limit was hit, or ErrEmpty.
 func (lp *LP) Maximise(c []float64) (float64, error) {
-	if lp.pivots > 100 {
+	if lp.pivots > 500 {
 		lp.refactor()
 	}
-	for k := range lp.y {
-		lp.y[k] = floats.Dot(lp.column(k), c)
-	}
+	lp.multipliers(lp.y, c)
 	for k, size := 0, floats.Norm(lp.y, 1)+1e-300; k < lp.width; k++ {
 		// A slight tilt of the objective breaks ties, on which the method could cycle.
-		lp.y[k] += math.Copysign(size*1e-11*(1+math.Mod(0.618*float64(k), 1)), lp.y[k])
+		lp.y[k] += math.Copysign(size*1e-11*(1+float64(k*37%64)/64), lp.y[k])
 		lp.upper[k] = lp.y[k] > 0
 	}
-	lp.working = lp.working[:0]
+	lp.locate()
 	for range 200 + 60*lp.width {
-		clear(lp.X)
-		for k, i := range lp.basis {
-			floats.AddScaled(lp.X, lp.side(i, lp.upper[k]), lp.column(k))
-		}
-		entering, excess := lp.price()
+		entering := lp.worst(lp.working)
 		if entering < 0 {
+			lp.locate()
 			lp.scan()
-			if entering, excess = lp.price(); entering < 0 {
+			if entering = lp.worst(lp.working); entering < 0 {
 				break
 			}
 		}
-		if !lp.pivot(entering, excess) {
+		if !lp.pivot(entering) {
 			return 0, ErrEmpty
 		}
 	}
 	return lp.bound(c), nil
+}
+
+// locate computes the basis's vertex afresh.
+func (lp *LP) locate() {
+	clear(lp.X)
+	for k, i := range lp.basis {
+		floats.AddScaled(lp.X, lp.side(i, lp.upper[k]), lp.column(k))
+	}
 }
 
 func (lp *LP) side(i int, upper bool) float64 {
@@ -136,82 +166,75 @@ func (lp *LP) side(i int, upper bool) float64 {
 	return lp.Low[i]
 }
 
-// excess is by how much X breaks row i: positive above it, negative below it.
-func (lp *LP) excess(i int, value float64) float64 {
-	low, high := lp.Low[i], lp.High[i]
-	switch slack := feasibility * (math.Abs(low) + math.Abs(high) + 1e-3); {
-	case value > high+slack:
-		return value - high
-	case value < low-slack:
-		return value - low
-	}
-	return 0
+func (lp *LP) slack(i int) float64 {
+	return feasibility * (math.Abs(lp.Low[i]) + math.Abs(lp.High[i]) + 1e-3)
 }
 
-// price returns the most violated row of the working set, or −1.
-func (lp *LP) price() (entering int, excess float64) {
-	entering, worst := -1, 0.0
-	for _, i := range lp.working {
-		if e := lp.excess(i, floats.Dot(lp.row(i), lp.X)); math.Abs(e)*lp.scale[i] > worst && !slices.Contains(lp.basis, i) {
-			entering, excess, worst = i, e, math.Abs(e)*lp.scale[i]
+// worst returns the one of those rows that X is furthest outside of, or −1.
+func (lp *LP) worst(among []int) int {
+	lp.values = slices.Grow(lp.values[:0], len(among))[:len(among)]
+	rows.Dots(lp.values, lp.rows, among, lp.X)
+	found, furthest := -1, 0.0
+	for at, i := range among {
+		low, high := lp.Low[i], lp.High[i]
+		excess := math.Abs(2*lp.values[at]-low-high) - (high - low) // twice the violation, without a branch
+		if excess*lp.scale[i] > furthest && excess > 2*lp.slack(i) && !slices.Contains(lp.basis, i) {
+			found, furthest = i, excess*lp.scale[i]
 		}
 	}
-	return entering, excess
+	return found
 }
 
 // scan adds the most violated row of each group of rows to the working set.
 func (lp *LP) scan() {
-	count := len(lp.Low)
-	for from, size := 0, count/scanGroups+1; from < count; from += size {
-		found, worst := -1, 0.0
-		for i := from; i < min(from+size, count); i++ {
-			var value float64
-			if lp.width == 2 { // a call would cost more than the sum
-				value = lp.rows[2*i]*lp.X[0] + lp.rows[2*i+1]*lp.X[1]
-			} else {
-				value = floats.Dot(lp.row(i), lp.X)
-			}
-			if (math.Abs(2*value-lp.Low[i]-lp.High[i])-lp.High[i]+lp.Low[i])*lp.scale[i] > 2*worst {
-				if e := math.Abs(lp.excess(i, value)) * lp.scale[i]; e > worst && !slices.Contains(lp.basis, i) {
-					found, worst = i, e
-				}
-			}
-		}
-		if found >= 0 {
-			lp.working = append(lp.working, found)
+	// Rows that were useful of late stay, since the next objective is usually close to this one.
+	lp.working = slices.Delete(lp.working, 0, max(len(lp.working)-4*lp.width, 0))
+	for group := range slices.Chunk(lp.all, len(lp.all)/min(scanGroups, 4*lp.width)+1) {
+		if i := lp.worst(group); i >= 0 {
+			lp.working = append(lp.working, i)
 		}
 	}
 }
 
 // pivot raises the entering row's multiplier for as long as the bound falls. It fails if that is for ever.
-func (lp *LP) pivot(entering int, excess float64) bool {
-	direction, largest := math.Copysign(1, excess), 0.0
+func (lp *LP) pivot(entering int) bool {
+	value := floats.Dot(lp.row(entering), lp.X)
+	above := value > lp.High[entering]
+	excess, largest := value-lp.side(entering, above), 0.0
+	lp.multipliers(lp.alpha, lp.row(entering))
 	for k, i := range lp.basis {
-		lp.alpha[k] = floats.Dot(lp.column(k), lp.row(entering))
-		largest = max(largest, math.Abs(lp.alpha[k])/lp.scale[i])
+		if size := math.Abs(lp.alpha[k]) * lp.length[i]; size > largest {
+			largest = size
+		}
 	}
 	lp.breaks = lp.breaks[:0]
 	for k, alpha := range lp.alpha {
-		if (direction*alpha > 0) == lp.upper[k] && math.Abs(alpha)/lp.scale[lp.basis[k]] > smallestPivot*largest {
+		if (alpha > 0) == (above == lp.upper[k]) && math.Abs(alpha)*lp.length[lp.basis[k]] > smallestPivot*largest {
 			lp.breaks = append(lp.breaks, breakpoint{math.Abs(lp.y[k] / alpha), k})
 		}
 	}
-	slices.SortFunc(lp.breaks, func(a, b breakpoint) int { return cmp.Compare(a.at, b.at) })
-	slope := math.Abs(excess) - feasibility*(math.Abs(lp.Low[entering])+math.Abs(lp.High[entering]))/2
-	for _, point := range lp.breaks {
-		k, i := point.k, lp.basis[point.k]
-		if slope -= math.Abs(lp.alpha[k]) * (lp.High[i] - lp.Low[i]); slope > 0 {
-			lp.upper[k] = !lp.upper[k]
-			continue
-		}
-		floats.AddScaled(lp.y, -direction*point.at, lp.alpha)
-		lp.y[k], lp.upper[k], lp.basis[k] = direction*point.at, direction > 0, entering
-		floats.Scale(1/lp.alpha[k], lp.column(k))
-		for other, alpha := range lp.alpha {
-			if other != k {
-				floats.AddScaled(lp.column(other), -alpha, lp.column(k))
+	for len(lp.breaks) > 0 { // few are passed, so selecting beats sorting
+		first := 0
+		for at, point := range lp.breaks {
+			if point.at < lp.breaks[first].at {
+				first = at
 			}
 		}
+		point := lp.breaks[first]
+		k, i := point.k, lp.basis[point.k]
+		if flip := lp.side(i, !lp.upper[k]) - lp.side(i, lp.upper[k]); math.Abs(excess)-math.Abs(flip*lp.alpha[k]) > lp.slack(entering)/2 {
+			floats.AddScaled(lp.X, flip, lp.column(k))
+			excess, lp.upper[k], lp.breaks = excess+flip*lp.alpha[k], !lp.upper[k], slices.Delete(lp.breaks, first, first+1)
+			continue
+		}
+		step := math.Copysign(point.at, excess)
+		floats.AddScaled(lp.y, -step, lp.alpha)
+		floats.ScaleTo(lp.padded, 1/lp.alpha[k], lp.column(k))
+		rows.SubtractOuter(lp.inverse, lp.alpha, lp.padded)
+		copy(lp.column(k), lp.padded)
+		floats.AddScaled(lp.X, -excess, lp.padded)
+		lp.working[slices.Index(lp.working, entering)] = i
+		lp.y[k], lp.upper[k], lp.basis[k] = step, above, entering
 		lp.pivots++
 		return true
 	}
@@ -220,12 +243,12 @@ func (lp *LP) pivot(entering int, excess float64) bool {
 
 // bound evaluates the dual bound from the original rows, so that no error of the iteration can make it too small.
 func (lp *LP) bound(c []float64) (bound float64) {
-	rest, size := lp.alpha, 0.0
-	copy(rest, c)
+	lp.multipliers(lp.y, c)
+	rest, size := lp.padded, 0.0 // it holds c
 	for k, i := range lp.basis {
-		y := floats.Dot(lp.column(k), c)
+		y := lp.y[k]
 		term := y * lp.side(i, y > 0)
-		bound, size = bound+term, size+math.Abs(term)+1e-3*lp.box*math.Abs(y)/lp.scale[i]
+		bound, size = bound+term, size+math.Abs(term)+1e-2*lp.box*math.Abs(y)*lp.length[i]
 		floats.AddScaled(rest, -y, lp.row(i))
 	}
 	bound += lp.box*floats.Norm(rest, 1) + rounding*size
@@ -233,4 +256,14 @@ func (lp *LP) bound(c []float64) (bound float64) {
 		return trivial // also where the iteration broke down
 	}
 	return bound
+}
+
+// leansOnBox reports whether the latest maximum would be larger in a larger box.
+func (lp *LP) leansOnBox() bool {
+	for k, i := range lp.basis {
+		if i >= len(lp.Low)-lp.width && math.Abs(lp.y[k]) > 1e-9 {
+			return true
+		}
+	}
+	return false
 }

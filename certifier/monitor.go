@@ -1,11 +1,17 @@
 package certifier
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"pss_control/control"
+	"pss_control/trace"
 )
+
+// ErrOutsideStart means that the claim does not apply to a run, and not that it is false.
+var ErrOutsideStart = errors.New("the run began outside the start set")
 
 // Monitor watches a run under a proved certificate.
 type Monitor struct {
@@ -45,8 +51,8 @@ func (m *Monitor) Check(t float64, q, v []float64, follows bool) error {
 	for j, e := range m.e {
 		m.Value[j], m.Level[j] = p.Settings.CLF[j].Value(e, m.rate[j]), funnel.Level[j][k]
 		if math.Abs(e) > funnel.Error[j][k]+p.Assume.PositionError[j] || math.Sqrt(m.Value[j]) > math.Sqrt(m.Level[j])+blur(p.Settings, &p.Assume, j) {
-			if t == 0 {
-				return fmt.Errorf("joint %q started %.3g from the reference, outside the start set; widen assume.start_error", p.Model.Joints[j].Name, math.Abs(e))
+			if math.IsNaN(step) {
+				return fmt.Errorf("%w: joint %q was %.3g from the reference; widen assume.start_error", ErrOutsideStart, p.Model.Joints[j].Name, math.Abs(e))
 			}
 			return fmt.Errorf("joint %q left the funnel at %.3f s, so some assumption is false", p.Model.Joints[j].Name, t)
 		}
@@ -63,4 +69,15 @@ func Started(p *Problem, e, rate []float64) bool {
 		}
 	}
 	return true
+}
+
+// Admits reports whether some robot of the set also fits new data.
+func (s *Set) Admits(p *Problem, data *trace.Data) bool {
+	k := *s.known
+	c := newCutter(p, &p.Assume, &k, data.Timing().Period)
+	k.slabs, k.bounds, k.mismatch = slices.Clone(k.slabs), slices.Clone(k.bounds), c.mismatch
+	for segment := range data.All() {
+		k.slabs = append(k.slabs, c.cut(segment)...)
+	}
+	return k.shrink(&p.Assume, nil) == nil
 }

@@ -120,12 +120,14 @@ func (s *polytope) span(c []float64) interval {
 }
 
 // exact bounds c·z by two linear programs.
-func (s *polytope) exact(c []float64) (interval, error) {
-	high, err := s.lp.Maximise(c)
+func (s *polytope) exact(c []float64) (interval, error) { return between(s.lp, s.lp, c) }
+
+func between(lower, upper *LP, c []float64) (interval, error) {
+	high, err := upper.Maximise(c)
 	if err != nil {
 		return interval{}, err
 	}
-	low, err := s.lp.Maximise(floats.ScaleTo(make([]float64, len(c)), -1, c))
+	low, err := lower.Maximise(floats.ScaleTo(make([]float64, len(c)), -1, c))
 	return interval{-low, high}, err
 }
 

@@ -21,7 +21,7 @@ const (
 	// largestError is past any use, and keeps a continuous joint's error from wrapping.
 	largestError = 1.0
 	// batchBytes of cells are expanded at once.
-	batchBytes = 4 << 20
+	batchBytes = 24 << 20
 )
 
 // proof marches along the reference, cell by cell. On each it inflates a tube
@@ -93,11 +93,11 @@ func newProof(p *Problem, known *knowledge) *proof {
 
 // march proves the funnel, or returns a *Refusal or the context's error.
 func (f *proof) march(ctx context.Context) error {
-	batch := make([]*cell, min(max(batchBytes/(72*f.n*f.n*f.n+1000), 8), f.cells))
+	batch := make([]*cell, min(max(batchBytes/(72*f.n*f.n*f.n+4*f.n*f.n*len(f.estimate)+1000), 8), f.cells))
 	for i := range batch {
 		batch[i] = newCell(f.n, len(f.Model.Bodies))
 	}
-	t := f.newTube()
+	t, solvers := f.newTube(), make([][2]*LP, f.n*(f.n+3)/2)
 	var open *Refusal
 	for first := 0; first < f.cells && ctx.Err() == nil && open == nil; first += len(batch) {
 		batch = batch[:min(len(batch), f.cells-first)]
@@ -107,6 +107,9 @@ func (f *proof) march(ctx context.Context) error {
 				e.expand((float64(first+i)+0.5)*f.cell, batch[i])
 			}
 		})
+		if err := f.sharpen(batch, solvers); err != nil {
+			return err
+		}
 		for _, c := range batch {
 			for j, needed := range c.needed {
 				if needed >= f.Settings.EffortLimit[j] {

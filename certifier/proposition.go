@@ -110,7 +110,7 @@ func (u *Uncertainty) At(t float64, q, v []float64) *control.Projection {
 func (u *Uncertainty) Contains(a []float64, b float64) bool {
 	point := append(slices.Clone(a), b)
 	for i := range len(u.lp.Low) - len(point) {
-		if math.Abs(floats.Dot(u.lp.row(i), point)) > u.lp.High[i]*(1+1e-9)+1e-9 {
+		if math.Abs(floats.Dot(u.lp.row(i)[:len(point)], point)) > u.lp.High[i]*(1+1e-9)+1e-9 {
 			return false
 		}
 	}
@@ -121,12 +121,7 @@ func (u *Uncertainty) Contains(a []float64, b float64) bool {
 func (u *Uncertainty) Supremum(torque []float64) float64 {
 	u.objective = append(append(u.objective[:0], torque...), 1)
 	bound, err := u.lp.Maximise(u.objective)
-	for k, i := range u.lp.basis {
-		if i >= len(u.lp.Low)-u.lp.width && math.Abs(floats.Dot(u.lp.column(k), u.objective)) > 1e-9 {
-			return math.Inf(1)
-		}
-	}
-	if err != nil { // Δ holds the origin, so only rounding can make it look empty
+	if err != nil || u.lp.leansOnBox() { // Δ holds the origin, so only rounding can make it look empty
 		return math.Inf(1)
 	}
 	return bound

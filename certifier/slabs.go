@@ -14,8 +14,16 @@ import (
 // blockSeconds is the unit of which windows are made.
 const blockSeconds = 0.01
 
-// windowShapes are the windows' lengths and strides, in blocks. Short ones resolve the dither; long ones outlast noise.
-var windowShapes = [...]struct{ length, stride int }{{2, 2}, {8, 4}, {32, 16}}
+type windowShape struct{ length, stride int } // in blocks
+
+// windowShapes chooses the windows. Short ones see the largest accelerations, and long
+// ones outlast the noise at their ends. Without noise, a long one is a mere sum of short ones.
+func windowShapes(a *config.Assume) []windowShape {
+	if floats.Max(a.VelocityError) == 0 {
+		return []windowShape{{1, 1}}
+	}
+	return []windowShape{{2, 2}, {8, 4}, {32, 16}}
+}
 
 // slab says that row·θ + (the mean of r over a window) lies in torque, for one joint (Lemma 1).
 type slab struct {
@@ -109,7 +117,7 @@ func (c *cutter) cut(s *trace.Segment) (slabs []slab) {
 			variation[k*n+j] = variation[(k-1)*n+j] + math.Abs(u-s.Effort(k - 1)[j])
 		}
 	}
-	for shape, w := range windowShapes {
+	for shape, w := range windowShapes(a) {
 		for i := 0; i+w.length < count; i += w.stride {
 			slabs = c.window(slabs, s, marks[i:i+w.length+1], variation, shape)
 		}

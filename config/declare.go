@@ -62,7 +62,7 @@ type Baseline struct {
 
 // Exploration describes how episodes excite the robot.
 type Exploration struct {
-	Mode         string    `name:"mode" default:"aimed" oneof:"aimed,uniform,paper" doc:"uniform: random accelerations. aimed: those, and a motion planned to shrink the certificate's uncertainty. paper: random torque in proportion to the command."`
+	Mode         string    `name:"mode" default:"aimed" oneof:"aimed,uniform,paper" doc:"uniform: random accelerations. aimed: accelerations of random sign and full size, and a motion planned to shrink the certificate's uncertainty. paper: random torque in proportion to the command."`
 	Acceleration float64   `name:"acceleration" default:"10" unit:"rad/s²" range:"0,1000" doc:"Half-width of the random acceleration. It is lowered where the effort or speed limit demands."`
 	Width        float64   `name:"width" default:"0.25" range:"0,10" doc:"Half-width of the paper's random torque, relative to 0.25 plus the command's norm."`
 	Hold         float64   `name:"hold" default:"0.02" unit:"s" range:"0.0001,10" doc:"How long each random value is held."`

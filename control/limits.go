@@ -107,12 +107,16 @@ func (s *Settings) DitherSize(j int) float64 {
 func (c *Controller) explore(dither Dither, t float64, q, v, torque []float64) {
 	const (
 		fadeZone    = 0.2  // share of the clearance, or of the speed limit
-		effortShare = 0.25 // most of an effort limit that dither may take
+		effortShare = 0.35 // most of an effort limit that dither may take
 	)
 	hold, share, norm := int(t/c.Exploration.Hold+1e-6), 1.0, 0.0
 	for j, u := range torque {
 		share = min(share, c.clearance(j, q[j])/fadeZone, (1-math.Abs(v[j])/c.Speed[j])/fadeZone)
-		c.feedback[j], norm = c.DitherSize(j)*dither.uniform(hold, j), norm+u*u
+		// A heavy joint gets less, so that it does not use up the others' share.
+		size := min(c.DitherSize(j), 0.6*effortShare*c.EffortLimit[j]/c.mass[j*len(torque)+j])
+		if c.feedback[j], norm = size*dither.uniform(hold, j), norm+u*u; c.Exploration.Mode == "aimed" {
+			c.feedback[j] = math.Copysign(size, c.feedback[j]) // only the extremes of the data bound the set
+		}
 	}
 	share = dither.Share * max(share, 0)
 	if c.Exploration.Mode == "paper" {
@@ -129,4 +133,10 @@ func (c *Controller) explore(dither Dither, t float64, q, v, torque []float64) {
 	for j, u := range c.work {
 		torque[j] += share * u
 	}
+}
+
+// Limit makes a torque from elsewhere the next command, inside the limits.
+func (c *Controller) Limit(q, torque []float64) {
+	c.bounds(q, c.Period)
+	c.commit(torque)
 }

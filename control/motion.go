@@ -142,9 +142,39 @@ func (s *Settings) DeriveReference(m *robot.Model, duration float64) *Reference 
 			p.Position[j], p.Velocity[j], p.Acceleration[j] = centre[j]+a*cos, -a*w*sin, -a*w*w*cos
 		}
 	}
+	d, judged := robot.NewDynamics(m), min(duration, 5)
+	for step := 0; step < 3*n && n > 1; step++ { // move off poses where axes line up, since any torque error is large there
+		j := step % n
+		middle, best, least := centre[j], centre[j], 0.97*s.touchiness(d, judged, at)
+		for _, side := range []float64{-1, 1} {
+			centre[j] = middle + side*min(1, 0.25*(s.Upper[j]-s.Lower[j]))/float64(1+step/n)
+			if cost := s.touchiness(d, judged, at); cost < least && s.clearance(j, centre[j]+side*math.Abs(amplitude[j])) > 0.35 {
+				best, least = centre[j], cost
+			}
+		}
+		centre[j] = best
+	}
 	const effortShare = 0.6 // leaves room for a heavier robot, and for feedback
-	for d := robot.NewDynamics(m); scale > 0.1 && s.Load(d, m.Nominal, duration, at).Effort.Share > effortShare; {
+	for scale > 0.1 && s.Load(d, m.Nominal, duration, at).Effort.Share > effortShare {
 		scale *= 0.8
 	}
 	return Sample(n, duration, at)
+}
+
+// touchiness is the largest acceleration, summed over the joints, that torque errors in proportion to the effort limits cause along a motion.
+func (s *Settings) touchiness(d *robot.Dynamics, duration float64, at func(t float64, p Point)) (worst float64) {
+	n := len(d.Joints)
+	p, inverse := NewPoint(n), make([]float64, n*n)
+	for t := 0.0; t < duration; t += 0.05 {
+		at(t, p)
+		if d.Pose(p.Position); !d.InverseMass(d.Nominal, inverse) {
+			return math.Inf(1)
+		}
+		sum := 0.0
+		for i, w := range inverse {
+			sum += math.Abs(w) * s.EffortLimit[i%n]
+		}
+		worst = max(worst, sum)
+	}
+	return worst
 }

@@ -114,7 +114,7 @@ func (a *aim) sweep(waves []control.Wave, dither float64, visit func(k int, y *m
 	for k := range planPoints {
 		a.reference.DetourAt(a.reference.Duration()*(float64(k)+0.5)/planPoints, waves, at)
 		for j := range n {
-			at.Acceleration[j] += dither * a.Settings.DitherSize(j) * (2*random.Float64() - 1)
+			at.Acceleration[j] += dither * a.Settings.DitherSize(j) * float64(2*random.IntN(2)-1)
 		}
 		a.d.Pose(at.Position)
 		a.d.Regressor(at.Velocity, at.Acceleration, raw)

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"pss_control/control"
@@ -14,9 +15,9 @@ import (
 )
 
 const (
-	// ValidationShare of the newest data is kept from training.
-	ValidationShare = 0.3
-	minWindows      = 25
+	validationShare = 0.3
+	minWindows      = 3
+	minSeconds      = 0.9
 	// minTravel is how far some joint must move for the data to say anything, in rad or m.
 	minTravel = 0.02
 	// A network is tried when the parameters leave more than networkFloor of the torque
@@ -37,18 +38,20 @@ type Fit struct {
 }
 
 // FitStructured corrects the inertial and friction parameters, and adds a network
-// for what remains if that helps. The samples from index validateFrom on only validate.
-func (l *Learner) FitStructured(ctx context.Context, data *trace.Data, validateFrom int) (*Fit, error) {
-	period := data.Timing().Period
-	if data.Samples == 0 {
-		return nil, fmt.Errorf("%w: there are no joint states with commands", ErrNotEnoughData)
+// for what remains if that helps. The newest data begin at sample newest,
+// and their last 30% only validate.
+func (l *Learner) FitStructured(ctx context.Context, data *trace.Data, newest int) (*Fit, error) {
+	validateFrom := data.Samples - int(validationShare*float64(data.Samples-newest))
+	if err := Enough(data); err != nil {
+		return nil, err
 	}
+	period := data.Timing().Period
 	delay, _ := data.Delay(period)
 	windows := l.windows(data, period, delay)
 	split, _ := slices.BinarySearchFunc(windows, validateFrom, func(w window, sample int) int { return w.sample - sample })
 	train, check := windows[:max(split-2, 0)], windows[split:] // windows overlap, so two are dropped between
-	if err := l.enough(train, check); err != nil {
-		return nil, err
+	if min(len(train), len(check)) < minWindows {
+		return nil, fmt.Errorf("%w: the motion is broken into pieces that are too short", ErrNotEnoughData)
 	}
 	nominal := control.NewEstimator(l.Model)
 	rigid := *nominal
@@ -79,17 +82,22 @@ func (l *Learner) FitStructured(ctx context.Context, data *trace.Data, validateF
 	return fit, nil
 }
 
-func (l *Learner) enough(train, check []window) error {
-	if len(train) < minWindows || len(check) < minWindows/5 {
-		return fmt.Errorf("%w: %.2f s of unbroken motion; record at least a few seconds", ErrNotEnoughData, blockSeconds*float64(len(train)+len(check)))
-	}
-	low, high := extent(train)
-	for j := range low {
-		if high[j]-low[j] >= minTravel {
-			return nil
+// Enough returns ErrNotEnoughData, with the reason, for data that are too short or too still.
+func Enough(data *trace.Data) error {
+	var duration, travel float64
+	for s := range data.All() {
+		duration += max(s.Time(s.Len()-1)-2*blockSeconds, 0)
+		for k := 0; k < s.Len() && travel < minTravel; k++ {
+			travel = max(travel, floats.Distance(s.Position(k), s.Position(0), math.Inf(1)))
 		}
 	}
-	return fmt.Errorf("%w: no joint moves by as much as %g; record the robot moving through its range under varied torque", ErrNotEnoughData, minTravel)
+	switch {
+	case duration < minSeconds:
+		return fmt.Errorf("%w: %.2f s of unbroken motion; record at least a few seconds", ErrNotEnoughData, duration)
+	case travel < minTravel:
+		return fmt.Errorf("%w: no joint moves by as much as %g; record the robot moving through its range under varied torque", ErrNotEnoughData, minTravel)
+	}
+	return nil
 }
 
 func extent(windows []window) (low, high []float64) {
@@ -179,11 +187,11 @@ func (l *Learner) moments(windows []window, features *mat.Dense) (all []*mat.Sym
 // which a change of a hundredth of the parameter's usual size shows above the misfit.
 func (l *Learner) Excitation(data *trace.Data) (determined, total int) {
 	total = len(l.Base.Columns)
-	if data.Samples == 0 {
+	if Enough(data) != nil {
 		return 0, total
 	}
 	windows := l.windows(data, data.Timing().Period, 0)
-	if l.enough(windows, windows) != nil {
+	if len(windows) < minWindows {
 		return 0, total
 	}
 	moments := l.moments(windows, nil)

@@ -6,6 +6,7 @@ type Setup struct {
 	URDF       string
 	Parameters string
 	Reference  string
+	Estimator  string
 }
 
 // Type implements Message.
@@ -17,6 +18,7 @@ func (m *Setup) Fields(c *Codec) {
 	c.String(&m.URDF)
 	c.String(&m.Parameters)
 	c.String(&m.Reference)
+	c.String(&m.Estimator)
 }
 
 // EpisodePlan is described in msg/EpisodePlan.msg.
@@ -65,6 +67,8 @@ type Samples struct {
 	Position   []float64
 	Velocity   []float64
 	Effort     []float64
+	RMSError   []float64
+	MaxError   []float64
 }
 
 // Type implements Message.
@@ -85,6 +89,8 @@ func (m *Samples) Fields(c *Codec) {
 	c.Float64s(&m.Position)
 	c.Float64s(&m.Velocity)
 	c.Float64s(&m.Effort)
+	c.Float64s(&m.RMSError)
+	c.Float64s(&m.MaxError)
 }
 
 // Estimator is described in msg/Estimator.msg.

@@ -163,6 +163,18 @@ type Data struct {
 	spill           *os.File
 }
 
+// Between returns the segments that start at a sample index in [from, to).
+func (d *Data) Between(from, to int) *Data {
+	part := &Data{Joints: d.Joints, spill: d.spill}
+	for _, entry := range d.segments {
+		if entry.Offset >= from && entry.Offset < to {
+			entry.Offset = part.Samples
+			part.segments, part.Samples = append(part.segments, entry), part.Samples+(len(entry.rows)+entry.spilledLen)/(1+3*d.Joints)
+		}
+	}
+	return part
+}
+
 // All yields every segment in order.
 func (d *Data) All() iter.Seq[*Segment] { return d.Spread(d.Samples) }
 

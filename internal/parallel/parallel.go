@@ -4,6 +4,7 @@ package parallel
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 )
 
 // Ranges splits [0, n) into one contiguous range per processor, and waits for work on each.
@@ -14,4 +15,14 @@ func Ranges(n int, work func(from, to int)) {
 		group.Go(func() { work(w*n/workers, (w+1)*n/workers) })
 	}
 	group.Wait()
+}
+
+// Each runs work on 0, 1, … n−1, which may take unequally long, and waits.
+func Each(n int, work func(i int)) {
+	var next atomic.Int64
+	Ranges(n, func(int, int) {
+		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+			work(i)
+		}
+	})
 }

@@ -13,3 +13,5 @@ int64[] stamp  # ns
 float64[] position
 float64[] velocity
 float64[] effort  # after limiting, with the gravity torque that the drive adds itself
+float64[] rms_error  # with an outcome: each joint's tracking error over the whole run
+float64[] max_error

@@ -4,3 +4,4 @@ string run  # identifies the experiment in every other message
 string urdf  # the robot description
 string parameters  # a ROS 2 parameter file
 string reference  # a trajectory CSV file
+string estimator  # the estimator.json to start from, or empty

@@ -8,7 +8,9 @@ import (
 	"os/signal"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/tiiuae/rclgo/pkg/rclgo"
 
@@ -18,6 +20,7 @@ import (
 )
 
 // Node is a node that has started. Its methods are called as callbacks are, one at a time.
+// With a method Linger() time.Duration, it runs on for that long after a signal.
 type Node interface {
 	Config() *config.Config
 	// Set gets a value that is in range, and has the type of the parameter's default.
@@ -58,9 +61,19 @@ func Main(kind string, args []string, start Start) int {
 	signal.Ignore(syscall.SIGPIPE) // a closed log must not leave the last torque in force
 	life, stop := context.WithCancel(context.Background())
 	defer stop()
-	go func() { <-signals; stop() }()
+	var linger atomic.Int64
+	go func() {
+		<-signals
+		time.AfterFunc(time.Duration(linger.Load()), stop)
+	}()
 
-	switch err := run(life, kind, args, start); {
+	switch err := run(life, kind, args, func(kind string, b bus.Bus, c *config.Config) (Node, error) {
+		node, err := start(kind, b, c)
+		if lingering, ok := node.(interface{ Linger() time.Duration }); ok && err == nil {
+			linger.Store(int64(lingering.Linger()))
+		}
+		return node, err
+	}); {
 	case err == nil:
 		return exitDone
 	case errors.As(err, new(usageError)):

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"pss_control/config"
+	"pss_control/robot"
+)
+
+func modelCommand() *cobra.Command {
+	command := &cobra.Command{Use: "model FILE", Short: "Show what was understood of a URDF", Args: cobra.ExactArgs(1)}
+	flags := command.Flags()
+	position := flags.Float64Slice("position", nil, "joint positions `a,b,..` (default zero)")
+	velocity := flags.Float64Slice("velocity", nil, "joint velocities `a,b,..` (default zero)")
+	locked := flags.StringSlice("locked", nil, "lock these `joints`")
+	asJSON := flags.Bool("json", false, "print JSON")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		m, err := robot.Load(args[0], *locked)
+		if err != nil {
+			return err
+		}
+		n, out := len(m.Joints), command.OutOrStdout()
+		for flag, values := range map[string]*[]float64{"position": position, "velocity": velocity} {
+			if !flags.Changed(flag) {
+				*values = make([]float64, n)
+			}
+			if len(*values) != n || slices.ContainsFunc(*values, func(x float64) bool { return !(math.Abs(x) < 1e100) }) {
+				return usage(fmt.Errorf("--%s needs %d finite values, for %s", flag, n, strings.Join(m.Names(), ", ")))
+			}
+		}
+		d, mass, bias := robot.NewDynamics(m), make([]float64, n*n), make([]float64, n)
+		d.Pose(*position)
+		d.Mass(m.Nominal, mass)
+		d.Inverse(m.Nominal, *velocity, nil, bias)
+		matrix := slices.Collect(slices.Chunk(mass, n))
+		if *asJSON {
+			return printJSON(out, map[string]any{"joints": m.Names(), "mass_matrix": matrix, "bias": bias})
+		}
+		say(out, "%s: %d controlled joints, %d parameters that motion can show\n", args[0], n, len(robot.NewBase(m).Columns))
+		printTable(out, describeJoints(m))
+		rows := []string{"\njoint\tbias\tmass matrix"}
+		for j, name := range m.Names() {
+			rows = append(rows, fmt.Sprintf("%s\t%.6g\t%s", name, bias[j], strings.Join(strings.Fields(strings.Trim(fmt.Sprintf("%.6g", matrix[j]), "[]")), "\t")))
+		}
+		printTable(out, rows)
+		return nil
+	}
+	return command
+}
+
+func describeJoints(m *robot.Model) []string {
+	stated := func(limits ...float64) string {
+		if math.IsInf(limits[0], 0) {
+			return "not stated"
+		}
+		return strings.ReplaceAll(strings.Trim(fmt.Sprintf("%.4g", limits), "[]"), " ", " to ")
+	}
+	rows := []string{"joint\ttype\trange\teffort\tspeed\tdamping\tfriction\tmass\tlinks"}
+	for b, body := range m.Bodies {
+		joint := m.Description.Joints[body.Name]
+		kind := joint.Type
+		if joint.Mimic != "" {
+			kind += ", follows " + joint.Mimic
+		}
+		var links []string
+		for _, part := range body.Parts {
+			links = append(links, part.Link.Name)
+		}
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%g\t%g\t%.4g\t%s", joint.Name, kind, stated(joint.Lower, joint.Upper), stated(joint.Effort), stated(joint.Speed),
+			joint.Damping, joint.Friction, m.Nominal.Body(b).Mass(), strings.Join(links, ", ")))
+	}
+	return rows
+}
+
+func parametersCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "parameters", Short: "Print the reference of all parameters", Args: cobra.NoArgs,
+		Run: func(command *cobra.Command, _ []string) { say(command.OutOrStdout(), "%s", config.ReferencePage()) },
+	}
+}

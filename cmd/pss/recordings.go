@@ -1,0 +1,160 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"pss_control/certifier"
+	"pss_control/control"
+	"pss_control/experiment"
+	"pss_control/recording"
+	"pss_control/result"
+	"pss_control/robot"
+	"pss_control/trace"
+	"pss_control/urdf"
+)
+
+const columnsHelp = "map a CSV log's columns, as `'joint1.position=pos1,…'`"
+
+// study is the experiment and data that learn and certify work on.
+type study struct {
+	result.Result
+	// otherRobot is set if the estimator does not belong to the model.
+	otherRobot error
+}
+
+// open builds the experiment from the flags, over those of the first run directory, and reads the recordings.
+func open(o *options, recordings []string, columns string, withEstimator bool) (*study, error) {
+	c, own := offline(), ""
+	if i := slices.IndexFunc(recordings, result.IsRun); i >= 0 {
+		own = recordings[i]
+		if err := result.LoadParameters(own, c); err != nil {
+			return nil, err
+		}
+	}
+	stored := *c
+	if err := o.apply(c); err != nil {
+		return nil, err
+	}
+	if c.Robot.URDF == "" {
+		return nil, usage(errors.New("give the robot's model with --urdf; only a run directory carries its own"))
+	}
+	if !withEstimator {
+		c.Learning.Initial = ""
+	}
+	description, err := urdf.Load(c.Robot.URDF)
+	if err = errors.Join(err, result.Vacant(c.Result.Directory)); err != nil {
+		return nil, err
+	}
+	var reference func(*robot.Model) (*control.Reference, error)
+	if own != "" && c.Reference.File == stored.Reference.File {
+		reference = result.Reference(own)
+	}
+	s := &study{}
+	if s.Experiment, err = experiment.New(c, description, reference); errors.Is(err, control.ErrOtherRobot) {
+		s.otherRobot, s.Initial = err, nil
+	} else if err != nil {
+		return nil, err
+	}
+	s.Estimator = s.Start()
+	if err := s.read(recordings, columns); err != nil || len(recordings) > 1 || reference == nil {
+		return s, err
+	}
+	// The runs of one directory on its own reference also give the paper's maps, and can refute a bound.
+	if history, err := result.ReadHistory(own, len(s.Model.Joints)); err == nil && history.Data.Hash == s.History.Data.Hash {
+		s.History = history
+	}
+	return s, nil
+}
+
+func (s *study) read(recordings []string, columns string) (err error) {
+	store, reading := trace.NewStore(len(s.Model.Joints)), s.Reading()
+	reading.Columns = columns
+	for _, path := range recordings {
+		notes, err := recording.Load(path, reading, store)
+		if err != nil {
+			return err
+		}
+		s.Notes = append(s.Notes, notes...)
+	}
+	s.History.Data, err = store.Snapshot()
+	return err
+}
+
+// finish writes and prints the result.
+func (s *study) finish(command *cobra.Command) (*certifier.Certificate, error) {
+	for _, note := range append(s.Experiment.Notes(), s.Notes...) {
+		say(command.ErrOrStderr(), "note: %s", note)
+	}
+	directory, err := result.Create(s.Config.Result.Directory, s.Experiment)
+	if err == nil {
+		err = s.Write(directory)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return printResult(command.OutOrStdout(), directory)
+}
+
+func learnCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "learn RECORDING...", Short: "Learn an estimator and a corrected URDF from bags, CSV logs or run directories", Args: cobra.MinimumNArgs(1),
+	}
+	o, columns := newOptions(command), command.Flags().String("columns", "", columnsHelp)
+	command.RunE = func(command *cobra.Command, recordings []string) error {
+		s, err := open(o, recordings, *columns, false)
+		if err != nil {
+			return err
+		}
+		if s.Config.Learning.Estimator == control.Paper {
+			if s.Estimator, err = s.Learner().FitPaper(command.Context(), s.Reference, s.History.Observations(s.Experiment, experiment.KindEpisode)); err != nil {
+				return fmt.Errorf("%w: the paper's estimator needs the episodes of one run directory; for other data use -p learning.estimator:=structured", err)
+			}
+		} else if s.Fit, err = s.Learner().FitStructured(command.Context(), s.History.Data, 0); err != nil {
+			return err
+		} else if s.Estimator = s.Fit.Estimator; s.Fit.KeptNominal {
+			s.Notes = append(s.Notes, "the fit is no better than the URDF on data that it did not see, so the estimator keeps the nominal model")
+		}
+		s.History.Runs = nil // they ran with another estimator
+		_, err = s.finish(command)
+		return err
+	}
+	return command
+}
+
+func certifyCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "certify RECORDING...", Short: "Prove a tracking bound from bags, CSV logs or run directories; exit 3 without a proof", Args: cobra.MinimumNArgs(1),
+	}
+	o, columns := newOptions(command), command.Flags().String("columns", "", columnsHelp)
+	o.shorthand("trajectory", "reference.file", "certify on this CSV `FILE` (default: the run's, or derived from the model)")
+	o.shorthand("estimator", "learning.initial", "certify the controller with this estimator.json `FILE` (default: the run's, or none)")
+	command.RunE = func(command *cobra.Command, recordings []string) error {
+		s, err := open(o, recordings, *columns, true)
+		if err != nil {
+			return err
+		}
+		var certificate *certifier.Certificate
+		if s.otherRobot != nil {
+			problem := s.Problem(nil)
+			certificate = problem.Blank(s.History.Data)
+			certificate.Refuse(&certifier.Refusal{Code: certifier.CodeMismatch, Reason: s.otherRobot.Error()})
+		} else if certificate, _, err = s.Certify(command.Context(), s.Estimator, s.History, true); err != nil {
+			return err
+		} else if s.Initial == nil {
+			s.Notes = append(s.Notes, "this is about the controller with the URDF as it is; for a learned one, run pss learn and pass --estimator")
+		}
+		if run := s.History.Last(experiment.KindLearned); run != nil && run.Controller != certificate.Hashes.Controller {
+			s.History.Runs = nil // they are not this controller's
+		}
+		s.Verdicts = []result.Verdict{{Certificate: certificate}}
+		if _, err = s.finish(command); err == nil && certificate.Status != certifier.Proved {
+			return exitError{status: exitNotProof}
+		}
+		return err
+	}
+	return command
+}

@@ -1,0 +1,120 @@
+package experiment
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"pss_control/config"
+	"pss_control/control"
+	"pss_control/recording"
+	"pss_control/robot"
+	"pss_control/trace"
+)
+
+// Reading returns the options for reading recordings of any robot. Topics left at their defaults are searched for.
+func Reading(c *config.Config) recording.Options {
+	o, defaults := recording.Options{CommandOrder: c.Rig.CommandOrder}, config.Default().Rig
+	if c.Rig.StateTopic != defaults.StateTopic {
+		o.StateTopic = c.Rig.StateTopic
+	}
+	if c.Rig.CommandTopic != defaults.CommandTopic {
+		o.CommandTopic = c.Rig.CommandTopic
+	}
+	return o
+}
+
+// Reading returns the options for reading recordings of this robot.
+func (x *Experiment) Reading() recording.Options {
+	o := Reading(x.Config)
+	o.Joints, o.Continuous = x.Model.Names(), x.Model.Continuous()
+	if x.Settings.DriveGravity {
+		d, gravity := robot.NewDynamics(x.Model), make([]float64, len(o.Joints))
+		o.Adjust = func(position, effort []float64) {
+			d.Pose(position)
+			d.Inverse(d.Nominal, nil, nil, gravity)
+			floats.Add(effort, gravity)
+		}
+	}
+	return o
+}
+
+// Survey is what listening to a rig shows.
+type Survey struct {
+	Findings, Problems []string
+	// Proposal is a parameter file with the rate and the measurement assumptions.
+	Proposal string
+}
+
+// Survey examines a rig's states, their ages on arrival in seconds and, if not nil, the states paired with someone's commands.
+func (x *Experiment) Survey(states, driven *trace.Data, ages []float64) (s Survey) {
+	const (
+		noiseBound = 4.0 // standard deviations that normal noise keeps to over some thousand samples
+		headroom   = 1.25
+	)
+	find := func(list *[]string, format string, args ...any) { *list = append(*list, fmt.Sprintf(format, args...)) }
+	timing, c := states.Timing(), config.Default()
+	if timing.Period == 0 {
+		return Survey{Problems: []string{"too few joint states to measure anything"}}
+	}
+	c.Control.Rate, c.Assume.Period = control.Round(1/timing.Period, 2), control.RoundUp(headroom*timing.Longest, 2)
+	find(&s.Findings, "all joints are present; states come at %.0f Hz, at most %.3g ms apart", 1/timing.Period, 1e3*timing.Longest)
+	if math.Abs(timing.Period/x.Settings.Period-1) > 0.1 {
+		find(&s.Problems, "states come at %.0f Hz, but control.rate is %g", 1/timing.Period, x.Config.Control.Rate)
+	}
+	if timing.Longest > x.Timeout() {
+		find(&s.Problems, "a gap of %.3g ms would stop the controller; find its cause, or raise safety.state_timeout", 1e3*timing.Longest)
+	}
+	slices.Sort(ages)
+	find(&s.Findings, "states arrive %.2g ms after their stamp, at worst %.2g ms", 1e3*ages[len(ages)/2], 1e3*ages[len(ages)-1])
+	// A command takes about as long to get back, and then waits for the rig's next cycle.
+	delay := 2*max(ages[len(ages)*99/100], 0) + timing.Period
+	if driven != nil && driven.Samples > 0 {
+		if measured, known := driven.Delay(timing.Period); known {
+			delay = max(delay, measured+timing.Period/2)
+			find(&s.Findings, "commands act about %.2g ms after their state", 1e3*measured)
+		}
+	}
+	c.Assume.Delay = control.RoundUp(delay, 2)
+	position, velocity := states.Noise()
+	ticks, outside := x.scan(states)
+	for j, joint := range x.Model.Joints {
+		c.Assume.PositionError = append(c.Assume.PositionError, control.RoundUp(max(noiseBound*position[j], ticks[j]/2), 2))
+		c.Assume.VelocityError = append(c.Assume.VelocityError, control.RoundUp(noiseBound*velocity[j], 2))
+		find(&s.Findings, "joint %q: position noise %.2g, velocity noise %.2g (standard deviations)", joint.Name, position[j], velocity[j])
+		if position[j] == 0 && ticks[j] == 0 {
+			find(&s.Findings, "joint %q never moved, so its encoder's resolution is unknown; move it by hand, or state assume.position_error", joint.Name)
+		}
+	}
+	if outside >= 0 {
+		find(&s.Problems, "joint %q is outside its position or speed fence; check its zero, its sign and the URDF's limits", x.Model.Joints[outside].Name)
+	}
+	for _, name := range x.Settings.Unstated {
+		find(&s.Problems, "joint %q has no effort limit; add it to the URDF or set control.effort_limit", name)
+	}
+	if err := x.Settings.CheckFences(x.Model, x.Reference); err != nil {
+		find(&s.Problems, "%v", err)
+	}
+	s.Proposal = "# Measured in a dry run. Review each value before you use it.\n" + c.YAML(func(p *config.Parameter) bool {
+		return slices.Contains([]string{"control.rate", "assume.period", "assume.delay", "assume.position_error", "assume.velocity_error"}, p.Name)
+	})
+	return s
+}
+
+// scan returns each joint's smallest change of position, which is its encoder's tick, and a joint that was outside a fence, or −1.
+func (x *Experiment) scan(states *trace.Data) (ticks []float64, outside int) {
+	ticks, outside = make([]float64, states.Joints), -1
+	for s := range states.All() {
+		for k := 1; k < s.Len(); k++ {
+			outside = max(outside, x.Settings.Outside(s.Position(k), s.Velocity(k)))
+			for j, q := range s.Position(k) {
+				if step := math.Abs(q - s.Position(k - 1)[j]); step > 0 && (ticks[j] == 0 || step < ticks[j]) {
+					ticks[j] = step
+				}
+			}
+		}
+	}
+	return ticks, outside
+}

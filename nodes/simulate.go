@@ -1,0 +1,46 @@
+package nodes
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"pss_control/config"
+	"pss_control/nodes/bus"
+)
+
+// Simulate runs the whole loop on an in-process bus, and returns the result directory.
+// Watch may add its own subscriptions to the bus.
+func Simulate(ctx context.Context, c *config.Config, watch func(*bus.Local)) (directory string, err error) {
+	c = c.Clone()
+	c.Safety.AutoStart, c.Result.Exit = true, true
+	if c.Safety.DryRun || c.Result.Deploy != "" || c.Reference.FromTopic {
+		return "", errors.New("safety.dry_run, result.deploy and reference.from_topic need ROS; see the launch files")
+	}
+	local := bus.NewLocal()
+	watch(local)
+	var started []Node
+	defer func() {
+		for _, n := range slices.Backward(started) {
+			err = errors.Join(err, n.Close())
+		}
+	}()
+	placed := c.Plant.Engine == "builtin" && c.Safety.Simulated
+	for _, kind := range []string{"recorder", "controller", "learner", "certifier", "simulator"} {
+		n, err := start(ctx, kind, local.Node("", kind), c, placed)
+		if err != nil {
+			return "", err
+		}
+		started = append(started, n)
+	}
+	// Nobody is there to arm a controller that has stopped.
+	for done, control, since := false, started[1].(*controller), 0; !done && err == nil; {
+		if done, err = local.Run(ctx, time.Second); control.state != safe && control.state != disarmed || control.fault.code == "" {
+			since = 0
+		} else if since++; since > 3 && err == nil {
+			err = &control.fault
+		}
+	}
+	return started[0].(*recorder).directory, err
+}

@@ -1,0 +1,144 @@
+package nodes
+
+import (
+	"errors"
+	"time"
+
+	"pss_control/experiment"
+	"pss_control/msgs"
+	"pss_control/nodes/bus"
+	"pss_control/plant"
+	"pss_control/robot"
+	"pss_control/urdf"
+)
+
+const (
+	// answerPatience is how long the simulator waits for the command that answers a state.
+	answerPatience = 100 * time.Millisecond
+	// pause separates placed runs on the clock, so that no reader joins them.
+	pause = 500 * time.Millisecond
+	// A simulator on its own clock gives up time that it lags by more than mostLag.
+	mostLag = 50 * time.Millisecond
+)
+
+// simulator is the rig. It keeps to the steady clock and, unless free-running, also waits for the answer
+// to each state. Like a real arm it is braked until the first command, and then holds the latest one for ever.
+type simulator struct {
+	follower
+	rig     *plant.Rig
+	order   []int
+	publish func(*msgs.JointState)
+	clock   func(*msgs.Clock)
+	state   msgs.JointState
+	command []float64
+
+	due       time.Duration // when the next state is
+	shown     time.Duration // when the latest one was published
+	released  bool
+	expecting bool // an answer
+	answered  bool
+	// Placed runs: the robot rests between them, and the next state is the start of one.
+	resting, starting bool
+	placedRun         uint32
+}
+
+func newSimulator(n node) (*simulator, error) {
+	s := &simulator{follower: follower{node: n}, resting: n.placed}
+	s.publish = bus.Publish[*msgs.JointState](s, bus.Topic{Name: n.config.Rig.StateTopic, QoS: bus.QoS{Depth: 1}})
+	if n.config.Plant.Clock {
+		s.clock = bus.Publish[*msgs.Clock](s, bus.Topic{Name: "/clock", QoS: bus.QoS{Depth: 1}})
+	}
+	commands := commandTopic(n.config)
+	commands.Urgent = true
+	receiveCommands(&s.node, commands, func() ([]string, []int) { return s.state.Name, s.order }, func(command []float64) {
+		copy(s.command, command)
+		s.released, s.answered = true, true
+		s.work()
+	})
+	if n.placed {
+		s.follow(func() {}, nil)
+		receive(&s.follower, PlanTopic, func(m *msgs.EpisodePlan) string { return m.Run }, s.place)
+		bus.Receive(s, SamplesTopic, func(m *msgs.Samples) { s.resting = s.resting || m.Outcome != "" && m.Number == s.placedRun })
+	}
+	s.Every(seconds(1/n.config.Control.Rate), s.work)
+	return s, s.describe(func(description *urdf.Robot) error {
+		nominal, err := robot.New(description, n.config.Robot.Locked)
+		if err != nil {
+			return err
+		}
+		if s.order, err = experiment.CommandOrder(nominal, n.config); err != nil {
+			return err
+		}
+		if s.rig, err = plant.NewRig(nominal, n.config); err != nil {
+			s.rig = nil
+			return err
+		}
+		joints := len(nominal.Joints)
+		s.state = msgs.JointState{Name: nominal.Names(), Position: make([]float64, joints), Velocity: make([]float64, joints)}
+		s.command = make([]float64, joints)
+		return nil
+	})
+}
+
+// place puts the robot exactly on the reference's start.
+func (s *simulator) place(m *msgs.EpisodePlan) {
+	if m.Kind != experiment.KindDone {
+		start := s.x.Reference.Point(0)
+		s.rig.Place(start.Position, start.Velocity)
+		s.resting, s.starting, s.due, s.placedRun = false, true, s.Steady()+pause, m.Number
+	}
+}
+
+func (s *simulator) work() {
+	if s.rig == nil || s.resting {
+		return
+	}
+	if s.state.Stamp == 0 {
+		s.starting, s.due = true, max(s.due, s.Steady())
+	}
+	for now := s.Steady(); s.due <= now; {
+		if s.expecting && !s.answered && now-s.shown < answerPatience {
+			return
+		}
+		if err := s.step(now); err != nil {
+			s.resting = true
+			s.Stop(err)
+			return
+		}
+	}
+}
+
+func (s *simulator) step(now time.Duration) (err error) {
+	passed, first := int64(seconds(s.rig.Period)), s.starting
+	switch {
+	case s.starting && s.clock != nil:
+		s.state.Stamp, s.due = int64(time.Second), now
+	case s.starting:
+		s.state.Stamp, s.due = s.Now(), now
+	default:
+		if s.released {
+			passed, err = s.rig.Advance(s.command)
+		}
+		s.state.Stamp += passed
+	}
+	if s.starting, s.due = false, s.due+time.Duration(passed); s.clock != nil {
+		s.due = max(s.due, now-mostLag)
+		s.clock(&msgs.Clock{Clock: s.state.Stamp})
+	}
+	lost := s.rig.Measure(s.state.Position, s.state.Velocity) && !first
+	if !lost && err == nil {
+		s.publish(&s.state)
+		s.shown, s.expecting, s.answered = now, s.answered && !s.config.Plant.FreeRunning, false
+	} else {
+		s.expecting = false
+	}
+	return err
+}
+
+// Close stops the engine.
+func (s *simulator) Close() error {
+	if s.rig == nil {
+		return s.node.Close()
+	}
+	return errors.Join(s.node.Close(), s.rig.Close())
+}

@@ -1,0 +1,212 @@
+package nodes
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"pss_control/config"
+	"pss_control/internal/suggest"
+	"pss_control/msgs"
+	"pss_control/nodes/bus"
+	"pss_control/robot"
+)
+
+const (
+	// A move that the velocities miss by more than jumpSize, plus unseenSpeed for its duration, is a jump.
+	jumpSize, unseenSpeed = 0.05, 10.0
+	// adoptAfter odd messages in a row, with rising stamps, are the robot: it was reset.
+	adoptAfter = 5
+	// otherClock is how far a stamp may lie from the node's clock.
+	otherClock = 5 * time.Second
+	// clockDrift is how fast the sender's clock may run away from ours.
+	clockDrift = 1e-3
+)
+
+// The stable names of what can go wrong with the joint states.
+const (
+	codeNoStates     = "no_joint_states"
+	codeStale        = "stale_joint_states"
+	codeSecondSource = "second_source"
+	codeClock        = "wrong_clock"
+	codeReset        = "time_jump"
+)
+
+// fault is something that the user has to know.
+type fault struct{ code, message string }
+
+func (f *fault) Error() string { return f.message }
+
+func faultf(code, format string, args ...any) *fault {
+	return &fault{code, fmt.Sprintf(format, args...)}
+}
+
+func stateTopic(c *config.Config) bus.Topic {
+	// Best effort hears every publisher, and a depth of one never queues an old state.
+	return bus.Topic{Name: c.Rig.StateTopic, QoS: bus.QoS{BestEffort: true, Depth: 1}, Urgent: true}
+}
+
+// states turns joint state messages into a state that can be trusted. It does not allocate while all is well.
+type states struct {
+	*node
+	model   *robot.Model
+	timeout time.Duration
+
+	// q and v are the latest good state; continuous joints are unwrapped. It arrived at heard.
+	q, v   []float64
+	stamp  int64
+	heard  time.Duration
+	valid  bool
+	broken bool    // a message was set aside since the caller last cleared this
+	period float64 // smoothed, s
+	age    int64   // of the latest state on arrival, ns
+
+	position, velocity []float64
+	anchored, measured bool // there is a previous position; its velocity came from the sensor
+	offset             int64
+	odd                int
+	oddStamp           int64
+	others             []string // the joints of the latest message that lacked ours
+	said               map[string]bool
+}
+
+func newStates(n *node, m *robot.Model, timeout float64) *states {
+	vector := func() []float64 { return make([]float64, len(m.Joints)) }
+	return &states{node: n, model: m, timeout: seconds(timeout), q: vector(), v: vector(), position: vector(), velocity: vector(), said: map[string]bool{}}
+}
+
+func (s *states) once(text string) {
+	if !s.said[text] {
+		s.said[text] = true
+		s.Log(bus.Warn, text)
+	}
+}
+
+func (s *states) fresh() bool { return s.valid && s.Steady()-s.heard <= s.timeout }
+
+// silence explains why there is no fresh state.
+func (s *states) silence() *fault {
+	topic := s.config.Rig.StateTopic
+	if s.valid {
+		return faultf(codeStale, "no fresh joint state on %s for %v: it stopped or lags, its stamps froze, or the simulator is paused", topic, s.timeout)
+	}
+	for _, name := range s.model.Names() {
+		if s.others != nil && !slices.Contains(s.others, name) {
+			return faultf(codeNoStates, "joint %q is not on %s, which has %s; is it called %q there?", name, topic, strings.Join(s.others, ", "), suggest.Nearest(name, s.others))
+		}
+	}
+	return faultf(codeNoStates, "no usable joint state has arrived on %s; check rig.state_topic and the namespace", topic)
+}
+
+// pick copies our joints out of a message. Absent is not zero: it reports whether all positions, and all velocities, are there.
+func (s *states) pick(m *msgs.JointState) (position, velocity bool) {
+	position, velocity = len(m.Position) == len(m.Name), len(m.Velocity) == len(m.Name)
+	for j := range s.model.Joints {
+		i := slices.Index(m.Name, s.model.Joints[j].Name)
+		if i < 0 {
+			if !s.valid && (j > 0 || s.others == nil) {
+				s.others = slices.Clone(m.Name)
+			}
+			return false, false
+		}
+		if position {
+			s.position[j], position = m.Position[i], math.Abs(m.Position[i]) < 1e9
+		}
+		if velocity {
+			s.velocity[j], velocity = m.Velocity[i], math.Abs(m.Velocity[i]) < 1e9
+		}
+	}
+	s.broken = s.broken || !position
+	return position, velocity
+}
+
+// accept takes a message, and reports whether q and v are now a new state to act on. It may also report a fault.
+func (s *states) accept(m *msgs.JointState) (bool, *fault) {
+	hasPosition, hasVelocity := s.pick(m)
+	if !hasPosition {
+		return false, nil
+	}
+	stamp, now := m.Stamp, s.Now()
+	if stamp == 0 {
+		stamp = now
+		s.once("joint states have no stamp; using the time of arrival")
+	}
+	if now == 0 || time.Duration(now-stamp).Abs() > otherClock {
+		s.broken = true
+		return false, faultf(codeClock, "joint states are stamped on another clock than this node's; set use_sim_time to true on a simulator that publishes /clock, and to false otherwise")
+	}
+	h := float64(stamp-s.stamp) / 1e9
+	var trouble *fault
+	if s.anchored {
+		zeros := !hasVelocity && s.measured && !slices.ContainsFunc(s.position, func(q float64) bool { return q != 0 })
+		if jumped := s.unwrap(h, hasVelocity); zeros || jumped || h <= 0 {
+			if s.odd++; stamp <= s.oddStamp || zeros {
+				s.odd = 0
+			}
+			if s.broken, s.oddStamp = true, stamp; zeros || jumped && h > -s.timeout.Seconds() {
+				trouble = faultf(codeSecondSource, "positions on %s jump: a second publisher, such as joint_state_publisher, is mixed in, or the robot was reset. See ros2 topic info -v", s.config.Rig.StateTopic)
+			}
+			if s.odd < adoptAfter {
+				return false, trouble
+			}
+			s.anchored, trouble = false, faultf(codeReset, "the joint states' stamps or positions jumped, as after a reset")
+		}
+	}
+	// The least age seen is the offset between the clocks. A state that is older by the timeout is stale.
+	if s.age = now - stamp; !s.anchored {
+		s.offset = s.age
+	}
+	s.offset = min(s.age, s.offset+int64(clockDrift*float64(s.Steady()-s.heard)))
+	late := time.Duration(s.age-s.offset) > s.timeout
+	usable := !late && (hasVelocity || s.anchored && h <= s.timeout.Seconds())
+	s.keep(h, hasVelocity)
+	if s.stamp, s.odd, s.anchored, s.measured, s.broken = stamp, 0, true, hasVelocity, s.broken || !usable; usable {
+		s.heard, s.valid = s.Steady(), true
+	}
+	return usable, trouble
+}
+
+// unwrap moves each continuous joint to the turn nearest its previous position, and reports whether any joint jumped.
+func (s *states) unwrap(h float64, hasVelocity bool) (jumped bool) {
+	for j, previous := range s.q {
+		if step := s.position[j] - previous; s.model.Joints[j].Continuous && math.Abs(step) > math.Pi {
+			s.position[j] -= 2 * math.Pi * math.Round(step/(2*math.Pi))
+		}
+		speed := s.v[j]
+		if hasVelocity {
+			speed = (speed + s.velocity[j]) / 2
+		}
+		jumped = jumped || math.Abs(s.position[j]-previous-speed*h) > jumpSize+unseenSpeed*math.Abs(h)
+	}
+	return jumped
+}
+
+func (s *states) keep(h float64, hasVelocity bool) {
+	regular := s.anchored && h <= s.timeout.Seconds()
+	if regular {
+		s.period += (h - s.period) / 20
+	}
+	switch {
+	case hasVelocity:
+		copy(s.v, s.velocity)
+	case regular:
+		s.once("joint states lack a finite velocity; estimating it from the positions")
+		for j, q := range s.position {
+			s.v[j] = (q - s.q[j]) / h
+		}
+	default:
+		clear(s.v)
+	}
+	copy(s.q, s.position)
+}
+
+// rewind moves each continuous joint that has no fence by whole turns, to lie nearest a target.
+func (s *states) rewind(target, lower []float64) {
+	for j, joint := range s.model.Joints {
+		if joint.Continuous && math.IsInf(lower[j], -1) {
+			s.q[j] -= 2 * math.Pi * math.Round((s.q[j]-target[j])/(2*math.Pi))
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package result
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"pss_control/certifier"
+	"pss_control/control"
+	"pss_control/experiment"
+	"pss_control/learner"
+	"pss_control/report"
+)
+
+// Version is the version of the directory's layout and of summary.json.
+const Version = 1
+
+// Verdict is a certificate, with the number of the run that it followed.
+type Verdict struct {
+	Number      uint32
+	Certificate *certifier.Certificate
+}
+
+// Result is what a run, or learning or certifying from recordings, came to.
+type Result struct {
+	*experiment.Experiment
+	Estimator *control.Estimator
+	History   experiment.History
+	Verdicts  []Verdict // the last is the result's
+	Fit       *learner.Fit
+	Notes     []string
+}
+
+// Summary is the content of summary.json. Arrays are per joint.
+type Summary struct {
+	Version     int                 `json:"version"`
+	Joints      []string            `json:"joints"`
+	Runs        map[string]Run      `json:"runs,omitempty"`
+	Episodes    []Episode           `json:"episodes,omitempty"`
+	Validation  *control.Validation `json:"validation,omitempty"`
+	Certificate *Bound              `json:"certificate,omitempty"`
+	LostSamples uint64              `json:"lost_samples"`
+	Notes       []string            `json:"notes,omitempty"`
+}
+
+// Run is one pass along the reference. Start and End are stamps, in seconds.
+type Run struct {
+	Start    float64   `json:"start"`
+	End      float64   `json:"end"`
+	Outcome  string    `json:"outcome"`
+	RMSError []float64 `json:"rms_error"`
+	MaxError []float64 `json:"max_error"`
+}
+
+// Episode is a training run, with the verdict on what was learned up to it.
+type Episode struct {
+	Number uint32 `json:"number"`
+	Run
+	Certificate *Bound `json:"certificate,omitempty"`
+}
+
+// Bound is a certificate in brief.
+type Bound struct {
+	Status   string    `json:"status"`
+	MaxError []float64 `json:"max_error"`
+	Reason   string    `json:"reason"`
+	Code     string    `json:"code,omitempty"`
+}
+
+func brief(c *certifier.Certificate) *Bound {
+	if c == nil {
+		return nil
+	}
+	return &Bound{c.Status, c.MaxError, c.Reason, c.Code}
+}
+
+// content gathers what the summary and the report share. A certificate about other weights than the result's is left out.
+func (r *Result) content() *report.Content {
+	c := &report.Content{
+		Experiment: r.Experiment, History: r.History, Episodes: map[uint32]*certifier.Certificate{},
+		Validation: r.Estimator.Validation, Fit: r.Fit, Remarks: append(r.Experiment.Notes(), r.Notes...),
+	}
+	for _, v := range r.Verdicts {
+		c.Episodes[v.Number], c.Certificate = v.Certificate, v.Certificate
+	}
+	if c.Certificate != nil && c.Certificate.Status != certifier.Refused && c.Certificate.Hashes.Controller != r.Settings.Hash(r.Model, r.Estimator) {
+		c.Certificate = nil
+	}
+	if r.Config.Certificate.Target > 0 && c.Certificate != nil {
+		if shortfall := c.Certificate.Shortfall(r.Config.Certificate.Target); shortfall != "" {
+			c.Remarks = append(c.Remarks, shortfall)
+		}
+	}
+	if r.History.Lost > 0 {
+		c.Remarks = append(c.Remarks, fmt.Sprintf("%d samples were lost; nothing was integrated across them", r.History.Lost))
+	}
+	return c
+}
+
+func (r *Result) summary(c *report.Content) *Summary {
+	s := &Summary{
+		Version: Version, Joints: r.Model.Names(), Runs: map[string]Run{}, Validation: c.Validation,
+		Certificate: brief(c.Certificate), LostSamples: r.History.Lost, Notes: c.Remarks,
+	}
+	for _, run := range r.History.Runs {
+		end := run.Origin + int64(1e9*r.Reference.Duration()+0.5)
+		entry := Run{float64(run.Origin) / 1e9, float64(end) / 1e9, run.Outcome, run.RMSError, run.MaxError}
+		switch {
+		case run.Outcome == experiment.Interrupted || run.Kind == experiment.KindRecording:
+		case run.Kind == experiment.KindEpisode:
+			s.Episodes = append(s.Episodes, Episode{run.Number, entry, brief(c.Episodes[run.Number])})
+		default:
+			s.Runs[run.Kind] = entry
+		}
+	}
+	return s
+}
+
+// Write adds the result to a directory from Create.
+func (r *Result) Write(directory string) error {
+	content := r.content()
+	certificate, corrected := content.Certificate, ""
+	if certificate == nil {
+		certificate = &certifier.Certificate{Version: certifier.Version, Joints: r.Model.Names()}
+		certificate.Refuse(&certifier.Refusal{Code: certifier.CodeNotTried, Reason: "no proof was attempted for this estimator; run pss certify"})
+	}
+	if r.Fit != nil {
+		corrected = r.Model.Rewrite(r.Fit.Rigid)
+	}
+	estimator, err1 := r.Estimator.JSON()
+	claim, err2 := certificate.JSON()
+	page, err3 := content.HTML()
+	summary, err4 := json.MarshalIndent(r.summary(content), "", " ")
+	if err := errors.Join(err1, err2, err3, err4); err != nil {
+		return err
+	}
+	return writeAll(directory, [][2]string{
+		{EstimatorName, estimator}, {CorrectedName, corrected}, {CertificateName, claim}, {ProposalName, certificate.Proposal},
+		{ReportName, string(page)}, {SummaryName, string(summary) + "\n"},
+	})
+}
