@@ -125,6 +125,7 @@ func (c *certifierNode) judge(number uint32, last bool, find func() (proved, err
 			Run: c.setup.Run, Number: number, Last: last, Status: verdict.Status, Reason: verdict.Reason,
 			Controller: verdict.Hashes.Controller, Reference: verdict.Hashes.Reference, MaxError: verdict.MaxError, Certificate: text,
 		}
+		c.logf(bus.Info, "run %d: %s: %s%s", number, verdict.Status, verdict.Claim, verdict.Reason)
 		if c.judged, c.proof, c.watch = number, nil, nil; verdict.Status == certifier.Proved {
 			c.proof = &p
 		}

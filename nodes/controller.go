@@ -147,7 +147,9 @@ func (c *controller) build(parameters *config.Config) (err error) {
 	c.config, c.law, c.weights, c.accepted, c.next = parameters, control.NewController(x.Model, x.Settings), weights{estimator: x.Start()}, map[string]bool{"": true}, nil
 	c.publishSetup(x.Setup(c.run))
 	if c.state == waiting {
-		c.enter(disarmed)
+		if c.enter(disarmed); !parameters.Safety.AutoStart && !parameters.Safety.DryRun {
+			c.Log(bus.Info, "disarmed; call the service pss/start to arm")
+		}
 	}
 	return nil
 }

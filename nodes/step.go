@@ -233,6 +233,7 @@ func (c *controller) finish(outcome string) {
 		return
 	}
 	c.batch.end(outcome, c.Steady())
+	c.logf(bus.Info, "run %d, %s: %s, with an RMS error of %.3g", c.current.number, c.current.kind, outcome, c.batch.message.RMSError)
 	if c.next == c.current && (outcome != experiment.Interrupted || c.current.kind == experiment.KindMotion) {
 		c.next = nil
 	}

@@ -76,7 +76,7 @@ func (w *watchdog) take() {
 	if w.drive.safe(true); !w.inCharge {
 		w.inCharge = true
 		w.takeover(&msgs.Bool{Data: true})
-		w.Log(bus.Error, "the controller fell silent; sending the safe command")
+		w.Log(bus.Warn, "the controller has ended or stalls; sending the safe command")
 	}
 }
 
