@@ -57,6 +57,7 @@ type Certificate struct {
 	Claim   string   `json:"claim,omitempty"`
 	Code    string   `json:"code,omitempty"`
 	Reason  string   `json:"reason"`
+	Remark  string   `json:"remark,omitempty"`
 	Joints  []string `json:"joints"`
 	// MaxError bounds the position error over the whole reference.
 	MaxError []float64 `json:"max_error"`
@@ -195,6 +196,6 @@ func (c *Certificate) Shortfall(target float64) string {
 	if largest.Name == causeNames[causeUncertainty] || largest.Name == causeNames[causeEstimate] {
 		remedy = "more episodes, or a wider exploration.reach, would lower it"
 	}
-	return fmt.Sprintf("the target of %g was not reached: joint %q is proved to %g, of which %.0f%% is %s; %s",
+	return fmt.Sprintf("The target of %g was not reached: joint %q is proved to %g, of which %.0f%% is %s; %s",
 		target, c.Joints[j], c.MaxError[j], 100*largest.Share[j]/c.MaxError[j], largest.Name, remedy)
 }

@@ -116,8 +116,13 @@ func (p *Problem) prove(ctx context.Context, set *Set, c *Certificate) error {
 		return refuse(CodeMismatch, "the proof covers the tracking law with the structured estimator only")
 	case p.Assume.Period < p.Settings.Period*(1-1e-9):
 		return refuse(CodeTiming, "assume.period is %g s, which is shorter than the control period of %g s; raise it or control.rate", p.Assume.Period, p.Settings.Period)
-	case p.Assume.Period > p.Timeout:
-		return refuse(CodeTiming, "states may be %g s apart, but the controller stops after %g s without one; raise safety.state_timeout or the rate", p.Assume.Period, p.Timeout)
+	case p.Assume.Period+p.Assume.Delay-p.Assume.DelayMin > p.Timeout:
+		return refuse(CodeTiming, "with the assumed period and delay, states may arrive %.3g s apart, but the controller stops after %g s without one; raise safety.state_timeout or the rate",
+			p.Assume.Period+p.Assume.Delay-p.Assume.DelayMin, p.Timeout)
+	case 2*p.Assume.Period+p.Assume.Delay > control.LeadIn:
+		return refuse(CodeTiming, "twice assume.period plus assume.delay is above the limit of %g s", control.LeadIn)
+	case 2*floats.Max(p.Assume.PositionError) >= control.JumpSize:
+		return refuse(CodeNoise, "the controller would take a position error of %g for a jump, and stop", floats.Max(p.Assume.PositionError))
 	}
 	f := newProof(p, set.known)
 	if err := f.march(ctx); err != nil {

@@ -51,7 +51,7 @@ func (m *Monitor) Check(t float64, q, v []float64, follows bool) error {
 	for j, e := range m.e {
 		m.Value[j], m.Level[j] = p.Settings.CLF[j].Value(e, m.rate[j]), funnel.Level[j][k]
 		if math.Abs(e) > funnel.Error[j][k]+p.Assume.PositionError[j] || math.Sqrt(m.Value[j]) > math.Sqrt(m.Level[j])+blur(p.Settings, &p.Assume, j) {
-			if math.IsNaN(step) {
+			if math.IsNaN(step) && t <= tolerated(p.Assume.Period) {
 				return fmt.Errorf("%w: joint %q was %.3g from the reference; widen assume.start_error", ErrOutsideStart, p.Model.Joints[j].Name, math.Abs(e))
 			}
 			return fmt.Errorf("joint %q left the funnel at %.3f s, so some assumption is false", p.Model.Joints[j].Name, t)

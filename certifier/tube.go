@@ -140,7 +140,7 @@ func (t *tube) total(j int) (sum float64) {
 // torque bounds every command computed in the tube last evaluated.
 func (t *tube) torque(c *cell, j int) float64 {
 	n := t.n
-	return c.torque[j] + floats.Dot(c.slope[j*3*n:(j+1)*3*n], t.wide) + t.own[j].XX + allowance*t.own[j].F + t.theta[t.Model.Coulomb(j)] + t.learned[j]
+	return c.torque[j] + floats.Dot(c.slope[j*3*n:(j+1)*3*n], t.wide) + t.own[j].XX + allowance*t.own[j].F + math.Abs(t.theta[t.Model.Coulomb(j)]) + t.learned[j]
 }
 
 // steps writes a bound on the change between two commands in the tube last evaluated. It spoils that evaluation.
@@ -158,7 +158,7 @@ func (t *tube) steps(c *cell, bound []float64) {
 	}
 	for j := range n {
 		if bound[j] += floats.Dot(c.slope[j*3*n:(j+1)*3*n], step) + t.own[j].XY + allowance*t.own[j].F; !t.sliding[j] {
-			bound[j] += t.theta[t.Model.Coulomb(j)] * min(2, a.Period*t.rate[j]/control.FrictionSpeed)
+			bound[j] += math.Abs(t.theta[t.Model.Coulomb(j)]) * min(2, a.Period*t.rate[j]/control.FrictionSpeed)
 		}
 	}
 	if s.DriveGravity { // the rate limit is on the command, which leaves out the gravity torque at the measured position

@@ -11,6 +11,10 @@ import (
 const (
 	// FrictionSpeed is the reference speed from which Coulomb friction is compensated in full.
 	FrictionSpeed = 0.01
+	// LeadIn is for how many seconds before its start a reference is already followed.
+	LeadIn = 0.1
+	// JumpSize is the least unexplained change of a measured position that stops the controller.
+	JumpSize = 0.05
 	// rateShare of a feedback CLF's rate is demanded of the QP, so that its target meets the constraint with room to spare.
 	rateShare = 0.9
 	// quietError is the tracking error below which the tracking law's slack weight stops growing.
@@ -28,6 +32,8 @@ type Controller struct {
 	// Error and ErrorRate are η at the latest state; Slack is the QP's.
 	Error, ErrorRate []float64
 	Slack            float64
+	// Constrained says that the latest step did not return the QP's target.
+	Constrained bool
 
 	now, ahead                 Point
 	input                      []float64 // (q, q̇, s) for the model and the networks
@@ -156,7 +162,7 @@ func (c *Controller) demandedDecay() float64 {
 func (c *Controller) Step(r *Reference, t float64, q, v []float64, trust float64, dither Dither, torque []float64) bool {
 	c.bounds(q, c.Period)
 	c.evaluate(r, t, c.Lead(c.estimator), q, v)
-	c.Slack = 0
+	c.Slack, c.Constrained = 0, true
 	if clear(torque); trust > 0 && !c.augment(torque) {
 		torque[0] = math.NaN()
 	}
@@ -207,6 +213,7 @@ func (c *Controller) augment(torque []float64) bool {
 		p.Low[j], p.High[j] = c.low(j)-u, c.high(j)-u
 	}
 	if !c.MinNorm && p.Inactive() {
+		c.Constrained = false
 		return true
 	}
 	b, ok := c.gradient(p.Gradient)

@@ -28,9 +28,14 @@ func (x *Experiment) Certify(ctx context.Context, e *control.Estimator, h Histor
 	}
 	c.Paper = analysis
 	if run := h.Last(KindLearned); c.Status == certifier.Proved && run != nil && run.Controller == c.Hashes.Controller {
-		if err := h.replay(certifier.NewMonitor(p, c), run); err != nil && !errors.Is(err, certifier.ErrOutsideStart) {
+		if err := h.replay(certifier.NewMonitor(p, c), run); errors.Is(err, certifier.ErrOutsideStart) {
+			c.Remark = "The claim does not cover the recorded final run: " + err.Error()
+		} else if err != nil {
 			c.Refuse(&certifier.Refusal{Code: certifier.CodeWithdrawn, Reason: "the controller's own run refutes the bound: " + err.Error()})
 		}
+	}
+	if given.Target > 0 && c.Remark == "" {
+		c.Remark = c.Shortfall(given.Target)
 	}
 	return c, set, ctx.Err()
 }

@@ -29,6 +29,7 @@ type deployment struct {
 	reference string
 	provedAt  time.Duration
 	problem   certifier.Problem
+	unsettled int64 // the latest stamp at which the start condition was not met
 }
 
 // interpolate turns a trajectory message into a reference. If its first point lies
@@ -131,7 +132,9 @@ func restToRest(x *experiment.Experiment, held control.Point, trajectory *msgs.J
 	if start := r.Point(0); !still(start) || !floats.Equal(start.Position, held.Position) {
 		r = x.Settings.Move(held, start).Then(r)
 	}
-	r = r.Then(control.Stop(r.Point(math.Nextafter(r.Duration(), math.Inf(1)))))
+	// The pause makes the hold's last commands, which look ahead, those of this motion too.
+	pause := control.NewReference([]float64{0, control.LeadIn + x.Settings.Lead(x.Initial)}, []control.Point{held, held})
+	r = pause.Then(r).Then(control.Stop(r.Point(math.Nextafter(r.Duration(), math.Inf(1)))))
 	if r.Duration() > control.MaxDuration {
 		return nil, fmt.Errorf("the motion would last longer than the limit of %g s", control.MaxDuration)
 	}
@@ -158,19 +161,23 @@ func (c *controller) onBound(m *msgs.Bound) {
 		c.reject(errors.New("the proof is about another controller or reference"))
 	default:
 		c.logf(bus.Info, "motion %d is proved to stay within %.3g", m.Number, m.MaxError)
-		c.next, d.asked, d.provedAt, d.problem = d.asked, nil, c.Steady(), c.x.Problem(c.x.Initial)
+		c.next, d.asked, d.provedAt, d.problem, d.unsettled = d.asked, nil, c.Steady(), c.x.Problem(c.x.Initial), c.states.stamp
 	}
 }
 
-// startMotion begins the proved motion once the measured error shows that the true one is in the start set.
+// startMotion begins the proved motion once assumption A8 is seen to hold: for as long as a command
+// can last, the measured error has put the true one in the start set, and no limit has acted.
 func (c *controller) startMotion() {
 	s, d, m := c.states, &c.deployed, c.mover
 	control.TrackingError(c.x.Model, c.next.reference.Point(0), s.q, s.v, m.Error, m.ErrorRate)
-	if certifier.Started(&d.problem, m.Error, m.ErrorRate) {
+	if m.Constrained || !certifier.Started(&d.problem, m.Error, m.ErrorRate) {
+		d.unsettled = s.stamp
+	}
+	if time.Duration(s.stamp-d.unsettled) > seconds(control.LeadIn) {
 		c.begin(s.stamp)
 	} else if c.Steady()-d.provedAt > settleTime {
 		c.next = nil
-		c.reject(fmt.Errorf("the robot rests %.2g from its held position, outside the start set; widen assume.start_error", m.Error))
+		c.reject(fmt.Errorf("the robot, %.2g from its held position, is not measured steadily inside the start set; widen assume.start_error", m.Error))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"pss_control/config"
+	"pss_control/control"
 	"pss_control/internal/suggest"
 	"pss_control/msgs"
 	"pss_control/nodes/bus"
@@ -15,8 +16,8 @@ import (
 )
 
 const (
-	// A move that the velocities miss by more than jumpSize, plus unseenSpeed for its duration, is a jump.
-	jumpSize, unseenSpeed = 0.05, 10.0
+	// A move that the velocities miss by more than control.JumpSize, plus unseenSpeed for its duration, is a jump.
+	unseenSpeed = 10.0
 	// adoptAfter odd messages in a row, with rising stamps, are the robot: it was reset.
 	adoptAfter = 5
 	// otherClock is how far a stamp may lie from the node's clock.
@@ -178,7 +179,7 @@ func (s *states) unwrap(h float64, hasVelocity bool) (jumped bool) {
 		if hasVelocity {
 			speed = (speed + s.velocity[j]) / 2
 		}
-		jumped = jumped || math.Abs(s.position[j]-previous-speed*h) > jumpSize+unseenSpeed*math.Abs(h)
+		jumped = jumped || math.Abs(s.position[j]-previous-speed*h) > control.JumpSize+unseenSpeed*math.Abs(h)
 	}
 	return jumped
 }

@@ -8,11 +8,10 @@ import (
 	"pss_control/control"
 	"pss_control/experiment"
 	"pss_control/msgs"
+	"pss_control/nodes/bus"
 )
 
 const (
-	// leadIn is how long before its start a reference is already followed, so that the run begins in steady tracking.
-	leadIn = 0.1
 	// resumeAfter is how long a simulator's states must be good again before an interrupted run is repeated.
 	resumeAfter = 1100 * time.Millisecond
 	// patience is how long the controller waits for the first joint state before it says so.
@@ -115,7 +114,7 @@ func (c *controller) step() {
 	}
 	t := c.track.time(s.stamp)
 	if c.state == approaching && t >= c.track.reference.Duration() {
-		c.begin(c.track.origin + int64(math.Ceil(100*c.track.reference.Duration()-1e-6))*1e7 + int64(seconds(leadIn)))
+		c.begin(c.track.origin + int64(math.Ceil(100*c.track.reference.Duration()-1e-6))*1e7 + int64(seconds(control.LeadIn)))
 		t = c.track.time(s.stamp)
 	}
 	switch c.state {
@@ -143,7 +142,7 @@ func (c *controller) advance() {
 	if j.hash == "" || j.hashedWeights != c.weights.hash {
 		j.hash, j.hashedWeights = c.x.Settings.Hash(c.x.Model, c.estimatorOf(j)), c.weights.hash
 	}
-	start := j.reference.Point(-leadIn)
+	start := j.reference.Point(-control.LeadIn)
 	if s.rewind(start.Position, c.x.Settings.Lower); c.placed {
 		c.begin(s.stamp)
 		return

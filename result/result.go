@@ -86,10 +86,8 @@ func (r *Result) content() *report.Content {
 	if c.Certificate != nil && c.Certificate.Status != certifier.Refused && c.Certificate.Hashes.Controller != r.Settings.Hash(r.Model, r.Estimator) {
 		c.Certificate = nil
 	}
-	if r.Config.Certificate.Target > 0 && c.Certificate != nil {
-		if shortfall := c.Certificate.Shortfall(r.Config.Certificate.Target); shortfall != "" {
-			c.Remarks = append(c.Remarks, shortfall)
-		}
+	if c.Certificate != nil && c.Certificate.Remark != "" {
+		c.Remarks = append(c.Remarks, c.Certificate.Remark)
 	}
 	if r.History.Lost > 0 {
 		c.Remarks = append(c.Remarks, fmt.Sprintf("%d samples were lost; nothing was integrated across them", r.History.Lost))

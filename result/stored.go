@@ -95,8 +95,8 @@ func ReadHistory(directory string, joints int) (experiment.History, error) {
 	return log.History, err
 }
 
-// Deploy builds the experiment of a saved result. The model, controller and assumptions are the result's,
-// unless given; how the rig is reached and protected is never taken from it. It checks the hashes.
+// Deploy builds the experiment of a saved result. The model, controller, command order and assumptions
+// are the result's, unless given; topics and protection are never taken from it. It checks the hashes.
 func Deploy(given *config.Config) (*experiment.Experiment, error) {
 	directory, stored, c := given.Result.Deploy, config.Default(), given.Clone()
 	if _, err := ReadSummary(directory); err != nil {
@@ -116,7 +116,7 @@ func Deploy(given *config.Config) (*experiment.Experiment, error) {
 	}
 	for i := range config.Parameters {
 		p := &config.Parameters[i]
-		if section, _, _ := strings.Cut(p.Name, "."); slices.Contains([]string{"robot", "control", "assume"}, section) && !c.Given(p.Name) {
+		if section, _, _ := strings.Cut(p.Name, "."); (slices.Contains([]string{"robot", "control", "assume"}, section) || p.Name == "rig.command_order") && !c.Given(p.Name) {
 			err = errors.Join(err, c.Set(p.Name, stored.Get(p)))
 		}
 	}

@@ -110,6 +110,9 @@ func New(description *urdf.Robot, locked []string) (*Model, error) {
 		if body.Joint = slices.Index(m.Names(), leader.Name); body.Joint < 0 {
 			return nil, fmt.Errorf("%s:%d: joint %q mimics %q, which does not move; lock both", description.File, joint.Line, joint.Name, leader.Name)
 		}
+		if body.Prismatic || body.Ratio != math.Round(body.Ratio) { // a whole turn of the leader then changes the robot
+			m.Joints[body.Joint].Continuous = false
+		}
 		for _, part := range body.Parts {
 			m.Nominal.Body(b).Add(1, NewInertia(part.Link.Inertial, part.Frame))
 		}

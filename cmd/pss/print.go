@@ -58,8 +58,8 @@ func printResult(out io.Writer, directory string) (*certifier.Certificate, error
 	}
 	if say(out, ""); summary.Certificate != nil {
 		say(out, "%s: %s%s", certificate.Status, certificate.Claim, certificate.Reason)
-		if shortfall := len(summary.Notes) - 1; shortfall >= 0 && strings.HasPrefix(summary.Notes[shortfall], "the target") {
-			say(out, "%s", summary.Notes[shortfall])
+		if certificate.Remark != "" {
+			say(out, "%s", certificate.Remark)
 		}
 	}
 	if certificate.Proposal != "" {
