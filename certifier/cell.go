@@ -31,7 +31,7 @@ type cell struct {
 	second  []float64 // |W·F″|, n×3n×3n
 	// mismatch is W·(Y(c)·δθ + r(c) − r̂(c)), and inertia the lower triangle of the mass matrix of δθ.
 	mismatch, inertia []unknown
-	drift             []float64 // bounds |W·Y′(c)·δθ|, n×3n
+	drift, bias       []float64 // a bound on |W·Y′(c)·δθ|, and its value at the set's centre, n×3n
 	// needed is the least torque that any robot of the set needs on the reference.
 	needed []float64
 	reach  []float64 // from each body's origin to the tip, or 0 if it does not move the tip
@@ -73,7 +73,7 @@ func newCell(n, bodies int) *cell {
 	vector := func(length int) []float64 { return make([]float64, length) }
 	return &cell{
 		at: vector(3 * n), jerk: vector(n), inverse: vector(n * n), torque: vector(n), slope: vector(3 * n * n), first: vector(2 * n * n),
-		second: vector(9 * n * n * n), mismatch: make([]unknown, n), inertia: make([]unknown, n*(n+1)/2), drift: vector(3 * n * n), needed: vector(n), reach: vector(bodies),
+		second: vector(9 * n * n * n), mismatch: make([]unknown, n), inertia: make([]unknown, n*(n+1)/2), drift: vector(3 * n * n), bias: vector(3 * n * n), needed: vector(n), reach: vector(bodies),
 	}
 }
 
@@ -144,6 +144,7 @@ func (e *expander) expand(t float64, c *cell) {
 		floats.SubTo(e.work, value(axis), value(-1))
 		for j := range n {
 			c.drift[j*3*n+axis], c.slope[j*3*n+axis] = e.felt(j, e.moved).size(), math.Abs(e.work[j])/difference
+			c.bias[j*3*n+axis] = math.Abs(e.mixed[size-1])
 			if i := axis - 2*n; j <= i {
 				c.inertia[i*(i+1)/2+j].set(e.known, e.moved[j*size:(j+1)*size], 0)
 			}

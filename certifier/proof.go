@@ -257,9 +257,14 @@ func (f *proof) blame(time float64) *Refusal {
 		}
 	}
 	where := fmt.Sprintf("the funnel does not close at %.2f s, where joint %q is at %.3g", time, f.Model.Joints[joint].Name, f.Reference.Point(time).Position[joint])
-	switch cause := f.dominant(joint); {
+	// No data pin the robot down much below the arbitrary torque, or help where that alone makes a wide funnel.
+	cause, last := f.dominant(joint), len(f.byCause[0][joint])-1
+	if torque := f.byCause[causeTorque][joint][last]; cause == causeUncertainty && (f.byCause[cause][joint][last] < 3*torque || torque/f.Settings.Kp[joint] > largestError/10) {
+		cause = causeTorque
+	}
+	switch {
 	case cause == causeUncertainty || len(f.known.slabs) == 0:
-		return refuse(CodeData, "too little data: %s. Record more motion around there, with varied torque and in both directions", where)
+		return refuse(CodeData, "too little data: %s. Record more motion around there, with varied torque and in both directions, or keep away from poses where joint axes line up", where)
 	case cause == causeEstimate:
 		return refuse(CodeGain, "too little gain for this estimator's error: %s. Learn an estimator from this robot's data, or raise control.kp and control.kd", where)
 	case cause == causeHold:

@@ -119,8 +119,10 @@ func (t *tube) evaluate(c *cell) {
 		for i, wide := range t.wide {
 			floats.AddScaled(t.bent, wide+difference, c.second[(j*3*n+i)*3*n:(j*3*n+i+1)*3*n])
 		}
-		t.next[causeEstimate][j] = math.Abs(c.mismatch[j].within.centre())
-		t.next[causeUncertainty][j] = c.mismatch[j].within.radius() + floats.Dot(c.drift[j*3*n:(j+1)*3*n], t.wide) + floats.Dot(w, t.work)
+		drift := floats.Dot(c.drift[j*3*n:(j+1)*3*n], t.wide)
+		bias := min(drift, floats.Dot(c.bias[j*3*n:(j+1)*3*n], t.wide))
+		t.next[causeEstimate][j] = math.Abs(c.mismatch[j].within.centre()) + bias
+		t.next[causeUncertainty][j] = c.mismatch[j].within.radius() + drift - bias + floats.Dot(w, t.work)
 		t.next[causeTorque][j], t.next[causeFriction][j] = floats.Dot(w, a.Torque), floats.Dot(w, t.rub)
 		t.next[causeSensing][j] += floats.Dot(first, t.sensed)
 		t.next[causeHold][j] += floats.Dot(first, t.held)

@@ -163,10 +163,14 @@ func (c *Controller) Step(r *Reference, t float64, q, v []float64, trust float64
 	c.bounds(q, c.Period)
 	c.evaluate(r, t, c.Lead(c.estimator), q, v)
 	c.Slack, c.Constrained = 0, true
+	// The rate limit is on the sum. A QP held near the previous sum, with the dither
+	// added once more, would run away, so it sees that limit only when it acts alone.
+	mixed, limited := trust < 1 || dither.Share > 0, c.limited
+	c.limited = limited && !mixed
 	if clear(torque); trust > 0 && !c.augment(torque) {
 		torque[0] = math.NaN()
 	}
-	if trust < 1 || dither.Share > 0 {
+	if c.limited = limited; mixed {
 		c.dynamics.Mass(c.dynamics.Nominal, c.mass)
 	}
 	if trust < 1 {

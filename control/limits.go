@@ -128,7 +128,8 @@ func (c *Controller) explore(dither Dither, t float64, q, v, torque []float64) {
 	clear(c.work)
 	robot.MulAdd(c.work, 1, c.mass, c.feedback)
 	for j, u := range c.work {
-		share = min(share, effortShare*c.EffortLimit[j]/math.Abs(u))
+		// Under a rate limit, a full swing must leave most of the hold to the feedback.
+		share = min(share, min(effortShare*c.EffortLimit[j], c.EffortRate[j]*c.Exploration.Hold/8)/math.Abs(u))
 	}
 	for j, u := range c.work {
 		torque[j] += share * u

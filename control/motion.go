@@ -50,7 +50,7 @@ func (s *Settings) Move(from, to Point) *Reference {
 	for j, q := range to.Position {
 		duration = max(duration, peak*math.Abs(q-from.Position[j])/min(topSpeed, s.Speed[j]/3))
 	}
-	return NewReference([]float64{0, duration}, []Point{from, to})
+	return NewReference([]float64{0, math.Ceil(100*duration) / 100}, []Point{from, to}) // so that it ends on a sample
 }
 
 // Stop returns a motion that comes to rest from a point.
@@ -65,7 +65,7 @@ func Stop(from Point) *Reference {
 
 // Load is how much of each kind of limit a motion uses: 1 is at the limit.
 type Load struct {
-	Position, Speed, Effort Use
+	Position, Speed, Effort, EffortRate Use
 }
 
 // Use is the largest share of a limit, and where it occurs.
@@ -82,7 +82,7 @@ func (u *Use) raise(share, t float64, j int) {
 
 // Load samples a motion every 20 ms, for the robot with those parameters.
 func (s *Settings) Load(d *robot.Dynamics, theta robot.Parameters, duration float64, at func(t float64, p Point)) (load Load) {
-	p, torque := NewPoint(len(d.Joints)), make([]float64, len(d.Joints))
+	p, torque, previous := NewPoint(len(d.Joints)), make([]float64, len(d.Joints)), make([]float64, len(d.Joints))
 	for k := 0.0; k*knotSpacing < duration+knotSpacing; k++ {
 		t := min(k*knotSpacing, duration)
 		at(t, p)
@@ -93,7 +93,11 @@ func (s *Settings) Load(d *robot.Dynamics, theta robot.Parameters, duration floa
 			load.Position.raise(1-s.clearance(j, q), t, j)
 			load.Speed.raise(math.Abs(p.Velocity[j])/s.Speed[j], t, j)
 			load.Effort.raise((math.Abs(torque[j])+friction)/s.EffortLimit[j], t, j)
+			if k > 0 {
+				load.EffortRate.raise(math.Abs(torque[j]-previous[j])/knotSpacing/s.EffortRate[j], t, j)
+			}
 		}
+		copy(previous, torque)
 	}
 	return load
 }

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"pss_control/robot"
 )
 
@@ -32,7 +34,14 @@ type MotorCheck struct {
 	share         float64
 	limit         []float64
 	home, inertia []float64
+	locked        []float64 // each joint's inertia while the others are held
 	feedback      []float64
+
+	// The impulse that the motion shows, less the one commanded, singles out a runaway's cause.
+	balance       *robot.Balance
+	rows, impulse []float64
+	previous      []float64
+	time          float64
 
 	joint       int
 	size, phase float64 // of the probe: its torque, and the length of one pulse
@@ -48,6 +57,11 @@ func NewMotorCheck(m *robot.Model, s *Settings, theta robot.Parameters, share fl
 	inverse, weight := make([]float64, n*n), make([]float64, n)
 	k.d.Pose(q)
 	k.d.Inverse(theta, nil, nil, weight)
+	k.d.Mass(theta, inverse)
+	for j := range n {
+		k.locked = append(k.locked, inverse[j*n+j])
+	}
+	k.balance, k.rows, k.impulse, k.previous = robot.NewBalance(m), make([]float64, n*len(theta)), make([]float64, n), make([]float64, n)
 	if !k.d.InverseMass(theta, inverse) {
 		return nil, fmt.Errorf("the model's mass matrix is singular at %.3g; move the robot", q)
 	}
@@ -63,6 +77,11 @@ func NewMotorCheck(m *robot.Model, s *Settings, theta robot.Parameters, share fl
 
 // Step writes the torque at time t since the start. It reports true once all joints have passed.
 func (k *MotorCheck) Step(t float64, q, v, torque []float64) (passed bool, err error) {
+	if k.balance.Step(t-k.time, q, v); k.joint < 0 {
+		k.balance.AddRows(k.rows, -1)
+	}
+	floats.AddScaled(k.impulse, k.time-t, k.previous)
+	k.time = t
 	k.d.Pose(q)
 	k.d.Inverse(k.theta, nil, nil, torque)
 	pulse := int((t - k.began) / k.phase)
@@ -82,7 +101,7 @@ func (k *MotorCheck) Step(t float64, q, v, torque []float64) (passed bool, err e
 	}
 	for i := range torque {
 		if math.Abs(q[i]-k.home[i]) > maxDrift {
-			return false, fmt.Errorf("joint %q runs away against its motor: the motor is reversed or swapped with another, or the joint is too heavy for %.0f%% of its effort limit", k.d.Joints[i].Name, 100*k.share)
+			return false, k.runaway()
 		}
 		if i != j || !probing { // feedback through a reversed motor would spoil the measurement
 			k.feedback[i] = -k.inertia[i] * (holdKp*(q[i]-k.home[i]) + holdKd*v[i])
@@ -91,15 +110,27 @@ func (k *MotorCheck) Step(t float64, q, v, torque []float64) (passed bool, err e
 		}
 		torque[i] = min(max(torque[i]+k.feedback[i], -k.limit[i]), k.limit[i])
 	}
+	copy(k.previous, torque)
 	return false, err
+}
+
+// runaway names the joint whose motion fits its commands worst, which need not be the one that strayed.
+func (k *MotorCheck) runaway() error {
+	k.balance.AddRows(k.rows, 1)
+	robot.MulAdd(k.impulse, 1, k.rows, k.theta)
+	for j, excess := range k.impulse {
+		k.impulse[j] = math.Abs(excess) / k.limit[j]
+	}
+	return fmt.Errorf("joint %q runs away against its motor: the motor is reversed or swapped with another, or the joint is too heavy for %.0f%% of its effort limit",
+		k.d.Joints[floats.MaxIdx(k.impulse)].Name, 100*k.share)
 }
 
 // next turns to the next joint, with pulses long enough that the largest probe would move it clearly.
 func (k *MotorCheck) next(weight float64) {
 	k.joint++
-	inertia, room := k.inertia[k.joint], max(k.limit[k.joint]-math.Abs(weight), 0.05*k.limit[k.joint])
+	inertia, room := k.locked[k.joint], max(k.limit[k.joint]-math.Abs(weight), 0.05*k.limit[k.joint])
 	k.phase = k.period * math.Ceil(max(0.02, 5*k.period, math.Sqrt(4*clearResponse*inertia/room))/k.period)
-	k.size = min(1.5*clearResponse*inertia/(k.phase*k.phase), room)
+	k.size = min(1.5*clearResponse*k.inertia[k.joint]/(k.phase*k.phase), room)
 }
 
 // judge reads a finished probe. It sets size to zero on success, and doubles it if the joint hardly moved.

@@ -20,6 +20,8 @@ const (
 	slowestWave, fastestWave = 0.5, 8.0
 	// Shares of each limit that a planned motion may use. The rest is for tracking error and dither.
 	positionShare, speedShare, effortShare = 0.7, 0.65, 0.5
+	// Feedback that meets a rate limit oscillates, so it gets most of that.
+	rateShare = 0.15
 )
 
 // aim plans one episode. A slab bounds row·θ to about the joint's unexplained
@@ -136,7 +138,7 @@ func (a *aim) cost(waves []control.Wave) (cost float64) {
 			joint = load.Position.Joint
 		case load.Speed.Share > max(speedShare, a.allowed.Speed.Share):
 			joint = load.Speed.Joint
-		case load.Effort.Share <= max(effortShare, a.allowed.Effort.Share):
+		case load.Effort.Share <= max(effortShare, a.allowed.Effort.Share) && load.EffortRate.Share <= max(rateShare, a.allowed.EffortRate.Share):
 			return a.uncertainty(waves)
 		}
 		if tries == 3*len(waves) {

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// answerPatience is how long the simulator waits for the command that answers a state.
-	answerPatience = 100 * time.Millisecond
+	// answerPatience is how long the simulator waits for the command that answers a state. It is
+	// just below the controller's default timeout, so that waiting never makes a state stale.
+	answerPatience = 22 * time.Millisecond
 	// pause separates placed runs on the clock, so that no reader joins them.
 	pause = 500 * time.Millisecond
 	// A simulator on its own clock gives up time that it lags by more than mostLag.
@@ -36,7 +37,6 @@ type simulator struct {
 	shown     time.Duration // when the latest one was published
 	released  bool
 	expecting bool // an answer
-	answered  bool
 	// Placed runs: the robot rests between them, and the next state is the start of one.
 	resting, starting bool
 	placedRun         uint32
@@ -52,7 +52,7 @@ func newSimulator(n node) (*simulator, error) {
 	commands.Urgent = true
 	receiveCommands(&s.node, commands, func() ([]string, []int) { return s.state.Name, s.order }, func(command []float64) {
 		copy(s.command, command)
-		s.released, s.answered = true, true
+		s.released, s.expecting = true, false
 		s.work()
 	})
 	if n.placed {
@@ -97,7 +97,11 @@ func (s *simulator) work() {
 		s.starting, s.due = true, max(s.due, s.Steady())
 	}
 	for now := s.Steady(); s.due <= now; {
-		if s.expecting && !s.answered && now-s.shown < answerPatience {
+		since := s.due // stamps on the wall clock must not fall behind it
+		if s.clock != nil {
+			since = s.shown
+		}
+		if s.expecting && now-since < answerPatience {
 			return
 		}
 		if err := s.step(now); err != nil {
@@ -126,11 +130,8 @@ func (s *simulator) step(now time.Duration) (err error) {
 		s.clock(&msgs.Clock{Clock: s.state.Stamp})
 	}
 	lost := s.rig.Measure(s.state.Position, s.state.Velocity) && !first
-	if !lost && err == nil {
+	if s.shown, s.expecting = now, !lost && (s.released || s.placed) && !s.config.Plant.FreeRunning; !lost && err == nil {
 		s.publish(&s.state)
-		s.shown, s.expecting, s.answered = now, s.answered && !s.config.Plant.FreeRunning, false
-	} else {
-		s.expecting = false
 	}
 	return err
 }

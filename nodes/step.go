@@ -114,7 +114,7 @@ func (c *controller) step() {
 	}
 	t := c.track.time(s.stamp)
 	if c.state == approaching && t >= c.track.reference.Duration() {
-		c.begin(c.track.origin + int64(math.Ceil(100*c.track.reference.Duration()-1e-6))*1e7 + int64(seconds(control.LeadIn)))
+		c.begin(c.track.origin + int64(seconds(c.track.reference.Duration()+control.LeadIn)))
 		t = c.track.time(s.stamp)
 	}
 	switch c.state {
@@ -147,7 +147,9 @@ func (c *controller) advance() {
 		c.begin(s.stamp)
 		return
 	}
-	c.follows(c.x.Settings.Move(control.Rest(s.q), start))
+	from := control.Rest(s.q)
+	copy(from.Velocity, s.v)
+	c.follows(c.x.Settings.Move(from, start))
 	c.enter(approaching)
 }
 

@@ -1,0 +1,216 @@
+package certifier_test
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"pss_control/certifier"
+	"pss_control/control"
+	"pss_control/internal/fixture"
+	"pss_control/internal/parallel"
+	"pss_control/internal/scenario"
+	"pss_control/plant"
+	"pss_control/robot"
+	"pss_control/trace"
+)
+
+// campaign tries to break one certificate.
+type campaign struct {
+	problem certifier.Problem
+	data    *trace.Data
+	set     *certifier.Set
+	proved  *certifier.Certificate
+	truth   *robot.Model
+	cable   []float64
+}
+
+func newCampaign(t *testing.T, settings ...string) *campaign {
+	t.Helper()
+	o := scenario.Run(t, settings...)
+	c := &campaign{problem: o.Problem(o.Initial), data: o.History.Data, cable: o.Given.Plant.Cable}
+	var err error
+	c.proved, c.set, err = c.problem.Certify(t.Context(), c.data)
+	fixture.Check(t, err)
+	c.truth, err = plant.Truth(o.Model, o.Given)
+	if fixture.Check(t, err); c.proved.Status != certifier.Proved {
+		t.Fatal(c.proved.Reason)
+	}
+	if !c.set.Contains(c.truth.Nominal) {
+		t.Error("the true robot is not in the set")
+	}
+	return c
+}
+
+// draw takes the robot of the set that accelerates one joint most, at some time, and attacks that joint.
+func (c *campaign) draw(t *testing.T, seed int) *adversary {
+	random, m := rand.New(rand.NewPCG(uint64(seed), 9)), *c.truth
+	n, width := len(m.Joints), len(m.Nominal)
+	a := &adversary{Problem: &c.problem, robot: &m, random: random, joint: random.IntN(n), side: float64(2*random.IntN(2) - 1)}
+	if c.cable != nil { // r and θ are certified together; the true pair, shifted by the arbitrary torque, surely fits the data
+		shift := a.side * c.problem.Assume.Torque[0]
+		a.residual = func(_ int, q float64) float64 { return -c.cable[0]*math.Sin(3*q+1) - shift }
+	} else {
+		when := c.problem.Reference.Duration() * random.Float64()
+		if f := c.proved.Funnel; random.IntN(2) == 0 {
+			when = max(f.Step*float64(floats.MaxIdx(f.Error[a.joint]))-0.05, 0)
+		}
+		at, d := c.problem.Reference.Point(when), robot.NewDynamics(c.truth)
+		y, inverse, row := make([]float64, n*width), make([]float64, n*n), make([]float64, width)
+		d.Pose(at.Position)
+		d.Regressor(at.Velocity, at.Acceleration, y)
+		d.InverseMass(c.truth.Nominal, inverse)
+		for j, v := range at.Velocity {
+			y[j*width+m.Coulomb(j)] = math.Copysign(1, v)
+			floats.AddScaled(row, -a.side*inverse[a.joint*n+j], y[j*width:(j+1)*width])
+		}
+		var err error
+		m.Nominal, err = c.set.Extreme(row)
+		fixture.Check(t, err)
+	}
+	if random.IntN(3) == 0 {
+		a.side = 0
+	}
+	return a
+}
+
+// findings are the largest shares of the funnel that any run used. A share above 1 is a violation.
+type findings struct {
+	violations int
+	// Error and level leave out the first half second, in which a start on the edge fills the funnel by design.
+	error, level, peak float64
+}
+
+func (c *campaign) attack(t *testing.T, claim *certifier.Certificate, runs int) (f findings) {
+	adversaries := make([]*adversary, runs)
+	for i := range adversaries {
+		adversaries[i] = c.draw(t, i)
+	}
+	var mutex sync.Mutex
+	parallel.Each(runs, func(i int) {
+		var own findings
+		err := adversaries[i].run(c.problem.Reference, func(at float64, e, rate []float64) {
+			k := claim.Funnel.Index(at)
+			for j := range e {
+				position, level := math.Abs(e[j])/claim.Funnel.Error[j][k], c.problem.Settings.CLF[j].Value(e[j], rate[j])/claim.Funnel.Level[j][k]
+				if !(position <= 1 && level <= 1) {
+					own.violations = 1
+				}
+				if own.peak = max(own.peak, math.Abs(e[j])/claim.MaxError[j]); at > 0.5 {
+					own.error, own.level = max(own.error, position), max(own.level, math.Sqrt(level))
+				}
+			}
+		})
+		mutex.Lock()
+		defer mutex.Unlock()
+		if err != nil {
+			t.Error(err)
+		}
+		f = findings{f.violations + own.violations, max(f.error, own.error), max(f.level, own.level), max(f.peak, own.peak)}
+	})
+	return f
+}
+
+// PSS_FALSIFY sets the number of runs per scenario.
+func TestNoRunLeavesTheFunnel(t *testing.T) {
+	runs, _ := strconv.Atoi(os.Getenv("PSS_FALSIFY"))
+	for name, settings := range map[string]func(t *testing.T) []string{
+		"pendulum": func(*testing.T) []string { return []string{"pendulum"} },
+		"rough":    func(*testing.T) []string { return []string{"rough"} },
+		"cable":    func(*testing.T) []string { return []string{"cable"} },
+		"two_link": func(*testing.T) []string { return []string{"two_link", "learning.episodes:=2"} },
+		"unlearned": func(*testing.T) []string {
+			return []string{"robot.urdf:=pendulum", "plant.perturbation:=0.1", "learning.episodes:=0", "control.kp:=400", "control.kd:=25"}
+		},
+		"slow_loop": func(*testing.T) []string {
+			return []string{"two_link", "learning.episodes:=2", "control.rate:=500", "control.kp:=100", "control.kd:=15", "plant.delay:=1", "assume.delay:=0.002",
+				"assume.delay_min:=0.002", "control.effort_rate_limit:=2000"}
+		},
+		"arm6": func(t *testing.T) []string { scenario.Slow(t); return []string{"arm6", "learning.episodes:=2"} },
+		"ur5": func(t *testing.T) []string {
+			scenario.Slow(t)
+			return []string{"ur5", "robot.urdf:=" + fixture.Public(t, "urdf/erd_ur5.urdf"), "learning.episodes:=2"}
+		},
+		"panda": func(t *testing.T) []string {
+			scenario.Slow(t)
+			return []string{"ur5", "robot.urdf:=" + fixture.Public(t, "urdf/erd_panda.urdf"), "learning.episodes:=2",
+				"robot.locked:=panda_finger_joint1", "plant.payload:=1", "assume.payload:=1"}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCampaign(t, settings(t)...)
+			f := c.attack(t, c.proved, cmp.Or(runs, 16))
+			t.Logf("%d runs against %g: the worst reach %.0f%% of max_error, and after 0.5 s %.0f%% of the funnel and %.0f%% of √c",
+				cmp.Or(runs, 16), floats.Max(c.proved.MaxError), 100*f.peak, 100*f.error, 100*f.level)
+			if f.violations > 0 {
+				t.Errorf("%d runs left the funnel", f.violations)
+			}
+		})
+	}
+}
+
+func TestTheCampaignHasTeeth(t *testing.T) {
+	c := newCampaign(t, "rough", "learning.episodes:=2", "assume.velocity_error:=0.05", "assume.torque:=0.02", "plant.velocity_noise:=0.05")
+	worst := c.attack(t, c.proved, 16).error
+	shrunk, funnel := *c.proved, *c.proved.Funnel
+	shrunk.Funnel, funnel.Error = &funnel, [][]float64{floats.ScaleTo(slices.Clone(funnel.Error[0]), 0.95*worst, funnel.Error[0])}
+	if worst < 0.5 || c.attack(t, &shrunk, 16).violations == 0 {
+		t.Errorf("the worst run used %.2f of the funnel, and a funnel shrunk below it was not broken", worst)
+	}
+	// The set stays as it is, and the proof is told that one disturbance does not exist.
+	for term, drop := range map[string]func(p *certifier.Problem){
+		"measurement error": func(p *certifier.Problem) { p.Assume.VelocityError = []float64{0} },
+		"arbitrary torque":  func(p *certifier.Problem) { p.Assume.Torque = []float64{0} },
+		"start set":         func(p *certifier.Problem) { p.Assume.StartError = []float64{0} },
+	} {
+		against := c
+		if term != "measurement error" {
+			against = newCampaign(t, "pendulum", "learning.episodes:=2", "assume.torque:=0.02")
+		}
+		p := against.problem
+		drop(&p)
+		claim, err := p.Recertify(t.Context(), against.data, against.set)
+		if fixture.Check(t, err); claim.Status != certifier.Proved || against.attack(t, claim, 16).violations == 0 {
+			t.Errorf("no violation was found of a proof without the %s", term)
+		}
+	}
+}
+
+// Random trees, at corners of the tolerance, recorded under the worst torque, noise and delay allowed.
+func TestTheTrueRobotIsNeverExcluded(t *testing.T) {
+	for seed := range uint64(24) {
+		random := rand.New(rand.NewPCG(seed, 3))
+		settings := []string{"robot.urdf:=" + fixture.Write(t, "tree.urdf", fixture.Tree(random, 1+int(seed%3))), "reference.duration:=1.5",
+			"control.kp:=100", "control.kd:=20", "plant.perturbation:=0.3", fmt.Sprint("seed:=", seed), "plant.coulomb:=0.05", "assume.coulomb:=0.1", "assume.torque:=0.01"}
+		if seed%2 == 1 {
+			settings = append(settings, "assume.position_error:=0.0003", "assume.velocity_error:=0.01", "assume.delay:=0.0015", "assume.delay_min:=0.0005")
+		}
+		if seed%4 >= 2 {
+			settings = append(settings, "assume.residual:=0.1", "assume.residual_slope:=0.3", "assume.period:=0.002")
+		}
+		c := scenario.Config(t, settings...)
+		x := scenario.Experiment(t, c)
+		truth, err := plant.Truth(x.Model, c)
+		fixture.Check(t, err)
+		p := x.Problem(&control.Estimator{Kind: control.Structured, Parameters: truth.Nominal})
+		a := &adversary{Problem: &p, robot: truth, random: random, side: float64(seed%3) - 1, data: trace.NewStore(len(truth.Joints))}
+		if seed%4 >= 2 {
+			a.residual = func(_ int, q float64) float64 { return 0.1 * math.Sin(3*q) }
+		}
+		fixture.Check(t, a.run(x.Reference, func(float64, []float64, []float64) {}))
+		data, err := a.data.Snapshot()
+		fixture.Check(t, err)
+		verdict, set, err := p.Certify(t.Context(), data)
+		if fixture.Check(t, err); set == nil || !set.Contains(truth.Nominal) {
+			t.Errorf("seed %d: the true robot was excluded: %s", seed, verdict.Reason)
+		}
+	}
+}
