@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"pss_control/config"
 	"pss_control/control"
 	"pss_control/trace"
@@ -19,8 +21,9 @@ const (
 	headroom = 1.1
 	// Bounded noise lies between these multiples of its standard deviation: uniform, and normal over some thousand samples.
 	leastNoise, mostNoise = 1.7, 3.5
-	// wideOpen is the factor by which an assumption on the model is first relaxed.
-	wideOpen = 20.0
+	// An assumption on the model is first relaxed by the factor wideOpen, or only by ajar with noise,
+	// whose margins grow with the inertia allowed until any data would fit.
+	wideOpen, ajar = 20.0, 3.0
 )
 
 // tolerated widens a period by what stamps are rounded to.
@@ -93,8 +96,8 @@ func scaled(list *[]float64, floor func(j int) float64) func(float64) {
 }
 
 // diagnose names the assumptions that the data contradict, and proposes wider ones.
-// With the model's assumptions relaxed, it finds the measurement errors and the
-// arbitrary torque. Then it tightens the model's again, one after another.
+// With the inertia's assumptions relaxed, it finds the measurement errors and the
+// arbitrary torque or friction. Then it tightens the inertia's again.
 func (p *Problem) diagnose(ctx context.Context, data *trace.Data, timed config.Assume, late *Refusal, c *Certificate) *Refusal {
 	const contradict = "the data contradict the assumptions"
 	if !p.Diagnose {
@@ -109,7 +112,7 @@ func (p *Problem) diagnose(ctx context.Context, data *trace.Data, timed config.A
 			code = name
 		}
 		if guilty {
-			story += text + ". "
+			story += text + "; "
 		}
 	}
 	if late != nil {
@@ -118,29 +121,42 @@ func (p *Problem) diagnose(ctx context.Context, data *trace.Data, timed config.A
 	limit := func(share float64) func(int) float64 {
 		return func(j int) float64 { return share * p.Settings.EffortLimit[j] }
 	}
-	torque := scaled(&s.a.Torque, limit(1e-6))
-	model := []func(float64){
-		scaled(&s.a.Rotor, func(j int) float64 { return 0.1 * p.Settings.Inertia[j] }),
-		scaled(&s.a.Viscous, limit(0.01)), scaled(&s.a.Coulomb, limit(0.01)),
-		func(factor float64) {
-			if s.a.Tolerance = timed.Tolerance; factor > 1 {
-				s.a.Tolerance = min(control.RoundUp(factor*max(timed.Tolerance, 0.1), 2), 100)
-			}
-		},
-	}
-	if !s.fits() {
-		for _, set := range model {
-			set(wideOpen)
+	tolerance := func(factor float64) {
+		if s.a.Tolerance = timed.Tolerance; factor > 1 {
+			s.a.Tolerance = min(control.RoundUp(factor*max(timed.Tolerance, 0.1), 2), 100)
 		}
-		blame(s.noise(), CodeNoise, "the measurements are noisier than assumed")
+	}
+	torque, rotor := scaled(&s.a.Torque, limit(1e-6)), scaled(&s.a.Rotor, func(j int) float64 { return 0.1 * p.Settings.Inertia[j] })
+	viscous, coulomb := scaled(&s.a.Viscous, limit(0.01)), scaled(&s.a.Coulomb, limit(0.01))
+	if !s.fits() {
+		open := ajar
+		tolerance(open)
+		rotor(open)
+		if blame(s.noise(), CodeNoise, "the measurements are noisier than assumed"); floats.Max(s.a.VelocityError) == 0 {
+			open = wideOpen
+			tolerance(open)
+			rotor(open)
+		}
 		if when, changed := s.change(); changed {
 			return refuse(CodeChanged, "%s: the robot changed about %.1f s into the data (%.0f%% of the way), as when a payload is added. No one robot fits both parts; learn and certify from the data after the change alone",
 				contradict, when*c.Data.Period, 100*when/float64(data.Samples))
 		}
-		blame(s.least(1, 1e6, torque), CodeTorque, "a torque acts that no rigid-body model explains (if it depends on position alone, state assume.residual)")
-		for i, set := range model {
-			blame(s.least(1, wideOpen, set), CodeModel, []string{"the rotor inertia is above its range", "the viscous friction is above its range", "the Coulomb friction is above its range", "the masses or lengths are outside the tolerance"}[i])
+		// More friction is blamed where it explains the data with about as little torque as an arbitrary one would.
+		if s.least(1, 1e6, torque) {
+			arbitrary := cloneAssume(s.a)
+			torque(1)
+			coulomb(wideOpen)
+			s.least(1, wideOpen, viscous)
+			s.least(1, wideOpen, coulomb)
+			extra := func(a, given []float64) float64 { return floats.Sum(a) - floats.Sum(given) }
+			rubs := s.fits() && extra(s.a.Coulomb, timed.Coulomb)+extra(s.a.Viscous, timed.Viscous) < 2*extra(arbitrary.Torque, timed.Torque)
+			if blame(rubs, CodeModel, "the friction is above its range"); !rubs {
+				s.a = arbitrary
+				blame(true, CodeTorque, "a torque acts that no rigid-body model explains (if it depends on position alone, state assume.residual)")
+			}
 		}
+		blame(s.least(1, open, rotor), CodeModel, "the rotor inertia is above its range")
+		blame(s.least(1, open, tolerance), CodeModel, "the masses or lengths are outside the tolerance")
 		// Narrower assumptions on the model also narrow the margins, which may call for more torque.
 		blame(s.least(1, 1e6, scaled(&s.a.Torque, limit(1e-6))) && code == "", CodeTorque, "a torque acts that no rigid-body model explains")
 	}
@@ -157,7 +173,7 @@ func (p *Problem) diagnose(ctx context.Context, data *trace.Data, timed config.A
 	if code == "" {
 		return refuse(CodeTorque, "%s, by a hair; widen assume.torque", contradict)
 	}
-	return refuse(code, "%s: %sThey would have to widen: %s", contradict, story, strings.Join(changes, ", "))
+	return refuse(code, "%s: %s. They would have to widen: %s", contradict, strings.TrimSuffix(story, "; "), strings.Join(changes, ", "))
 }
 
 // noise widens the measurement errors, if the data show more than is assumed, and reports whether it did.

@@ -28,7 +28,9 @@ const (
 )
 
 // independent is how many of the windows count as independent: model error is correlated over time.
-func independent(windows []window) float64 { return float64(len(windows)) / 4 }
+func independent(windows []window) float64 {
+	return float64(len(windows)) / float64(3+windows[0].width)
+}
 
 // term is w·(tr J₀⁻¹J − log det J) for J = Σ θ[first+k]·basis[k]. A scalar is the 1×1 case.
 type term struct {

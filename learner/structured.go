@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
 
 	"pss_control/control"
 	"pss_control/robot"
@@ -23,6 +24,10 @@ const (
 	// A network is tried when the parameters leave more than networkFloor of the torque
 	// unexplained, and stays when it cuts the validation error to networkGain of theirs.
 	networkFloor, networkGain = 2e-3, 0.8
+	mostUnexplained           = 0.6
+	// Windows double, up to widestWindow blocks, while the parameters leave more than roughMisfit
+	// of the torque unexplained, and doubling cuts that to widerGain.
+	widestWindow, roughMisfit, widerGain = 8, 0.05, 0.85
 )
 
 // Fit is a structured estimator, with what a report says about it.
@@ -30,8 +35,10 @@ type Fit struct {
 	Estimator *control.Estimator
 	// Rigid is the best parameters without a network, for the corrected URDF.
 	Rigid robot.Parameters
-	// KeptNominal means that the fit was no better than the URDF on the validation data.
-	KeptNominal bool
+	// Rejected says why the estimator is the URDF's model and not the fit, if it is.
+	Rejected string
+	// Window is the length of the triangular windows over which torque was averaged, in seconds.
+	Window float64
 	// Measured, Nominal and Learned are the torque of each validation window, at Time seconds into the data.
 	Time                       []float64
 	Measured, Nominal, Learned [][]float64
@@ -56,6 +63,17 @@ func (l *Learner) FitStructured(ctx context.Context, data *trace.Data, newest in
 	nominal := control.NewEstimator(l.Model)
 	rigid := *nominal
 	rigid.Parameters, rigid.Delay = l.consistent(l.moments(train, nil), train), delay
+	// Noise and vibration in the regressor bias least squares toward a robot without mass. Longer windows average them out.
+	for wide, wideCheck := train, check; wide[0].width < widestWindow && worstRatio(l.errors(&rigid, train), l.errors(nil, train)) > roughMisfit; {
+		if wide, wideCheck = widen(wide), widen(wideCheck); len(wide) < len(train)/2 || len(wideCheck) < max(len(check)/2, minWindows) {
+			break
+		}
+		wider := rigid
+		wider.Parameters = l.consistent(l.moments(wide, nil), wide)
+		if meanRatio(l.errors(&wider, wide), l.errors(&rigid, train)) < widerGain {
+			rigid, train, check = wider, wide, wideCheck
+		}
+	}
 	best := &rigid
 	if floor := l.errors(nil, train); worstRatio(l.errors(best, train), floor) > networkFloor {
 		full, err := l.withNetwork(ctx, rigid, train)
@@ -66,13 +84,19 @@ func (l *Learner) FitStructured(ctx context.Context, data *trace.Data, newest in
 			best = full
 		}
 	}
-	fit := &Fit{Rigid: rigid.Parameters}
+	fit := &Fit{Rigid: rigid.Parameters, Window: 2 * blockSeconds * float64(train[0].width)}
 	before := l.errors(nominal, check)
 	if !(meanRatio(l.errors(&rigid, check), before) < 1) {
 		fit.Rigid = l.Model.Nominal
 	}
-	if fit.KeptNominal = !(meanRatio(l.errors(best, check), before) < 1); fit.KeptNominal {
-		best = nominal
+	// A fit that follows little of the torque's variation has shrunk the robot's mass, whatever its error.
+	if share := floats.Norm(l.errors(best, train), 2) / variation(train); !(share < mostUnexplained) {
+		fit.Rejected = "the motion explains too little of the torque's variation: the robot was hardly excited, or was pushed from outside"
+	} else if !(meanRatio(l.errors(best, check), before) < 1) {
+		fit.Rejected = "the fit is no better than the URDF on data that it did not see"
+	}
+	if fit.Rejected != "" {
+		best, fit.Rigid = nominal, l.Model.Nominal
 	}
 	best.Validation, fit.Estimator = &control.Validation{Nominal: before, Learned: l.errors(best, check)}, best
 	fit.Measured, fit.Nominal, fit.Learned = l.predict(nil, check), l.predict(nominal, check), l.predict(best, check)
@@ -98,6 +122,18 @@ func Enough(data *trace.Data) error {
 		return fmt.Errorf("%w: no joint moves by as much as %g; record the robot moving through its range under varied torque", ErrNotEnoughData, minTravel)
 	}
 	return nil
+}
+
+// variation is the torque's standard deviation, pooled over the joints.
+func variation(windows []window) (pooled float64) {
+	torque := make([]float64, len(windows))
+	for j := range windows[0].torque {
+		for i, w := range windows {
+			torque[i] = w.torque[j]
+		}
+		pooled = math.Hypot(pooled, stat.PopStdDev(torque, nil))
+	}
+	return pooled
 }
 
 func extent(windows []window) (low, high []float64) {
@@ -181,49 +217,4 @@ func (l *Learner) moments(windows []window, features *mat.Dense) (all []*mat.Sym
 		all = append(all, moment)
 	}
 	return all
-}
-
-// Excitation counts the base parameters that the data determine: the directions in
-// which a change of a hundredth of the parameter's usual size shows above the misfit.
-func (l *Learner) Excitation(data *trace.Data) (determined, total int) {
-	total = len(l.Base.Columns)
-	if Enough(data) != nil {
-		return 0, total
-	}
-	windows := l.windows(data, data.Timing().Period, 0)
-	if len(windows) < minWindows {
-		return 0, total
-	}
-	moments := l.moments(windows, nil)
-	misfit := l.errors(&control.Estimator{Parameters: l.consistent(moments, windows)}, windows)
-	size, information := l.sizes(), mat.NewSymDense(total, nil)
-	for j, moment := range moments {
-		for a := range total {
-			for b := a; b < total; b++ {
-				information.SetSym(a, b, information.At(a, b)+moment.At(a, b)*size[a]*size[b]*independent(windows)/(misfit[j]*misfit[j]+1e-12))
-			}
-		}
-	}
-	var eigen mat.EigenSym
-	if eigen.Factorize(information, false) {
-		for _, value := range eigen.Values(nil) {
-			if value > 100*100 {
-				determined++
-			}
-		}
-	}
-	return determined, total
-}
-
-// sizes returns the usual size of each base parameter: what would take a whole effort limit at typical motion.
-func (l *Learner) sizes() (size []float64) {
-	m := l.Model
-	for _, column := range l.Base.Columns {
-		j := (column - m.Rotor(0)) / 3
-		if column < m.Rotor(0) {
-			j = m.Bodies[column/10].Joint
-		}
-		size = append(size, l.Settings.EffortLimit[j]/robot.Gravity)
-	}
-	return size
 }

@@ -15,6 +15,8 @@ const (
 	blockSeconds = 0.02
 	// maxWindows are kept, evenly spread. More would add time and no accuracy.
 	maxWindows = 12_000
+	// burstBlocks in a row are kept or left out together.
+	burstBlocks = 64
 	// Below stuckSpeed a joint may be held by friction of unknown size, so its label counts for stuckWeight.
 	stuckSpeed, stuckWeight = 0.02, 0.05
 )
@@ -23,6 +25,7 @@ const (
 // It comes from integrals alone, so that no noisy velocity is ever differentiated.
 type window struct {
 	sample           int       // index of its first sample in the data
+	block, width     int       // the number of its first block, which skips at a break, and half its length in blocks
 	rows             []float64 // base regressor, one row per joint
 	torque, position []float64
 	weight           []float64
@@ -48,7 +51,7 @@ func (l *Learner) windows(data *trace.Data, period, delay float64) (all []window
 		impulse.Reset(s)
 		var previous *block
 		for from := s.After(delay); from+length <= s.Len(); from += length {
-			if count++; count%stride > 1 { // thinning keeps pairs of neighbouring blocks
+			if count++; count/burstBlocks%stride != 0 {
 				previous = nil
 				continue
 			}
@@ -75,8 +78,8 @@ func (l *Learner) windows(data *trace.Data, period, delay float64) (all []window
 					b.rows[j*width+l.Model.Coulomb(j)] += share * sliding[j]
 				}
 			}
-			if previous != nil && (stride == 1 || count%stride == 1) {
-				all = append(all, l.between(previous, b))
+			if previous != nil {
+				all = append(all, l.between(previous, b, count-1))
 			}
 			previous = b
 		}
@@ -84,7 +87,7 @@ func (l *Learner) windows(data *trace.Data, period, delay float64) (all []window
 	return all
 }
 
-func (l *Learner) between(a, b *block) window {
+func (l *Learner) between(a, b *block, number int) window {
 	rate := func(before, after []float64) []float64 {
 		change := slices.Clone(after)
 		floats.Sub(change, before)
@@ -92,7 +95,7 @@ func (l *Learner) between(a, b *block) window {
 		return change
 	}
 	p, rows := len(l.Base.Columns), rate(a.rows, b.rows)
-	w := window{sample: a.first, rows: make([]float64, len(a.speed)*p), torque: rate(a.impulse, b.impulse), position: rate(a.position, b.position)}
+	w := window{sample: a.first, block: number, width: 1, rows: make([]float64, len(a.speed)*p), torque: rate(a.impulse, b.impulse), position: rate(a.position, b.position)}
 	for j := range a.speed {
 		l.Base.Pick(w.rows[j*p:(j+1)*p], rows[j*len(l.Model.Nominal):])
 		if w.weight = append(w.weight, 1); min(math.Abs(a.speed[j]), math.Abs(b.speed[j])) < stuckSpeed {
@@ -100,4 +103,27 @@ func (l *Learner) between(a, b *block) window {
 		}
 	}
 	return w
+}
+
+// widen returns triangular windows of twice the length, each from three that overlap.
+func widen(windows []window) (wider []window) {
+	for i, w := range windows {
+		last := i + 2*w.width
+		if last >= len(windows) || windows[last].block != w.block+2*w.width {
+			continue
+		}
+		middle := &windows[i+w.width]
+		mix := func(before, middle, after []float64) []float64 {
+			sum := floats.AddTo(make([]float64, len(before)), before, after)
+			floats.AddScaled(sum, 2, middle)
+			floats.Scale(0.25, sum)
+			return sum
+		}
+		wider = append(wider, window{
+			sample: w.sample, block: w.block, width: 2 * w.width,
+			rows: mix(w.rows, middle.rows, windows[last].rows), torque: mix(w.torque, middle.torque, windows[last].torque),
+			position: mix(w.position, middle.position, windows[last].position), weight: mix(w.weight, middle.weight, windows[last].weight),
+		})
+	}
+	return wider
 }

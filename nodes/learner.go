@@ -98,7 +98,7 @@ func (l *learnerNode) fit(run experiment.Run) {
 		l.logf(bus.Warn, "episode %d went worse than the one before; returning to the last good estimator", run.Number)
 		e = l.good
 	}
-	var text string
+	var text, rejected string
 	var err error
 	l.busy = true
 	l.Background(func() {
@@ -111,7 +111,7 @@ func (l *learnerNode) fit(run experiment.Run) {
 		default:
 			var fit *learner.Fit
 			if fit, err = x.Learner().FitStructured(l.ctx, history.Data, run.From); err == nil {
-				fitted = fit.Estimator
+				fitted, rejected = fit.Estimator, fit.Rejected
 			}
 		}
 		if err == nil {
@@ -130,6 +130,8 @@ func (l *learnerNode) fit(run experiment.Run) {
 			return
 		} else if err != nil {
 			l.logf(bus.Warn, "keeping the previous estimator: %v", err)
+		} else if rejected != "" {
+			l.logf(bus.Warn, "the estimator keeps the nominal model, since %s", rejected)
 		}
 		l.weights, l.fittedAt = weights{e, control.Hash(text), run.Number}, l.Steady()
 		l.publishWeights(&msgs.Estimator{Version: run.Number, SHA256: l.weights.hash, JSON: text})

@@ -71,7 +71,7 @@ func describeJoints(m *robot.Model) []string {
 		for _, part := range body.Parts {
 			links = append(links, part.Link.Name)
 		}
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%g\t%g\t%.4g\t%s", joint.Name, kind, stated(joint.Lower, joint.Upper), stated(joint.Effort), stated(joint.Speed),
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%.4g\t%.4g\t%.4g\t%s", joint.Name, kind, stated(joint.Lower, joint.Upper), stated(joint.Effort), stated(joint.Speed),
 			joint.Damping, joint.Friction, m.Nominal.Body(b).Mass(), strings.Join(links, ", ")))
 	}
 	return rows

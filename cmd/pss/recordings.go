@@ -115,8 +115,8 @@ func learnCommand() *cobra.Command {
 			}
 		} else if s.Fit, err = s.Learner().FitStructured(command.Context(), s.History.Data, 0); err != nil {
 			return err
-		} else if s.Estimator = s.Fit.Estimator; s.Fit.KeptNominal {
-			s.Notes = append(s.Notes, "the fit is no better than the URDF on data that it did not see, so the estimator keeps the nominal model")
+		} else if s.Estimator = s.Fit.Estimator; s.Fit.Rejected != "" {
+			s.Notes = append(s.Notes, "the estimator keeps the nominal model, since "+s.Fit.Rejected)
 		}
 		s.History.Runs = nil // they ran with another estimator
 		_, err = s.finish(command)
