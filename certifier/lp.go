@@ -175,11 +175,12 @@ func (lp *LP) worst(among []int) int {
 	lp.values = slices.Grow(lp.values[:0], len(among))[:len(among)]
 	rows.Dots(lp.values, lp.rows, among, lp.X)
 	found, furthest := -1, 0.0
+	values, lows, highs, scale := lp.values[:len(among)], lp.Low, lp.High[:len(lp.Low)], lp.scale[:len(lp.Low)]
 	for at, i := range among {
-		low, high := lp.Low[i], lp.High[i]
-		excess := math.Abs(2*lp.values[at]-low-high) - (high - low) // twice the violation, without a branch
-		if excess*lp.scale[i] > furthest && excess > 2*lp.slack(i) && !slices.Contains(lp.basis, i) {
-			found, furthest = i, excess*lp.scale[i]
+		if value := values[at]; value > highs[i] || value < lows[i] {
+			if excess := max(value-highs[i], lows[i]-value); excess*scale[i] > furthest && excess > lp.slack(i) && !slices.Contains(lp.basis, i) {
+				found, furthest = i, excess*scale[i]
+			}
 		}
 	}
 	return found
@@ -188,8 +189,8 @@ func (lp *LP) worst(among []int) int {
 // scan adds the most violated row of each group of rows to the working set.
 func (lp *LP) scan() {
 	// Rows that were useful of late stay, since the next objective is usually close to this one.
-	lp.working = slices.Delete(lp.working, 0, max(len(lp.working)-4*lp.width, 0))
-	for group := range slices.Chunk(lp.all, len(lp.all)/min(scanGroups, 4*lp.width)+1) {
+	lp.working = slices.Delete(lp.working, 0, max(len(lp.working)-4*lp.width-60, 0))
+	for group := range slices.Chunk(lp.all, len(lp.all)/min(scanGroups, 8*lp.width)+1) {
 		if i := lp.worst(group); i >= 0 {
 			lp.working = append(lp.working, i)
 		}

@@ -49,10 +49,26 @@ type Uncertainty struct {
 	reference        *control.Reference
 	nominal, learned *control.Controller
 	plain, with      control.Projection
-	// Each record holds x′, ∇V(x′), u′, ‖∇V(x′)‖, ℓ, â(x′)·u′ + b̂(x′), L_A‖u′‖ + L_b and ‖A‖‖u′‖ + ‖b‖.
-	records   []float64
-	lp        *LP
-	objective []float64
+	records          []record
+	joints, query    []jointRecord // n per record, and the query's, with â(x) for effort
+	lp               *LP
+	objective        []float64
+}
+
+// record is what ε needs of one observation (x′, u′).
+type record struct {
+	norm, loss, estimate float64 // ‖∇V(x′)‖, ℓ, and â(x′)·u′ + b̂(x′)
+	lipschitz, bounded   float64 // L_A·‖u′‖ + L_b, and ‖A‖·‖u′‖ + ‖b‖
+}
+
+type jointRecord struct{ position, velocity, byError, byRate, effort float64 }
+
+// appendJoints appends the latest projection.
+func (u *Uncertainty) appendJoints(to []jointRecord, effort []float64) []jointRecord {
+	for j, value := range effort {
+		to = append(to, jointRecord{u.with.Input[j], u.with.Input[u.n+j], u.with.Gradient[2*j], u.with.Gradient[2*j+1], value})
+	}
+	return to
 }
 
 // NewUncertainty prepares Δ from a dataset. A nil estimator gives the form (24), any other (25).
@@ -66,9 +82,10 @@ func NewUncertainty(p *Problem, e *control.Estimator, c Constants, data []contro
 	for _, o := range data {
 		u.project(o.Time, o.Position, o.Velocity)
 		estimate, size := floats.Dot(u.with.A, o.Effort)+u.with.B, floats.Norm(o.Effort, 2)
-		u.records = append(append(append(u.records, u.with.Input[:2*u.n]...), u.with.Gradient...), o.Effort...)
-		u.records = append(u.records, floats.Norm(u.with.Gradient, 2), math.Abs(o.Derivative-estimate),
-			floats.Dot(u.plain.A, o.Effort)+u.plain.B, c.LA*size+c.LB, c.NormA*size+c.NormB)
+		u.joints = u.appendJoints(u.joints, o.Effort)
+		u.records = append(u.records, record{
+			floats.Norm(u.with.Gradient, 2), math.Abs(o.Derivative - estimate), floats.Dot(u.plain.A, o.Effort) + u.plain.B, c.LA*size + c.LB, c.NormA*size + c.NormB,
+		})
 		rows = append(append(rows, o.Effort...), 1)
 	}
 	u.lp = NewLP(rows, u.n+1, unbounded)
@@ -86,22 +103,21 @@ func (u *Uncertainty) project(t float64, q, v []float64) {
 // At builds Δ(x), the polyhedron (41) with ε from (49) and (50), and returns the CLF there.
 func (u *Uncertainty) At(t float64, q, v []float64) *control.Projection {
 	u.project(t, q, v)
-	n, x, gradient, a := u.n, u.with.Input[:2*u.n], u.with.Gradient[:2*u.n], u.plain.A
-	norm, size := floats.Norm(gradient, 2), 5*n+5
-	for i := range len(u.records) / size {
-		record := u.records[i*size : (i+1)*size]
-		var distance, turn float64
-		for k, value := range x {
-			dx, dg := value-record[k], gradient[k]-record[2*n+k]
-			distance, turn = distance+dx*dx, turn+dg*dg
+	u.query = u.appendJoints(u.query[:0], u.plain.A)
+	norm, b, query, joints := floats.Norm(u.with.Gradient, 2), u.plain.B, u.query, u.joints
+	low, high := u.lp.Low[:len(u.records)], u.lp.High[:len(u.records)]
+	for i := range u.records {
+		r, distance, turn := &u.records[i], 0.0, 0.0
+		change := b - r.estimate
+		for j := range query {
+			x, other := &query[j], &joints[i*len(query)+j]
+			dq, dv, de, dr := x.position-other.position, x.velocity-other.velocity, x.byError-other.byError, x.byRate-other.byRate
+			distance, turn, change = distance+dq*dq+dv*dv, turn+de*de+dr*dr, change+x.effort*other.effort
 		}
-		rest := record[5*n:]
-		change := u.plain.B - rest[2]
-		for k, value := range a {
-			change += value * record[4*n+k]
-		}
-		epsilon := rest[1] + math.Sqrt(distance)*min(norm, rest[0])*rest[3] + math.Sqrt(turn)*rest[4] + math.Abs(change)
-		u.lp.Low[i], u.lp.High[i] = -epsilon, epsilon
+		// Numbers that are not negative are ordered as their bits, whose minimum is one instruction.
+		smaller := math.Float64frombits(min(math.Float64bits(norm), math.Float64bits(r.norm)))
+		epsilon := r.loss + math.Sqrt(distance)*smaller*r.lipschitz + math.Sqrt(turn)*r.bounded + math.Abs(change)
+		low[i], high[i] = -epsilon, epsilon
 	}
 	return &u.with
 }

@@ -191,9 +191,12 @@ func (x *Experiment) Start() *control.Estimator {
 // Notes are things about the experiment that its user should know.
 func (x *Experiment) Notes() (notes []string) {
 	s, m := x.Settings, x.Model
+	var derived []string
 	for _, name := range s.Unstated {
-		notes = append(notes, fmt.Sprintf("%s states no effort limit for joint %q; using %g, which a real robot would not accept",
-			m.Description.File, name, s.EffortLimit[slices.Index(m.Names(), name)]))
+		derived = append(derived, fmt.Sprintf("%g for %q", s.EffortLimit[slices.Index(m.Names(), name)], name))
+	}
+	if derived != nil {
+		notes = append(notes, fmt.Sprintf("%s states no effort limit; using %s. A real robot is never commanded without one", m.Description.File, strings.Join(derived, ", ")))
 	}
 	if err := s.CheckFences(m, x.Reference); err != nil {
 		notes = append(notes, err.Error()+"; a real robot would not be commanded to")

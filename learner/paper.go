@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gorgonia.org/gorgonia"
 
 	"pss_control/control"
 )
@@ -43,12 +42,7 @@ func glorot(inputs, hidden, outputs int, random *rand.Rand) *control.Network {
 func paperTrainer(a, b *control.Network, inputs, efforts, residuals [][]float64, batch int) (*trainer, error) {
 	t := newTrainer(batch, paperRate)
 	x := t.input(inputs)
-	driven := gorgonia.Must(gorgonia.HadamardProd(t.network(a, x), t.input(efforts)))
-	if a.Outputs > 1 {
-		driven = gorgonia.Must(gorgonia.Sum(gorgonia.Must(gorgonia.Reshape(driven, []int{a.Outputs, t.batch})), 0))
-	}
-	predicted := gorgonia.Must(gorgonia.Add(driven, t.network(b, x)))
-	return t, t.minimise(gorgonia.Must(gorgonia.Abs(gorgonia.Must(gorgonia.Sub(predicted, t.input(residuals))))))
+	return t, t.minimise(paperLossOp(a.Outputs, t.batch).apply(t.network(a, x), t.network(b, x), t.input(efforts), t.input(residuals)))
 }
 
 // FitPaper fits fresh networks â and b̂ to the part of the measured V̇ that the nominal model misses (52).

@@ -58,7 +58,8 @@ func (l *Learner) withNetwork(ctx context.Context, e control.Estimator, windows 
 		}
 	}
 	t := newTrainer(residualBatch, residualRate)
-	if err := t.minimise(gorgonia.Must(gorgonia.Square(gorgonia.Must(gorgonia.Sub(t.network(net, t.input(x)), t.input(y)))))); err != nil {
+	miss := gorgonia.Must(gorgonia.Sub(t.network(net, t.input(x)), t.input(y)))
+	if err := t.minimise(gorgonia.Must(gorgonia.Mean(gorgonia.Must(gorgonia.Square(miss))))); err != nil {
 		return nil, err
 	}
 	err := t.train(ctx, cmp.Or(l.Config.Epochs, residualEpochs), random, func(float64) bool {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -17,17 +18,18 @@ type trainer struct {
 	graph   *gorgonia.ExprGraph
 	batch   int
 	feeds   []feed
+	chosen  []int // the batch's samples
 	weights gorgonia.Nodes
 	model   []gorgonia.ValueGrad
-	loss    gorgonia.Value
+	loss    *gorgonia.Node
 	machine gorgonia.VM
 	solver  adam
 }
 
 // feed copies a batch of samples into a graph input, as one row per variable.
 type feed struct {
-	samples [][]float64
-	batch   []float64
+	table, batch []float64 // table holds one row per sample
+	width        int
 }
 
 func newTrainer(batch int, rate float64) *trainer {
@@ -41,7 +43,7 @@ func (t *trainer) variable(backing []float64) *gorgonia.Node {
 
 // input declares a column of the table.
 func (t *trainer) input(samples [][]float64) *gorgonia.Node {
-	f := feed{samples, make([]float64, len(samples[0])*t.batch)}
+	f := feed{slices.Concat(samples...), make([]float64, len(samples[0])*t.batch), len(samples[0])}
 	t.feeds = append(t.feeds, f)
 	return t.variable(f.batch)
 }
@@ -50,13 +52,12 @@ func (t *trainer) input(samples [][]float64) *gorgonia.Node {
 func (t *trainer) network(net *control.Network, x *gorgonia.Node) *gorgonia.Node {
 	weights := t.variable(net.Weights)
 	t.weights = append(t.weights, weights)
-	return gorgonia.Must(gorgonia.ApplyOp(newLayer(newKernel(*net, t.batch), weights.Name(), false), weights, x))
+	return layerOp(newKernel(*net, t.batch), weights.Name()).apply(weights, x)
 }
 
-// minimise compiles the graph for the mean of those losses.
-func (t *trainer) minimise(losses *gorgonia.Node) error {
-	loss := gorgonia.Must(gorgonia.Mean(losses))
-	gorgonia.Read(loss, &t.loss)
+// minimise compiles the graph for a loss.
+func (t *trainer) minimise(loss *gorgonia.Node) error {
+	t.loss = loss
 	if _, err := gorgonia.Grad(loss, t.weights...); err != nil {
 		return err
 	}
@@ -66,11 +67,15 @@ func (t *trainer) minimise(losses *gorgonia.Node) error {
 
 // step takes one step on the samples from a place in the order on, and returns their loss before it.
 func (t *trainer) step(order []int, from int) (float64, error) {
-	for b := range t.batch {
-		sample := order[(from+b)%len(order)]
-		for _, f := range t.feeds {
-			for i, x := range f.samples[sample] {
-				f.batch[i*t.batch+b] = x
+	t.chosen = t.chosen[:0]
+	for from %= len(order); len(t.chosen) < t.batch; from = 0 {
+		t.chosen = append(t.chosen, order[from:min(from+t.batch-len(t.chosen), len(order))]...)
+	}
+	for _, f := range t.feeds {
+		for i := range f.width {
+			row := f.batch[i*t.batch:][:len(t.chosen)]
+			for b, sample := range t.chosen {
+				row[b] = f.table[sample*f.width+i]
 			}
 		}
 	}
@@ -78,13 +83,13 @@ func (t *trainer) step(order []int, from int) (float64, error) {
 	if err := t.machine.RunAll(); err != nil {
 		return 0, err
 	}
-	return t.loss.Data().(float64), t.solver.Step(t.model)
+	return t.loss.Value().Data().(float64), t.solver.Step(t.model)
 }
 
 // train passes over the data until done, which sees each epoch's mean loss, says so.
 func (t *trainer) train(ctx context.Context, epochs int, random *rand.Rand, done func(loss float64) bool) error {
 	defer t.machine.Close()
-	order := random.Perm(len(t.feeds[0].samples))
+	order := random.Perm(len(t.feeds[0].table) / t.feeds[0].width)
 	steps := (len(order) + t.batch - 1) / t.batch
 	for range epochs {
 		random.Shuffle(len(order), func(a, b int) { order[a], order[b] = order[b], order[a] })
@@ -124,18 +129,16 @@ func (a *adam) Step(model []gorgonia.ValueGrad) error {
 		if err != nil {
 			return err
 		}
-		weights, slopes := numbers(node.Value()), numbers(gradient)
+		weights, slopes := node.Value().(*tensor.Dense).Float64s(), gradient.(*tensor.Dense).Float64s()
 		if i == len(a.mean) {
 			a.mean, a.square = append(a.mean, make([]float64, len(weights))), append(a.square, make([]float64, len(weights)))
 		}
-		mean, square := a.mean[i], a.square[i]
+		mean, square, weights := a.mean[i][:len(slopes)], a.square[i][:len(slopes)], weights[:len(slopes)]
 		for k, g := range slopes {
 			g += tiny
-			mean[k] += (1 - beta1) * (g - mean[k])
-			square[k] += (1 - beta2) * (g*g - square[k])
-			weights[k] -= rate * mean[k] / (math.Sqrt(square[k]) + epsilon)
+			m, s := beta1*mean[k]+(1-beta1)*g, beta2*square[k]+(1-beta2)*g*g
+			mean[k], square[k], weights[k] = m, s, weights[k]-rate*m/(math.Sqrt(s)+epsilon)
 		}
-		clear(slopes)
 	}
 	return nil
 }

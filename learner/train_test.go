@@ -43,7 +43,6 @@ func TestGradientsAgreeWithFiniteDifferences(t *testing.T) {
 		p := newPaperProblem(joints, 5, 16)
 		trainer, err := paperTrainer(p.a, p.b, p.inputs, p.efforts, p.residuals, 16)
 		fixture.Check(t, err)
-		trainer.solver.rate = 0
 		for step := range 2 { // a second run must not see leftovers of the first
 			trainer.solver = adam{}
 			loss, err := trainer.step(rand.New(rand.NewPCG(uint64(step), 0)).Perm(16), 0)

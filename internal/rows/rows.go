@@ -16,8 +16,10 @@ func Width(n int) int {
 func Dots(out, matrix []float64, index []int, x []float64) {
 	switch out = out[:len(index)]; {
 	case len(x) == 2:
+		first, second := x[0], x[1]
 		for i, row := range index {
-			out[i] = matrix[2*row]*x[0] + matrix[2*row+1]*x[1]
+			pair := (*[2]float64)(matrix[2*row:])
+			out[i] = pair[0]*first + pair[1]*second
 		}
 	case vectorised && len(index) > 0:
 		dots(&out[0], &matrix[0], &index[0], len(index), &x[0], len(x))

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"pss_control/certifier"
+	"pss_control/internal/fixture"
+	"pss_control/internal/scenario"
+	"pss_control/result"
+	"pss_control/robot"
+)
+
+// pendulumLog records the true pendulum under dithered PD control, with an integrator of its own.
+func pendulumLog(t *testing.T, seconds int, dither float64) string {
+	var log strings.Builder
+	log.WriteString("time,position,velocity,torque\n")
+	random, q, v, extra := rand.New(rand.NewPCG(1, 0)), 1.0, 0.0, 0.0
+	for k := range 1000 * seconds {
+		if k%20 == 0 {
+			extra = dither * (2*random.Float64() - 1)
+		}
+		at := float64(k) / 1000
+		u := extra - 2.5*(q-math.Cos(2*at)) - 0.375*(v+2*math.Sin(2*at))
+		fmt.Fprintf(&log, "%.3f,%v,%v,%v\n", at, q, v, u)
+		for range 20 { // leapfrog
+			q += v / 40_000
+			v += (u/(0.23005*0.62386*0.62386) + 9.81/0.62386*math.Sin(q)) / 20_000
+			q += v / 40_000
+		}
+	}
+	return fixture.Write(t, "log.csv", log.String())
+}
+
+func TestAForeignLogIsLearnedAndProvedAndTheBoundHolds(t *testing.T) {
+	log := pendulumLog(t, 15, 0.5)
+	var seen struct {
+		Usable  bool
+		Quality struct{ Period, Delay float64 }
+	}
+	if fixture.Check(t, json.Unmarshal([]byte(pss(t, 0, "inspect", log, "--json")), &seen)); !seen.Usable || seen.Quality.Period != 0.001 || seen.Quality.Delay != 0 {
+		t.Errorf("%+v", seen)
+	}
+	fixture.Mentions(t, pss(t, 0, "inspect", log, "--urdf", "pendulum"), "1000 Hz", "5 of the model's 5")
+	learned := into(t, 0, "learn", log, "--urdf", "pendulum")
+	corrected, err := robot.Load(filepath.Join(learned, result.CorrectedName), nil)
+	if fixture.Check(t, err); math.Abs(corrected.Nominal.Body(0).Moment().Norm()-0.23005*0.62386) > 1e-4 {
+		t.Errorf("the corrected URDF has %v", corrected.Nominal)
+	}
+	estimator := filepath.Join(learned, result.EstimatorName)
+	claim, err := result.ReadCertificate(into(t, 0, "certify", log, "--urdf", "pendulum", "--estimator", estimator))
+	fixture.Check(t, err)
+	ran := scenario.Read(t, into(t, 0, "run", "--episodes", "0", "--estimator", estimator))
+	if claim.MaxError[0] > 0.02 || ran.Summary.Runs["learned"].MaxError[0] > claim.MaxError[0] || ran.Certificate.Hashes.Controller != claim.Hashes.Controller {
+		t.Errorf("the bound %v against %+v", claim.MaxError, ran.Summary.Runs["learned"])
+	}
+	t.Log("proved", claim.MaxError)
+
+	python := os.Getenv("PSS_PYTHON")
+	if python == "" {
+		t.Skip("SKIPPED: the same from bags; PSS_PYTHON names no Python with rosbags")
+	}
+	for _, storage := range []string{"sqlite3", "mcap"} {
+		bag := filepath.Join(t.TempDir(), "bag")
+		if out, err := exec.Command(python, filepath.Join(fixture.Root(), "recording/testdata/peer.py"), "convert", bag, storage, log).CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+		again, err := result.ReadCertificate(into(t, 0, "certify", bag, "--urdf", "pendulum", "--estimator", estimator))
+		if err != nil || again.Hashes != claim.Hashes || again.MaxError[0] != claim.MaxError[0] || read(t, into(t, 0, "learn", bag, "--urdf", "pendulum"), result.EstimatorName) != read(t, estimator) {
+			t.Errorf("%s gives another result: %v", storage, err)
+		}
+	}
+}
+
+func TestLogsThatShowNothingTeachNothing(t *testing.T) {
+	still, free := "time,position,velocity,torque\n", "time,position,velocity,torque\n"
+	for k := range 3000 {
+		at := float64(k) / 1000
+		still += fmt.Sprint(at, ",3.14,0,0\n")
+		free += fmt.Sprintf("%v,%v,%v,0\n", at, math.Pi+0.05*math.Cos(4*at), -0.2*math.Sin(4*at)) // any mass swings like this
+	}
+	fixture.Mentions(t, pss(t, 1, "learn", fixture.Write(t, "still.csv", still), "--urdf", "pendulum"), "not enough data")
+	fixture.Mentions(t, read(t, into(t, 0, "learn", fixture.Write(t, "free.csv", free), "--urdf", "pendulum"), result.SummaryName), "keeps the nominal model")
+}
+
+func TestARealDoublePendulum(t *testing.T) {
+	args := []string{fixture.Public(t, "logs/double_pendulum/C1_sysid_143339.csv"), "--urdf", fixture.Public(t, "urdf/dfki_acrobot_C1.urdf"), "--columns",
+		"Joint1.position=pos_meas1,Joint2.position=pos_meas2,Joint1.velocity=vel_meas1,Joint2.velocity=vel_meas2,Joint1.effort=tau_con1,Joint2.effort=tau_con2"}
+	learned := into(t, 0, append([]string{"learn"}, args...)...)
+	summary, err := result.ReadSummary(learned)
+	fixture.Check(t, err)
+	corrected, err := robot.Load(filepath.Join(learned, result.CorrectedName), nil)
+	fixture.Check(t, err)
+	// The lab's own identification gives the outer link 0.0509 kg·m² and 0.160 kg·m.
+	v, outer := summary.Validation, corrected.Nominal.Body(1)
+	if v.Learned[0] > v.Nominal[0]/8 || v.Learned[1] > v.Nominal[1]/8 || math.Abs(outer[5]/0.0509-1) > 0.15 || math.Abs(outer.Moment().Norm()/0.160-1) > 0.1 {
+		t.Errorf("%+v, and the outer link is %v", v, outer)
+	}
+	refused := into(t, exitNotProof, append([]string{"certify"}, args...)...)
+	again, err := result.ReadCertificate(into(t, exitNotProof, append([]string{"certify", "--config", filepath.Join(refused, result.ProposalName)}, args...)...))
+	if fixture.Check(t, err); again.Code != certifier.CodeData && again.Code != certifier.CodeGain {
+		t.Errorf("with the proposed assumptions: %s", again.Reason)
+	}
+}
+
+func TestInspectOpensEveryPublicBag(t *testing.T) {
+	bags, err := filepath.Glob(filepath.Join(fixture.Public(t, "bags"), "*_[ms][cq]*[p3]"))
+	if fixture.Check(t, err); len(bags) < 14 {
+		t.Fatalf("only %d bags", len(bags))
+	}
+	for _, bag := range bags {
+		var seen map[string]any
+		if fixture.Check(t, json.Unmarshal([]byte(pss(t, 0, "inspect", bag, "--json")), &seen)); seen["topics"] == nil || seen["joints"] == nil {
+			t.Errorf("%s: %v", bag, seen)
+		}
+		fixture.Mentions(t, pss(t, 0, "inspect", bag), "missing for learning")
+	}
+}
