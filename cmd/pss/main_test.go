@@ -128,7 +128,7 @@ func TestMistakesGetOneClearError(t *testing.T) {
 		{1, []string{"run", "-p", "control.kp:=[1,2]"}, []string{"control.kp has 2 values"}},
 		{1, []string{"run", "--urdf", "two_link", "-p", "robot.passive:=elbow"}, []string{"underactuated", "robot.locked"}},
 		{1, []string{"run", "--plant-urdf", "two_link"}, []string{"shoulder", "hinge"}},
-		{1, []string{"run", "--trajectory", fixture.Write(t, "t.csv", "time,hinge.position\n0,0\n1,x\n")}, []string{"t.csv:3", "hinge.position"}},
+		{1, []string{"run", "--trajectory", fixture.Write(t, "t.csv", "time,hinge.position\n0,0\n1,x\n")}, []string{"t.csv, line 3", "hinge.position"}},
 		{1, []string{"inspect", "missing"}, []string{"missing"}},
 	} {
 		t.Chdir(t.TempDir())

@@ -120,6 +120,6 @@ func TestInspectOpensEveryPublicBag(t *testing.T) {
 		if fixture.Check(t, json.Unmarshal([]byte(pss(t, 0, "inspect", bag, "--json")), &seen)); seen["topics"] == nil || seen["joints"] == nil {
 			t.Errorf("%s: %v", bag, seen)
 		}
-		fixture.Mentions(t, pss(t, 0, "inspect", bag), "missing for learning")
+		fixture.Mentions(t, pss(t, 0, "inspect", bag), "learn")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 	"pss_control/internal/fixture"
 	"pss_control/internal/scenario"
 	"pss_control/result"
+	"pss_control/trace"
 )
 
 func logOutcome(t *testing.T, o *scenario.Outcome) {
@@ -130,25 +132,47 @@ func TestTheShippedArmRuns(t *testing.T) {
 	}
 }
 
-// The bound to reach is the best that uniform exploration proves in four episodes.
+// boundAfter learns and certifies from the first seconds of a run's data.
+func boundAfter(t *testing.T, o *scenario.Outcome, seconds float64) float64 {
+	store := trace.NewStore(len(o.Model.Joints))
+	for s := range o.History.Data.All() {
+		for k := 0; k < s.Len() && float64(s.Offset+k)*o.Settings.Period < seconds; k++ {
+			store.Add(s.Start+int64(math.Round(s.Time(k)*1e9)), s.Position(k), s.Velocity(k), s.Effort(k))
+		}
+		store.Break()
+	}
+	data, err := store.Snapshot()
+	fixture.Check(t, err)
+	fit, err := o.Learner().FitStructured(t.Context(), data, 0)
+	fixture.Check(t, err)
+	c, _, err := o.Problem(fit.Estimator).Certify(t.Context(), data)
+	if fixture.Check(t, err); c.Status != certifier.Proved {
+		return math.Inf(1)
+	}
+	return floats.Max(c.MaxError)
+}
+
+// The bound to reach is within 1% of what the paper's exploration proves in three episodes.
 func TestAimedExplorationNeedsHalfTheTime(t *testing.T) {
+	scenario.Slow(t)
+	times := []float64{1, 1.5, 2, 2.5, 3, 4, 5, 7, 10, 15}
 	arms(t, func(t *testing.T, settings []string, _ []float64) {
 		var shares []float64
 		for seed := range 5 {
-			settings := append(slices.Clone(settings), fmt.Sprint("seed:=", seed+1), "learning.episodes:=4")
-			best, uniform := math.Inf(1), 4.0
-			for _, episode := range scenario.Run(t, append(settings, "exploration.mode:=uniform")...).Summary.Episodes {
-				// An episode counts as needed only if it gains a hundredth.
-				if bound := episode.Certificate.MaxError; len(bound) > 0 && floats.Max(bound) < 0.99*best {
-					best, uniform = floats.Max(bound), float64(episode.Number)
-				}
+			record := func(mode string) *scenario.Outcome { // without a proof after each episode
+				return scenario.Run(t, slices.Concat(settings, []string{fmt.Sprint("seed:=", seed+1), "learning.episodes:=3", "certificate.method:=sampled", "exploration.mode:=" + mode})...)
 			}
-			aimed := scenario.Run(t, append(settings, fmt.Sprint("certificate.target:=", min(best, 1)))...).Summary.Episodes
-			t.Logf("seed %d: uniform proves %g in %g episodes, and aimed %g in %d", seed+1, best, uniform, floats.Max(aimed[len(aimed)-1].Certificate.MaxError), len(aimed))
-			shares = append(shares, float64(len(aimed))/uniform)
+			uniform := record("paper")
+			target := min(1.01*boundAfter(t, uniform, 15), 0.02)
+			needs := func(o *scenario.Outcome) float64 {
+				return times[sort.Search(len(times)-1, func(i int) bool { return boundAfter(t, o, times[i]) <= target })]
+			}
+			theirs, ours := needs(uniform), needs(record("aimed"))
+			t.Logf("seed %d: %.3g rad takes %g s of the paper's exploration, and %g s of aimed", seed+1, target, theirs, ours)
+			shares = append(shares, ours/theirs)
 		}
 		if slices.Sort(shares); shares[2] > 0.5 {
-			t.Errorf("aimed exploration took %v of the time", shares)
+			t.Errorf("aimed exploration took %.2g of the time", shares)
 		}
 	})
 }

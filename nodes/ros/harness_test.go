@@ -67,7 +67,7 @@ func prepareNamespace() error {
 	if err := errors.Join(socketErr, nameErr); err != nil {
 		return err
 	}
-	loopback.SetUint16(unix.IFF_UP)
+	loopback.SetUint16(unix.IFF_UP | unix.IFF_MULTICAST) // without it, Cyclone DDS finds only ten participants
 	return errors.Join(unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback), unix.Close(socket), unix.Mount("tmpfs", "/dev/shm", "tmpfs", 0, ""))
 }
 
