@@ -1,9 +1,11 @@
 package config
 
 import (
+	"bytes"
 	"embed"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -67,9 +69,13 @@ type section struct {
 }
 
 func (c *Config) parse(text []byte, file source) error {
-	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil {
+	var document, next yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	if err := decoder.Decode(&document); err != nil && !errors.Is(err, io.EOF) {
 		return fmt.Errorf("%s: %w; indent with spaces, and write name: value", file.name, err)
+	}
+	if decoder.Decode(&next) == nil && next.Content[0].ShortTag() != "!!null" {
+		return fmt.Errorf("%s:%d: a parameter file is one YAML document; remove the line \"---\"", file.name, next.Line)
 	}
 	var sections []section
 	if len(document.Content) > 0 {
@@ -81,7 +87,7 @@ func (c *Config) parse(text []byte, file source) error {
 	chosen, err := file.choose(sections)
 	for _, s := range chosen {
 		if err == nil {
-			err = c.apply(s.values, "", file)
+			err = c.apply(s.values, "", file, map[string]bool{})
 		}
 	}
 	return err
@@ -141,14 +147,14 @@ func (file source) choose(sections []section) (chosen []section, err error) {
 	return chosen, nil
 }
 
-func (c *Config) apply(values *yaml.Node, prefix string, file source) error {
+func (c *Config) apply(values *yaml.Node, prefix string, file source, seen map[string]bool) error {
 	if values.Kind != yaml.MappingNode && values.ShortTag() != "!!null" {
 		return fmt.Errorf("%s:%d: expected lines of the form name: value", file.name, values.Line)
 	}
 	for key, value := range pairs(values) {
 		name := prefix + key.Value
 		if value.Kind == yaml.MappingNode {
-			if err := c.apply(value, name+".", file); err != nil {
+			if err := c.apply(value, name+".", file, seen); err != nil {
 				return err
 			}
 			continue
@@ -156,6 +162,10 @@ func (c *Config) apply(values *yaml.Node, prefix string, file source) error {
 		if name == "use_sim_time" || strings.HasPrefix(name, "qos_overrides.") { // these belong to the ROS bus
 			continue
 		}
+		if seen[name] {
+			return fmt.Errorf("%s:%d: %s is set twice in one section; remove one", file.name, key.Line, name)
+		}
+		seen[name] = true
 		if err := c.set(name, value, file.from); err != nil {
 			return fmt.Errorf("%s:%d: %w", file.name, key.Line, err)
 		}

@@ -81,12 +81,13 @@ func (x *Experiment) Survey(states, driven *trace.Data, ages []float64) (s Surve
 	position, velocity := states.Noise()
 	ticks, outside := x.scan(states)
 	for j, joint := range x.Model.Joints {
+		if ticks[j] == 0 {
+			position[j] = 0 // what was measured is rounding
+			find(&s.Findings, "joint %q never moved, so its encoder's resolution is unknown; move it by hand, or state assume.position_error", joint.Name)
+		}
 		c.Assume.PositionError = append(c.Assume.PositionError, control.RoundUp(max(noiseBound*position[j], ticks[j]/2), 2))
 		c.Assume.VelocityError = append(c.Assume.VelocityError, control.RoundUp(noiseBound*velocity[j], 2))
 		find(&s.Findings, "joint %q: position noise %.2g, velocity noise %.2g (standard deviations)", joint.Name, position[j], velocity[j])
-		if position[j] == 0 && ticks[j] == 0 {
-			find(&s.Findings, "joint %q never moved, so its encoder's resolution is unknown; move it by hand, or state assume.position_error", joint.Name)
-		}
 	}
 	if outside >= 0 {
 		find(&s.Problems, "joint %q is outside its position or speed fence; check its zero, its sign and the URDF's limits", x.Model.Joints[outside].Name)

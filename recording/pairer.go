@@ -191,6 +191,7 @@ func (p *Pairer) closeState(logTime int64) {
 // drain passes the waiting states on, unless they show a fault.
 func (p *Pairer) drain() {
 	if p.err = p.screen.check(p.waiting); p.err == nil {
+		p.tally.disordered += dropDisorder(p.waiting)
 		for _, s := range p.waiting {
 			p.stretches.add(s, &p.screen)
 		}

@@ -138,21 +138,29 @@ func TestLaunchReplayGivesTheBoundOfTheCommandLine(t *testing.T) {
 	out, pss := t.TempDir(), executable(t, "pss")
 	shell(t, fmt.Sprintf("%s run --episodes 1 -p reference.duration:=3 --out %s/run", pss, out))
 	ros2(t, []string{"bag", "info", out + "/run/bag"}, "/joint_states", "Count: 12004", "pss_control/msg/Samples")
-	// The recorder hears the private topics of the replay, which makes a bag that rosbag2 wrote itself.
-	record := background(t, "ros2", "bag", "record", "-o", out+"/recorded", "/pss/replay/states", "/pss/replay/commands")
 	var commanded atomic.Bool
 	observe(t, func(b bus.Bus) {
 		bus.Receive(b, bus.Topic{Name: "effort_controller/commands", QoS: bus.QoS{BestEffort: true, Depth: 1}}, func(*msgs.Float64MultiArray) { commanded.Store(true) })
 	})
 	launch(t, "replay", "bag:="+out+"/run/bag", "urdf:=pendulum", "out:="+out+"/replayed").wait(t)
-	record.interrupt()
 	shell(t, fmt.Sprintf("%s certify %s/run/bag --urdf pendulum --estimator %[2]s/replayed/estimator.json --out %[2]s/certified", pss, out))
 	live, offline := finished(t, out+"/replayed", 0), finished(t, out+"/certified", 0)
 	if live.Certificate.Status != certifier.Proved || live.Certificate.MaxError[0] != offline.Certificate.MaxError[0] || commanded.Load() {
 		t.Error("the bounds differ, or the robot's topic was commanded")
 	}
-	shell(t, fmt.Sprintf("%s certify %s/recorded --urdf pendulum --estimator %[2]s/replayed/estimator.json --out %[2]s/foreign -p rig.command_topic:=/pss/replay/commands", pss, out))
-	finished(t, out+"/foreign", 0)
+}
+
+func TestLaunchABagFromROS2BagRecordCertifies(t *testing.T) {
+	installed(t, "ros2bag")
+	out := t.TempDir()
+	record := background(t, "ros2", "bag", "record", "-o", out+"/bag", "/joint_states", "/effort_controller/commands")
+	launch(t, "simulation", "out:="+out+"/run", "config:="+parameters(t, "learning.episodes: 1", "reference.duration: 3.0")).wait(t)
+	record.interrupt()
+	// The second try has the proposed assumptions, for a recorder that lost messages.
+	shell(t, fmt.Sprintf(`cd %s; %s learn bag --urdf pendulum --out learned
+certify() { %[2]s certify bag --urdf pendulum --estimator learned/estimator.json "$@"; }
+certify --out first || certify --config first/assumptions.yaml --out second`, out, executable(t, "pss")))
+	finished(t, out+"/first", 0)
 }
 
 func TestLaunchGazebo(t *testing.T) {
@@ -206,7 +214,7 @@ func armUntilDone(t *testing.T, o *observer, out string) {
 func TestLaunchOnARoughRigThenDeploy(t *testing.T) {
 	out := t.TempDir()
 	file := parameters(t, "control.rate: 500.0", "learning.episodes: 3", "plant.free_running: true", "plant.jitter: 0.2", "plant.drop: 0.01",
-		"rig.command_type: joint_state", "assume.period: 0.012", "assume.delay: 0.008", "assume.start_error: 0.02")
+		"rig.command_type: joint_state", "control.kd: 10.0", "assume.period: 0.01", "assume.delay: 0.006", "assume.start_error: 0.02")
 	o := observe(t, nil)
 	rig, learning := runNode(t, "simulator", "rough", "--params-file", file), launch(t, "hardware", "config:=rough,"+file, "out:="+out+"/run")
 	armUntilDone(t, o, out+"/run")

@@ -1,0 +1,63 @@
+// Package layers holds the test of how the packages depend on each other.
+package layers
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// layers lists the packages from the bottom up. One may import only those in earlier rows.
+var layers = [][]string{
+	{"urdf", "trace", "msgs", "config"}, {"robot", "recording"}, {"control", "plant"}, {"learner", "certifier"},
+	{"experiment"}, {"report"}, {"result"}, {"nodes"}, {"cmd"},
+}
+
+var mathematics = []string{"robot", "control", "learner", "certifier"}
+
+// simulators are the only files that may know the true robot.
+var simulators = []string{"plant/", "config/", "nodes/simulator.go", "nodes/simulate.go", "cmd/pss/flags.go"}
+
+func layer(name string) int {
+	return slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, name) })
+}
+
+func TestImportsPointOneWayAndOnlyTheSimulatorKnowsTheTruth(t *testing.T) {
+	files := 0
+	err := filepath.WalkDir(".", func(path string, _ fs.DirEntry, err error) error {
+		own, _, _ := strings.Cut(path, "/")
+		if err != nil || own == "internal" || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
+		if files++; err != nil {
+			return err
+		}
+		simulates := slices.ContainsFunc(simulators, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
+		for _, spec := range file.Imports {
+			imported, _ := strconv.Unquote(spec.Path.Value)
+			inside, ours := strings.CutPrefix(imported, "pss_control/")
+			other, _, _ := strings.Cut(inside, "/")
+			if ours && other != own && other != "internal" && layer(other) >= layer(own) ||
+				ours && other == "plant" && !simulates || ours && slices.Contains(mathematics, own) && (other == "msgs" || other == "recording") {
+				t.Errorf("%s imports %s", path, imported)
+			}
+		}
+		ast.Inspect(file, func(node ast.Node) bool {
+			if field, ok := node.(*ast.SelectorExpr); ok && field.Sel.Name == "Plant" && !simulates {
+				t.Errorf("%s reads the plant's parameters", path)
+			}
+			return true
+		})
+		return nil
+	})
+	if err != nil || files < 50 {
+		t.Errorf("looked at %d files: %v", files, err)
+	}
+}
