@@ -1,6 +1,6 @@
 module pss_control
 
-go 1.26.8
+go 1.26.0
 
 require (
 	github.com/chewxy/hm v1.0.0

@@ -134,7 +134,10 @@ func addMass(box []interval, mass interval, centre geom.Vec, shift float64, gyra
 
 // inertiaFloor is the least share of the URDF's mass matrix that the robot is assumed to have.
 // For one joint and a point mass, the tolerance implies it.
-func inertiaFloor(a *config.Assume) float64 { return max(math.Pow(1-a.Tolerance, 3), 0.02) }
+func inertiaFloor(a *config.Assume) float64 {
+	least := 1 - a.Tolerance
+	return max(least*least*least, 0.02)
+}
 
 func cloneAssume(a config.Assume) config.Assume {
 	for _, list := range []*[]float64{&a.Viscous, &a.Coulomb, &a.Rotor, &a.Torque, &a.PositionError, &a.VelocityError} {

@@ -35,9 +35,8 @@ type job struct {
 	reference       *control.Reference
 	trust           float64
 	dither          control.Dither
-	learned         bool // it uses the estimator
-	// hashes identifies the controller, for the weights that were in use when the job was prepared.
-	hash, hashedWeights string
+	learned         bool   // it uses the estimator
+	hash            string // of the controller
 }
 
 func (c *controller) onPlan(m *msgs.EpisodePlan) {
@@ -139,9 +138,6 @@ func (c *controller) advance() {
 		c.startMotion()
 		return
 	}
-	if j.hash == "" || j.hashedWeights != c.weights.hash {
-		j.hash, j.hashedWeights = c.x.Settings.Hash(c.x.Model, c.estimatorOf(j)), c.weights.hash
-	}
 	start := j.reference.Point(-control.LeadIn)
 	if s.rewind(start.Position, c.x.Settings.Lower); c.placed {
 		c.begin(s.stamp)
@@ -174,7 +170,7 @@ func (c *controller) hold(from control.Point) {
 // begin starts the next job, with reference time zero at that stamp.
 func (c *controller) begin(origin int64) {
 	j := c.next
-	if j.hashedWeights != c.weights.hash {
+	if j.kind != experiment.KindMotion { // a motion has the hash that was certified
 		j.hash = c.x.Settings.Hash(c.x.Model, c.estimatorOf(j))
 	}
 	c.current, c.track = j, track{reference: j.reference, origin: origin}

@@ -111,8 +111,6 @@ func Deploy(given *config.Config) (*experiment.Experiment, error) {
 		return nil, fmt.Errorf("%s has no bag, and each motion is certified from the data; deploy the result of a run", directory)
 	case stored.Safety.Simulated && !c.Safety.Simulated:
 		return nil, fmt.Errorf("the data of %s are a simulator's, and prove nothing about this robot; learn on the robot first", directory)
-	case certificate.Status != certifier.Proved:
-		return nil, fmt.Errorf("%s holds no proof (%s); only a proved result is deployed", directory, certificate.Reason)
 	}
 	for i := range config.Parameters {
 		p := &config.Parameters[i]

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -24,8 +25,13 @@ func newOptions(command *cobra.Command) *options {
 	flags.SortFlags = false
 	flags.StringArrayVar(&o.files, "config", nil, "a ROS 2 parameter `FILE`, or one of "+strings.Join(config.Scenarios(), ", ")+"; later ones win")
 	flags.StringArrayVarP(&o.overrides, "param", "p", nil, "set a parameter, as `name:=value`; see pss parameters")
-	o.shorthand("out", "result.directory", "write the result to this new `DIR` (default runs/<time>)")
 	o.shorthand("urdf", "robot.urdf", "the robot's URDF `FILE`")
+	return o
+}
+
+// withResult adds --out.
+func (o *options) withResult() *options {
+	o.shorthand("out", "result.directory", "write the result to this new `DIR` (default runs/<time>)")
 	return o
 }
 
@@ -62,7 +68,7 @@ func (o *options) apply(c *config.Config) error {
 		p, _ := config.Lookup(pair[1])
 		var err error
 		if _, isText := p.Default.(string); text == "" {
-			err = fmt.Errorf("the value is empty")
+			err = errors.New("the value is empty")
 		} else if isText {
 			err = c.Set(p.Name, text)
 		} else {

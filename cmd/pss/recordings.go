@@ -103,7 +103,7 @@ func learnCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "learn RECORDING...", Short: "Learn an estimator and a corrected URDF from bags, CSV logs or run directories", Args: cobra.MinimumNArgs(1),
 	}
-	o, columns := newOptions(command), command.Flags().String("columns", "", columnsHelp)
+	o, columns := newOptions(command).withResult(), command.Flags().String("columns", "", columnsHelp)
 	command.RunE = func(command *cobra.Command, recordings []string) error {
 		s, err := open(o, recordings, *columns, false)
 		if err != nil {
@@ -129,7 +129,7 @@ func certifyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "certify RECORDING...", Short: "Prove a tracking bound from bags, CSV logs or run directories; exit 3 without a proof", Args: cobra.MinimumNArgs(1),
 	}
-	o, columns := newOptions(command), command.Flags().String("columns", "", columnsHelp)
+	o, columns := newOptions(command).withResult(), command.Flags().String("columns", "", columnsHelp)
 	o.shorthand("trajectory", "reference.file", "certify on this CSV `FILE` (default: the run's, or derived from the model)")
 	o.shorthand("estimator", "learning.initial", "certify the controller with this estimator.json `FILE` (default: the run's, or none)")
 	command.RunE = func(command *cobra.Command, recordings []string) error {

@@ -23,7 +23,7 @@ func runCommand() *cobra.Command {
 		Long: "Simulate a robot, learn its model error over a few episodes, and certify the result.\n" +
 			"Without flags the robot is a pendulum. With --urdf alone, the simulated robot is that model perturbed by the seed.",
 	}
-	o := newOptions(command)
+	o := newOptions(command).withResult()
 	o.shorthand("plant-urdf", "plant.urdf", "simulate exactly this URDF `FILE`")
 	o.shorthand("trajectory", "reference.file", "track this CSV `FILE` (default: derived from the model)")
 	o.shorthand("estimator", "learning.initial", "start from this estimator.json `FILE`")

@@ -99,6 +99,15 @@ func TestThePapersEstimatorIsNeverProved(t *testing.T) {
 	}
 }
 
+func TestPointsAloneAreOnlySampled(t *testing.T) {
+	run := into(t, 0, "run", "--episodes", "1", "-p", "certificate.method:=sampled", "-p", "plant.perturbation:=0", "--urdf", "pendulum",
+		"-p", "certificate.bound_a:=0", "-p", "certificate.bound_b:=0", "-p", "certificate.lipschitz_b:=0")
+	c, err := result.ReadCertificate(into(t, exitNotProof, "certify", run))
+	if fixture.Check(t, err); c.Status != certifier.Sampled || c.Claim != "" || !strings.Contains(c.Reason, "no guarantee") {
+		t.Errorf("%s: %s", c.Status, c.Reason)
+	}
+}
+
 func arms(t *testing.T, each func(t *testing.T, settings []string, elsewhere []float64)) {
 	t.Run("two_link", func(t *testing.T) { each(t, []string{"two_link"}, []float64{1.5, -1}) })
 	t.Run("ur5", func(t *testing.T) {

@@ -1,6 +1,6 @@
 module pss_control/nodes/ros
 
-go 1.26.8
+go 1.26.0
 
 replace pss_control => ../..
 

@@ -93,7 +93,7 @@ func (b *Bag) Read(wanted func(topic int) bool, visit func(storage.Message) erro
 			}
 			m.Data = expanded
 		}
-		if err := visit(m); err == ErrStop {
+		if err := visit(m); errors.Is(err, ErrStop) {
 			return nil
 		} else if err != nil {
 			return err

@@ -34,7 +34,7 @@ func openDatabase(file, log *io.SectionReader) (*database, error) {
 	n, err := file.ReadAt(header, 0)
 	if n = min(n, len(Magic)); string(header[:n]) != Magic[:n] {
 		return nil, errors.New("not an SQLite file")
-	} else if err == io.EOF {
+	} else if errors.Is(err, io.EOF) {
 		return nil, errCut
 	} else if err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ func (d *database) replay(log io.Reader) error {
 }
 
 func unlessEnd(err error) error {
-	if err == io.EOF || err == io.ErrUnexpectedEOF {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil
 	}
 	return err

@@ -1,0 +1,7 @@
+version: "2"
+linters:
+  enable: [copyloopvar, errorlint, misspell, unconvert, wastedassign]
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]
