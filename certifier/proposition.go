@@ -10,8 +10,8 @@ import (
 	"pss_control/robot"
 )
 
-// unbounded is the box that stands in for infinity in Proposition 1's LP.
-const unbounded = 1e7
+// unbounded is the box that stands in for infinity in Proposition 1's LP, in units of a typical ε.
+const unbounded = 1e5
 
 // Constants are Proposition 1's: the Lipschitz constants of A and b, and their bounds.
 type Constants struct {
@@ -88,7 +88,11 @@ func NewUncertainty(p *Problem, e *control.Estimator, c Constants, data []contro
 		})
 		rows = append(append(rows, o.Effort...), 1)
 	}
-	u.lp = NewLP(rows, u.n+1, unbounded)
+	typical := 1.0
+	for _, r := range u.records {
+		typical += (r.loss + r.norm*r.bounded) / float64(len(data))
+	}
+	u.lp = NewLP(rows, u.n+1, unbounded*typical)
 	return u
 }
 

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -97,10 +98,7 @@ func Default() *Config {
 // Clone returns an independent copy. Lists are shared, since Set replaces and never edits them.
 func (c *Config) Clone() *Config {
 	clone := *c
-	clone.given = make(map[string]origin, len(c.given))
-	for name, from := range c.given {
-		clone.given[name] = from
-	}
+	clone.given = maps.Clone(c.given)
 	return &clone
 }
 
@@ -157,7 +155,7 @@ func (c *Config) set(name string, node *yaml.Node, from origin) error {
 	if err != nil {
 		return err
 	}
-	kind := reflect.TypeOf(p.Default)
+	kind, given := reflect.TypeOf(p.Default), node
 	if kind.Kind() == reflect.Slice && node.Kind == yaml.ScalarNode && node.Value != "" {
 		node = &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{node}}
 	}
@@ -166,8 +164,8 @@ func (c *Config) set(name string, node *yaml.Node, from origin) error {
 	fractional := kind.Kind() == reflect.Int && node.Decode(&exact) == nil && exact != math.Trunc(exact)
 	missing := node.ShortTag() == "!!null" && kind.Kind() != reflect.String && kind.Kind() != reflect.Slice
 	if node.Decode(value.Interface()) != nil || fractional || missing {
-		text, _ := yaml.Marshal(node)
-		return fmt.Errorf("%s takes %s, not %.60q", name, p.TypeName(), strings.TrimSpace(string(text)))
+		text, _ := yaml.Marshal(given)
+		return fmt.Errorf("%s takes %s, not %.60s", name, p.TypeName(), strings.Join(strings.Fields(string(text)), " "))
 	}
 	if err := p.check(value.Elem().Interface()); err != nil {
 		return err

@@ -53,7 +53,7 @@ func ReadWaypoints(r io.Reader, file string, names []string) (*Waypoints, error)
 		if column >= 0 {
 			columns, targets = append(columns, column), append(targets, target)
 		} else if required {
-			return fmt.Errorf("%s: the header has no column %q (the nearest is %q); it must be time,<joint>.position[,<joint>.velocity[,<joint>.acceleration]] for the joints %s",
+			return fmt.Errorf("%s: the header, which is the last row before the numbers, has no column %q (the nearest is %q); it must be time,<joint>.position[,<joint>.velocity[,<joint>.acceleration]] for the joints %s, with no row of units",
 				file, name, suggest.Nearest(name, rows.Header), strings.Join(names, ", "))
 		}
 		return nil

@@ -180,6 +180,9 @@ func resolveMapping(t *table.Reader, keys []string, mapping string) (map[string]
 		if joint, ok := strings.CutSuffix(key, ".torque"); ok {
 			key = joint + ".effort"
 		}
+		if alike := slices.DeleteFunc(slices.Clone(keys), func(k string) bool { return !strings.EqualFold(k, key) }); len(alike) == 1 {
+			key = alike[0]
+		}
 		switch _, twice := mapped[key]; {
 		case !slices.Contains(keys, key):
 			err = cmp.Or(err, fmt.Errorf("--columns maps %q, which is none of %s", key, strings.Join(keys, ", ")))

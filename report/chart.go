@@ -80,8 +80,11 @@ func (a *axis) place(x float64) float64 {
 
 // ticks pads the range by that share, and returns round values inside it.
 func (a *axis) ticks(padding, smallestStep float64) (ticks []tick) {
-	if !(a.high > a.low) {
-		a.low, a.high = min(a.low, a.high, 0)-1, max(a.high, 0)+1
+	if a.high < a.low { // no points
+		a.low, a.high = 0, 0
+	}
+	if a.high == a.low {
+		a.low, a.high = a.low-1, a.high+1
 	}
 	if a.log {
 		a.low, a.high, padding, smallestStep = math.Floor(a.low), math.Ceil(a.high), 0, 1

@@ -23,9 +23,16 @@ import (
 var layout string
 
 var page = template.Must(template.New("report").Funcs(template.FuncMap{
-	"number":  func(x float64) string { return fmt.Sprintf("%.3g", x) },
+	"number":  number,
 	"percent": func(part, whole float64) string { return fmt.Sprintf("%.1f", 100*part/max(whole, 1e-300)) },
 }).Parse(layout))
+
+func number(x float64) string {
+	if x > 1e20 {
+		return "unbounded"
+	}
+	return fmt.Sprintf("%.3g", x)
+}
 
 // Content is what a report is about. Only the experiment is required.
 type Content struct {
@@ -193,7 +200,7 @@ func (v *view) maps() {
 	for _, run := range v.Runs {
 		if bounds := map[string]*certifier.Bounds{experiment.KindNominal: a.Nominal, experiment.KindLearned: &a.Learned}[run.Kind]; bounds != nil && high > 0 {
 			v.Maps = append(v.Maps, Chart{
-				Title: fmt.Sprintf("%s: velocity against position of %s; mean bound on its path %.3g", run.Name, v.Model.Joints[0].Name, bounds.Mean), XLabel: "position",
+				Title: fmt.Sprintf("%s: velocity against position of %s; mean bound on its path %s", run.Name, v.Model.Joints[0].Name, number(bounds.Mean)), XLabel: "position",
 				Heat:   &Heat{Cells: bounds.Map, X: a.Position, Y: a.Velocity, Low: low, High: high},
 				Series: []Series{{Name: "Observed", Class: "path", X: run.position[0], Y: run.velocity[0]}},
 			})

@@ -4,6 +4,7 @@ package urdf
 import (
 	"embed"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -215,11 +216,4 @@ func (l *Link) count() int {
 }
 
 // Names returns the sorted names of links or joints.
-func Names[T any](byName map[string]T) []string {
-	names := make([]string, 0, len(byName))
-	for name := range byName {
-		names = append(names, name)
-	}
-	slices.Sort(names)
-	return names
-}
+func Names[T any](byName map[string]T) []string { return slices.Sorted(maps.Keys(byName)) }

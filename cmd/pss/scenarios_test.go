@@ -186,7 +186,10 @@ func TestAimedExplorationNeedsHalfTheTime(t *testing.T) {
 	})
 }
 
-func TestAnUnreachableTargetIsExplained(t *testing.T) {
+func TestTrainingStopsAtATargetOrSaysWhatPreventsIt(t *testing.T) {
+	if o := scenario.Run(t, "cable", "learning.episodes:=20", "certificate.target:=0.0075"); len(o.Summary.Episodes) > 10 || o.Certificate.MaxError[0] > 0.0075 {
+		t.Errorf("%d episodes, and the bound %v", len(o.Summary.Episodes), o.Certificate.MaxError)
+	}
 	out := pss(t, 0, "run", "--episodes", "2", "-p", "certificate.target:=0.001", "-p", "assume.torque:=0.02", "--out", filepath.Join(t.TempDir(), "out"))
 	fixture.Mentions(t, out, "episode 2/2", "target of 0.001 was not reached")
 }
