@@ -170,10 +170,7 @@ func (c *Controller) Step(r *Reference, t float64, q, v []float64, trust float64
 	if clear(torque); trust > 0 && !c.augment(torque) {
 		torque[0] = math.NaN()
 	}
-	if c.limited = limited; mixed {
-		c.dynamics.Mass(c.dynamics.Nominal, c.mass)
-	}
-	if trust < 1 {
+	if c.limited = limited; trust < 1 {
 		c.baseline(c.work)
 		for j, u := range c.work {
 			torque[j] = u + trust*(torque[j]-u)
@@ -190,8 +187,9 @@ func (c *Controller) Step(r *Reference, t float64, q, v []float64, trust float64
 	return true
 }
 
-// baseline is PD control through the nominal mass matrix, which c.mass holds.
+// baseline is PD control through the nominal mass matrix.
 func (c *Controller) baseline(torque []float64) {
+	c.dynamics.Mass(c.dynamics.Nominal, c.mass)
 	if clear(torque); c.BaselineGravity {
 		c.dynamics.Inverse(c.dynamics.Nominal, nil, nil, torque)
 	}

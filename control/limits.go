@@ -103,12 +103,14 @@ func (s *Settings) DitherSize(j int) float64 {
 	return min(s.Exploration.Acceleration, 0.1*s.Speed[j]/s.Exploration.Hold)
 }
 
-// explore adds the dither, which fades to nothing at a fence. c.mass holds the nominal mass matrix.
+// explore adds the dither, which fades to nothing at a fence. It acts through the learned
+// mass matrix, since a geared wrist can be twenty times heavier than its URDF says.
 func (c *Controller) explore(dither Dither, t float64, q, v, torque []float64) {
 	const (
 		fadeZone    = 0.2  // share of the clearance, or of the speed limit
 		effortShare = 0.35 // most of an effort limit that dither may take
 	)
+	c.dynamics.Mass(c.theta, c.mass)
 	hold, share, norm := int(t/c.Exploration.Hold+1e-6), 1.0, 0.0
 	for j, u := range torque {
 		share = min(share, c.clearance(j, q[j])/fadeZone, (1-math.Abs(v[j])/c.Speed[j])/fadeZone)

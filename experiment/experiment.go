@@ -169,7 +169,7 @@ func (x *Experiment) Timeout() float64 {
 
 // Learner returns the experiment's learner.
 func (x *Experiment) Learner() *learner.Learner {
-	return &learner.Learner{Model: x.Model, Base: x.Base, Settings: x.Settings, Config: x.Config.Learning, Seed: uint64(x.Config.Seed)}
+	return &learner.Learner{Model: x.Model, Base: x.Base, Settings: x.Settings, Config: x.Config.Learning, Seed: uint64(x.Config.Seed), Assume: x.Config.Assume}
 }
 
 // Problem is the claim to be certified for an estimator.

@@ -92,6 +92,9 @@ func (l *Learner) prior(torque []float64) (start robot.Parameters, terms []term)
 	for j := range m.Joints {
 		for i, usual := range []float64{0.1 * l.Settings.Inertia[j], 0.1 * torque[j], 0.1 * torque[j]} {
 			at := m.Rotor(j) + i
+			if bounds := [][]float64{l.Assume.Rotor, l.Assume.Viscous, l.Assume.Coulomb}[i]; bounds != nil {
+				usual = max(usual, bounds[j]/3)
+			}
 			start[at] = max(start[at], 0.01*usual, 1e-12)
 			terms = append(terms, term{first: at, size: 1, basis: [][]float64{{1}}, weight: min(start[at]/usual, 1)})
 		}

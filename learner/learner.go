@@ -21,6 +21,8 @@ type Learner struct {
 	Settings *control.Settings
 	Config   config.Learning
 	Seed     uint64
+	// Assume, if it has a value for each joint, says how much rotor inertia and friction are to be expected.
+	Assume config.Assume
 }
 
 func (l *Learner) random(stream int) *rand.Rand { return rand.New(rand.NewPCG(l.Seed, uint64(stream))) }

@@ -42,7 +42,7 @@ func episode(t *testing.T, overrides ...string) (*Learner, *robot.Model, *contro
 	}
 	data, err := store.Snapshot()
 	fixture.Check(t, err)
-	return &Learner{m, robot.NewBase(m), s, c.Learning, 1}, truth, r, data
+	return &Learner{Model: m, Base: robot.NewBase(m), Settings: s, Config: c.Learning}, truth, r, data
 }
 
 func TestRandomRobotsAreIdentifiedAndStayPhysical(t *testing.T) {
