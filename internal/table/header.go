@@ -79,7 +79,7 @@ func (r *Reader) readHeader() error {
 	separators := []byte(",;\t| ")
 	for size := 0; best == 0 && len(seen) < MaxPreamble && size < 4*MaxLineBytes; {
 		line, err := r.lines.next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return err

@@ -102,7 +102,7 @@ func (r *Reader) Next(columns []int, values []float64) error {
 func (r *Reader) nextRow() error {
 	for {
 		line, err := r.lines.next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return err
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", r.name, err)

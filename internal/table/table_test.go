@@ -22,7 +22,7 @@ func readAll(r io.Reader, names ...string) (string, error) {
 	for err = table.Next(columns, values); err == nil; err = table.Next(columns, values) {
 		text += fmt.Sprint(values)
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return text, err
