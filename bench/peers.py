@@ -57,7 +57,9 @@ def proposition() -> Step:
     for option, value in (("output_flag", False), ("threads", 1), ("presolve", "off")):
         highs.setOptionValue(option, value)
     highs.addVars(2, np.full(2, -1e7), np.full(2, 1e7))
-    rows, columns, ones = np.arange(count, dtype=np.int32), np.arange(2, dtype=np.int32), np.ones(count)
+    rows: np.ndarray = np.arange(count, dtype=np.int32)
+    columns: np.ndarray = np.arange(2, dtype=np.int32)
+    ones = np.ones(count)
     highs.addRows(count, -ones, ones, 2 * count, 2 * rows, np.tile(columns, count), np.c_[u, ones].ravel())
     queries = cycle(zip(*states(1000), strict=True))
 
@@ -81,7 +83,8 @@ def controller(n: int, dynamics: Callable[[Any, Any, Any], tuple[Any, Any]]) -> 
     states = cycle(
         (t, np.cos(frequency * t) + 0.002, -frequency * np.sin(frequency * t)) for t in np.arange(0, 5, 1e-3)
     )
-    hessian, sense = np.eye(n + 1), np.zeros(n + 2, dtype=np.int32)
+    hessian = np.eye(n + 1)
+    sense: np.ndarray = np.zeros(n + 2, dtype=np.int32)
 
     def step() -> object:
         t, q, v = next(states)
@@ -93,7 +96,8 @@ def controller(n: int, dynamics: Callable[[Any, Any, Any], tuple[Any, Any]]) -> 
         excess = 2 * (p11 * e + p12 * de) @ de + s @ feedback + rate * (p11 * e @ e + 2 * p12 * e @ de + de @ de)
         inverse = np.linalg.inv(mass)
         hessian[:n, :n] = inverse @ inverse
-        upper, lower = np.append(limit - target, (1e30, -excess)), np.append(-limit - target, (-1e30, -1e30))
+        upper: np.ndarray = np.append(limit - target, (1e30, -excess))
+        lower: np.ndarray = np.append(-limit - target, (-1e30, -1e30))
         return (
             target + daqp.solve(hessian, np.zeros(n + 1), np.append(inverse @ s, -1)[None], upper, lower, sense)[0][:n]
         )

@@ -57,7 +57,7 @@ func (l *layout) read(t *table.Reader, path string, pairer *Pairer, observe func
 	command := msgs.JointState{Name: joints, Effort: make([]float64, n)}
 	for {
 		switch err := t.Next(l.columns, values); {
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return false, nil
 		case errors.Is(err, table.ErrCutShort):
 			l.notes.addIf(true, "the log was cut short in line %d; the lines before it were read", t.Line())
