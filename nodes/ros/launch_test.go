@@ -20,14 +20,17 @@ import (
 	"pss_control/result"
 )
 
+// discovery is how many seconds the command line looks for a node. Fast DDS announces one every 3 s.
+const discovery = "4"
+
 func TestLaunchSimulationLearnsThroughKillsAndAnswersTheTools(t *testing.T) {
 	o, out := observe(t, nil), filepath.Join(t.TempDir(), "out")
 	p := launch(t, "simulation", "out:="+out, "start:=false")
 	o.reach(t, "disarmed", 0)
 	for _, node := range []string{"controller", "learner", "certifier", "recorder", "simulator", "watchdog"} {
-		ros2(t, []string{"param", "dump", "--no-daemon", "--spin-time", "2", "/" + node}, "use_sim_time")
+		ros2(t, []string{"param", "dump", "--no-daemon", "--spin-time", discovery, "/" + node}, "use_sim_time")
 	}
-	ros2(t, []string{"param", "set", "--no-daemon", "--spin-time", "2", "/controller", "seed", "7"}, "successful")
+	ros2(t, []string{"param", "set", "--no-daemon", "--spin-time", discovery, "/controller", "seed", "7"}, "successful")
 	call(t, "start")
 	o.reach(t, "running", 2)
 	for _, node := range []string{"learner", "certifier"} {

@@ -26,7 +26,7 @@ func TestCommandLineTools(t *testing.T) {
 	})
 	spawn(t, "-p", "control.kp:=[1, 2.5]")
 	param := func(verb string, args ...string) []string {
-		return append([]string{"param", verb, "--no-daemon", "--spin-time", "2", "/controller"}, args...)
+		return append([]string{"param", verb, "--no-daemon", "--spin-time", discovery, "/controller"}, args...)
 	}
 	call := func(args ...string) []string {
 		return append([]string{"service", "call"}, each(args, strings.NewReplacer("\t", " ").Replace)...) // YAML has no tabs

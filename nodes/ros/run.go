@@ -159,7 +159,7 @@ func (b *rosBus) host(kind string, given arguments, start Start) (err error) {
 	}
 	defer b.answerRequests()()
 	b.spin()
-	if err = context.Cause(b.life); err == context.Canceled { // a signal, or Stop(nil)
+	if err = context.Cause(b.life); errors.Is(err, context.Canceled) { // a signal, or Stop(nil)
 		err = nil
 	}
 	return errors.Join(err, node.Close())
