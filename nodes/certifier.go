@@ -65,7 +65,7 @@ func newCertifier(n node) *certifierNode {
 	})
 	receive(&c.follower, MotionTopic, func(m *msgs.Motion) string { return m.Run }, func(m *msgs.Motion) { c.motion = m })
 	c.Every(50*time.Millisecond, c.work)
-	c.diagnostics("certifier", func() (bus.Level, string, []msgs.KeyValue) {
+	c.diagnostics(func() (bus.Level, string, []msgs.KeyValue) {
 		if c.bound.Status != certifier.Proved {
 			return bus.Warn, "no proof: " + c.bound.Reason, nil
 		}

@@ -85,7 +85,7 @@ func newController(n node) (*controller, error) {
 	}
 	c.Serve("pss/start", c.arm)
 	c.Every(100*time.Millisecond, c.report)
-	c.diagnostics("controller", c.diagnose)
+	c.diagnostics(c.diagnose)
 	if n.config.Result.Deploy != "" {
 		return c, c.build(n.config)
 	}

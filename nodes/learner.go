@@ -47,7 +47,7 @@ func newLearner(n node) *learnerNode {
 		}
 	})
 	l.Every(100*time.Millisecond, l.work)
-	l.diagnostics("learner", func() (bus.Level, string, []msgs.KeyValue) {
+	l.diagnostics(func() (bus.Level, string, []msgs.KeyValue) {
 		if l.x == nil {
 			return bus.Warn, "waiting for the controller's setup", nil
 		}

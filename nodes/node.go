@@ -122,9 +122,9 @@ func (n *node) describe(use func(*urdf.Robot) error) error {
 	return nil
 }
 
-// diagnostics reports on /diagnostics once a second.
-func (n *node) diagnostics(name string, report func() (bus.Level, string, []msgs.KeyValue)) {
-	publish := bus.Publish[*msgs.DiagnosticArray](n, diagnosticsTopic)
+// diagnostics reports on /diagnostics once a second. All robots share that topic, so the name carries the namespace.
+func (n *node) diagnostics(report func() (bus.Level, string, []msgs.KeyValue)) {
+	publish, name := bus.Publish[*msgs.DiagnosticArray](n, diagnosticsTopic), n.NodeName()
 	n.Every(time.Second, func() {
 		level, message, values := report()
 		publish(&msgs.DiagnosticArray{

@@ -41,7 +41,7 @@ func newWatchdog(n node) *watchdog {
 	})
 	bus.Receive(w, heartbeatTopic, w.onHeartbeat)
 	w.Every(beat, w.check)
-	w.diagnostics("watchdog", func() (bus.Level, string, []msgs.KeyValue) {
+	w.diagnostics(func() (bus.Level, string, []msgs.KeyValue) {
 		if w.inCharge {
 			return bus.Error, "the controller is silent; sending the safe command", nil
 		}

@@ -48,6 +48,8 @@ type Bus interface {
 	// Background runs work away from the callbacks, then done as a callback.
 	// Work must not touch what callbacks change. Jobs run in order, one at a time.
 	Background(work, done func())
+	// NodeName is the node's name with its namespace, such as /left/controller.
+	NodeName() string
 	// Now is the ROS time in ns: the wall clock, or /clock under use_sim_time (0 until it arrives).
 	Now() int64
 	// Steady is a clock that runs on when simulated time pauses.

@@ -176,6 +176,9 @@ func (e *Endpoint) Background(work, done func()) {
 	}}})
 }
 
+// NodeName implements Bus.
+func (e *Endpoint) NodeName() string { return path.Join("/", e.namespace, e.name) }
+
 // Now implements Bus.
 func (e *Endpoint) Now() int64 { return e.local.Epoch + int64(e.local.now) }
 

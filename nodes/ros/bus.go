@@ -129,6 +129,9 @@ func (b *rosBus) followClock() {
 	b.simulated, b.realTime = true, false // a clock alone makes no control loop
 }
 
+// NodeName implements bus.Bus.
+func (b *rosBus) NodeName() string { return b.node.FullyQualifiedName() }
+
 // Now implements bus.Bus.
 func (b *rosBus) Now() int64 {
 	if b.simulated {

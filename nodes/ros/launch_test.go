@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -57,10 +58,19 @@ func TestLaunchSimulationLearnsThroughKillsAndAnswersTheTools(t *testing.T) {
 
 func TestLaunchTwoRobotsInTwoNamespaces(t *testing.T) {
 	config, out := parameters(t, append(brief, "control.rate: 250.0")...), t.TempDir()
+	var reporting sync.Map
+	observe(t, func(b bus.Bus) {
+		bus.Receive(b, bus.Topic{Name: "/diagnostics", QoS: bus.QoS{Depth: 10}}, func(m *msgs.DiagnosticArray) { reporting.Store(m.Status[0].Name, true) })
+	})
 	launch(t, "simulation", "namespace:=left", "out:="+out+"/left", "config:=pendulum,"+config)
 	launch(t, "simulation", "namespace:=right", "out:="+out+"/right", "config:=two_link,"+config)
 	if left, right := finished(t, out+"/left", 0.005), finished(t, out+"/right", 0.005); len(left.Joints) != 1 || len(right.Joints) != 2 {
 		t.Error("the robots mixed")
+	}
+	for _, name := range []string{"pss_control: /left/controller", "pss_control: /right/controller"} {
+		if _, heard := reporting.Load(name); !heard {
+			t.Errorf("no diagnostics from %q", name)
+		}
 	}
 }
 
