@@ -1,5 +1,6 @@
 """What the launch files share: their common arguments, and how those become nodes."""
 
+import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,21 @@ def flatten(tree: Any, prefix: str = "") -> dict[str, Any]:
     return values
 
 
+def middleware() -> dict[str, str]:
+    """Return the environment that keeps Fast DDS off shared memory, unless the user has configured it.
+
+    The profile's transport listens on every interface, so it must not be added to a graph that is confined to one host.
+    """
+    configured = os.getenv("FASTRTPS_DEFAULT_PROFILES_FILE") or os.getenv("FASTDDS_DEFAULT_PROFILES_FILE")
+    confined = os.getenv("ROS_LOCALHOST_ONLY") == "1" or os.getenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "") in (
+        "LOCALHOST",
+        "OFF",
+    )
+    if configured or confined or Path("DEFAULT_FASTRTPS_PROFILES.xml").exists():
+        return {}
+    return {"FASTRTPS_DEFAULT_PROFILES_FILE": str(SHARE / "config" / "fastdds.xml")}
+
+
 class Launch:
     """The arguments of one launch, and the parameters that follow from them."""
 
@@ -105,8 +121,8 @@ class Launch:
 
     def node(self, package: str, executable: str, **options: Any) -> Node:
         """Return any node, in the namespace."""
-        namespace = self.arguments["namespace"] or None
-        return Node(package=package, executable=executable, namespace=namespace, output="screen", **options)
+        options |= {"namespace": self.arguments["namespace"] or None, "additional_env": middleware()}
+        return Node(package=package, executable=executable, output="screen", **options)
 
     def own(self, names: Iterable[str], **options: Any) -> list[Action]:
         """Return nodes of this package. All get the same parameters."""
