@@ -14,9 +14,13 @@ import (
 // Version is the version of certificate.json.
 const Version = 1
 
-// The outcomes. Only Proved is a guarantee; Withdrawn is given live, after one was.
+// Bounded reports whether a status comes with a bound that a deployment may rely on.
+func Bounded(status string) bool { return status == Proved || status == Validated }
+
+// The outcomes. Proved rests on stated assumptions, and Validated on measured ones. Withdrawn is given live, after either.
 const (
 	Proved    = "proved"
+	Validated = "validated"
 	Sampled   = "sampled"
 	Refused   = "refused"
 	Withdrawn = "withdrawn"

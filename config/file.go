@@ -166,8 +166,13 @@ func (c *Config) apply(values *yaml.Node, prefix string, file source, seen map[s
 			return fmt.Errorf("%s:%d: %s is set twice in one section; remove one", file.name, key.Line, name)
 		}
 		seen[name] = true
+		earlier := c.given[name]
 		if err := c.set(name, value, file.from); err != nil {
 			return fmt.Errorf("%s:%d: %w", file.name, key.Line, err)
+		}
+		// The mark repeats the value, so that an edited line counts as stated.
+		if p, _ := Lookup(name); value.LineComment == defaultMark+Format(c.Get(p)) {
+			c.given[name] = earlier
 		}
 		if p, _ := Lookup(name); p.isFile && file.dir != "" && value.Value != "" {
 			if beside := filepath.Join(file.dir, value.Value); !filepath.IsAbs(value.Value) && exists(beside) {
@@ -183,13 +188,24 @@ func exists(file string) bool {
 	return err == nil
 }
 
-// YAML writes the chosen parameters as a ROS 2 parameter file.
-func (c *Config) YAML(include func(*Parameter) bool) string {
+// defaultMark starts the comment on a value that nobody stated.
+const defaultMark = "# default "
+
+// YAML writes the chosen parameters as a ROS 2 parameter file, in which all count as stated.
+func (c *Config) YAML(include func(*Parameter) bool) string { return c.write(include, false) }
+
+// Record is YAML with a mark on each value that nobody stated, so that Given reads back the same.
+func (c *Config) Record(include func(*Parameter) bool) string { return c.write(include, true) }
+
+func (c *Config) write(include func(*Parameter) bool, marked bool) string {
 	var out strings.Builder
 	out.WriteString("/**:\n  ros__parameters:\n")
 	for i := range Parameters {
 		p := &Parameters[i]
 		if text := Format(c.Get(p)); include(p) && text != "[]" { // ROS 2 cannot type an empty list
+			if marked && !c.Given(p.Name) {
+				text += "  " + defaultMark + text
+			}
 			fmt.Fprintf(&out, "    %s: %s\n", p.Name, text)
 		}
 	}

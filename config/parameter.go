@@ -26,6 +26,7 @@ type Parameter struct {
 	Choices  []string
 	Nodes    []string // the nodes that own it
 	isFile   bool
+	isVector bool // x, y and z, and not one value per joint
 	index    []int
 }
 
@@ -49,6 +50,7 @@ func declared(section reflect.Type, prefix, owners string, index []int) (all []P
 		p := Parameter{
 			Name: prefix + name, Unit: field.Tag.Get("unit"), Description: field.Tag.Get("doc"),
 			Nodes: strings.Split(nodes, ","), isFile: field.Tag.Get("file") != "", index: at,
+			isVector: field.Tag.Get("vector") != "",
 		}
 		if choices := field.Tag.Get("oneof"); choices != "" {
 			p.Choices = strings.Split(choices, ",")
@@ -177,6 +179,9 @@ func (c *Config) set(name string, node *yaml.Node, from origin) error {
 
 // TypeName describes the parameter's type in words.
 func (p *Parameter) TypeName() string {
+	if p.isVector {
+		return "three numbers"
+	}
 	return map[string]string{
 		"bool": "true or false", "int": "a whole number", "float64": "a number", "string": "text",
 		"[]float64": "a number or one per joint", "[]string": "a list of names",
@@ -191,6 +196,9 @@ func (p *Parameter) check(value any) error {
 	case float64:
 		numbers = []float64{v}
 	case []float64:
+		if p.isVector && len(v) != 0 && len(v) != 3 {
+			return fmt.Errorf("%s takes three numbers, x, y and z, and has %d", p.Name, len(v))
+		}
 		numbers = v
 	case string:
 		if p.Choices != nil && !slices.Contains(p.Choices, v) {
@@ -209,7 +217,7 @@ func (p *Parameter) check(value any) error {
 func (c *Config) CheckJoints(node string, joints int) error {
 	for i := range Parameters {
 		p := &Parameters[i]
-		if list, ok := c.Get(p).([]float64); ok && len(list) > 1 && len(list) != joints && slices.Contains(p.Nodes, node) {
+		if list, ok := c.Get(p).([]float64); ok && !p.isVector && len(list) > 1 && len(list) != joints && slices.Contains(p.Nodes, node) {
 			return fmt.Errorf("%s has %d values, but the robot has %d controlled joints; give one value, or one per joint", p.Name, len(list), joints)
 		}
 	}

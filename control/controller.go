@@ -29,6 +29,11 @@ type Controller struct {
 	theta     robot.Parameters
 	qp        *QP
 
+	// Velocity is the law's own estimate of ė. Controllers that take turns on one robot share one.
+	Velocity *VelocityFilter
+	// FrictionScale multiplies the friction compensation. It is 1, except in a check motion.
+	FrictionScale float64
+
 	// Error and ErrorRate are η at the latest state; Slack is the QP's.
 	Error, ErrorRate []float64
 	Slack            float64
@@ -52,6 +57,7 @@ func NewController(m *robot.Model, s *Settings) *Controller {
 	vector := func() []float64 { return make([]float64, n) }
 	return &Controller{
 		Settings: s, dynamics: robot.NewDynamics(m), theta: m.Nominal, qp: NewQP(n),
+		Velocity: NewVelocityFilter(n), FrictionScale: 1,
 		Error: vector(), ErrorRate: vector(), now: NewPoint(n), ahead: NewPoint(n), input: make([]float64, 3*n),
 		feedforward: vector(), feedback: vector(), mass: make([]float64, n*n), inverse: make([]float64, n*n),
 		work: vector(), drive: vector(), learnedA: vector(), learnedB: make([]float64, 1), previous: vector(),
@@ -63,17 +69,17 @@ func (c *Controller) Use(e *Estimator) { c.estimator, c.theta = e, e.Theta(c.dyn
 
 // Lead is how far ahead the feedforward is evaluated: to the middle of the time for which the command will act.
 func (l *Law) Lead(e *Estimator) float64 {
-	switch {
-	case l.MinNorm:
+	if l.MinNorm {
 		return 0
-	case e == nil:
-		return l.Period / 2
 	}
-	return l.Period/2 + e.Delay
+	return l.Period/2 + e.Latency()
 }
 
 // FrictionSign is the share of Coulomb friction that is compensated at a reference speed.
 func FrictionSign(v float64) float64 { return min(max(v/FrictionSpeed, -1), 1) }
+
+// Slide is the share of friction that is compensated at a reference speed, with its sign.
+func (l *Law) Slide(speed float64) float64 { return min(max(speed/l.FrictionSpeed, -1), 1) }
 
 // TrackingError writes e and ė. A continuous joint's error is the shortest way round.
 func TrackingError(m *robot.Model, on Point, q, v, e, rate []float64) {
@@ -92,10 +98,14 @@ func (c *Controller) evaluate(r *Reference, t, lead float64, q, v []float64) {
 	r.At(t, c.now)
 	r.At(t+lead, c.ahead)
 	TrackingError(d.Model, c.now, q, v, c.Error, c.ErrorRate)
+	c.Velocity.estimate(c.Filter, r, t, c.now, c.ErrorRate)
 	c.value, c.drift, c.decay = 0, 0, 0
 	for j := range n {
 		clf, e, rate := &c.CLF[j], c.Error[j], c.ErrorRate[j]
 		position[j], velocity[j] = c.ahead.Position[j]+e, c.ahead.Velocity[j]+rate
+		if c.Filter[j] > 0 { // an estimate is too rough for the Coriolis terms
+			velocity[j] = c.ahead.Velocity[j]
+		}
 		var byError float64
 		byError, s[j] = clf.Gradient(e, rate)
 		value := clf.Value(e, rate)
@@ -105,7 +115,11 @@ func (c *Controller) evaluate(r *Reference, t, lead float64, q, v []float64) {
 	d.Inverse(c.theta, velocity, c.ahead.Acceleration, c.feedforward)
 	d.Mass(c.theta, c.mass)
 	for j := range n {
-		c.feedforward[j] += c.theta[d.Viscous(j)]*velocity[j] + c.theta[d.Coulomb(j)]*FrictionSign(c.ahead.Velocity[j])
+		drive := c.estimator.Drive(j)
+		motion := robot.JointMotion{Position: position[j], Speed: c.ahead.Velocity[j], Load: c.feedforward[j]}
+		friction := c.theta[d.Coulomb(j)] + drive.Sum(robot.Friction, motion)
+		c.feedforward[j] += c.theta[d.Viscous(j)]*velocity[j] + drive.Sum(robot.Steady, motion)
+		c.feedforward[j] += c.FrictionScale * friction * c.Slide(motion.Speed)
 	}
 	clear(c.learnedA)
 	c.learnedB[0] = 0

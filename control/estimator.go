@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// EstimatorVersion is the version of estimator.json.
-	EstimatorVersion  = 1
+	// EstimatorVersion is the version of estimator.json. Version 1 is the same without Drives and Lag.
+	EstimatorVersion  = 2
 	maxEstimatorBytes = 64 << 20
 	maxDelay          = 1.0 // s
 )
@@ -38,6 +38,9 @@ type Estimator struct {
 	Parameters robot.Parameters `json:"parameters,omitempty"`
 	Delay      float64          `json:"delay,omitempty"`
 	Residual   *Network         `json:"residual,omitempty"`
+	// Drives holds each joint's further terms, or nothing. Lag is the time constant with which torque follows a command.
+	Drives []robot.Drive `json:"drives,omitempty"`
+	Lag    float64       `json:"lag,omitempty"`
 
 	// Paper: networks from (q, q̇, s) to â and to b̂.
 	A *Network `json:"a,omitempty"`
@@ -85,8 +88,8 @@ func ParseEstimator(text string, m *robot.Model) (*Estimator, error) {
 	switch {
 	case e.Kind == "":
 		return nil, errors.New("not an estimator; give the estimator.json of a result directory")
-	case e.Version != EstimatorVersion:
-		return nil, fmt.Errorf("estimator version %d is unknown to this release, which reads version %d", e.Version, EstimatorVersion)
+	case e.Version < 1 || e.Version > EstimatorVersion:
+		return nil, fmt.Errorf("estimator version %d is unknown to this release, which reads up to version %d", e.Version, EstimatorVersion)
 	case !slices.Equal(e.Joints, m.Names()):
 		return nil, fmt.Errorf("%w: its joints are %s, and not %s", ErrOtherRobot, strings.Join(e.Joints, ", "), strings.Join(m.Names(), ", "))
 	case e.Kinematics != m.KinematicsHash():
@@ -98,12 +101,19 @@ func ParseEstimator(text string, m *robot.Model) (*Estimator, error) {
 func (e *Estimator) check(m *robot.Model) error {
 	n := len(m.Joints)
 	switch {
-	case e.Kind == Paper && e.Parameters == nil && e.Residual == nil && e.Delay == 0:
+	case e.Kind == Paper && e.Parameters == nil && e.Residual == nil && e.Drives == nil && e.Latency() == 0:
 		return errors.Join(e.A.check(3*n, n, false), e.B.check(3*n, 1, false))
 	case e.Kind != Structured || e.A != nil || e.B != nil:
 		return fmt.Errorf("the estimator's content does not fit its kind %q", e.Kind)
-	case len(e.Parameters) != len(m.Nominal) || !moderate(e.Parameters) || e.Delay < 0 || e.Delay > maxDelay:
+	case len(e.Parameters) != len(m.Nominal) || !moderate(e.Parameters) || min(e.Delay, e.Lag) < 0 || e.Latency() > maxDelay:
 		return errors.New("the estimator's parameters are missing, out of range or not finite")
+	case len(e.Drives) != 0 && len(e.Drives) != n:
+		return errors.New("the estimator's drives do not fit its joints")
+	}
+	for j := range e.Drives {
+		if err := e.Drives[j].Check(); err != nil {
+			return fmt.Errorf("the estimator's joint %q: %w", e.Joints[j], err)
+		}
 	}
 	d := robot.NewDynamics(m)
 	for q := range m.Poses() {
@@ -124,3 +134,21 @@ func (e *Estimator) Theta(m *robot.Model) robot.Parameters {
 	}
 	return e.Parameters
 }
+
+// Latency is how late a command acts on average, in seconds. A nil estimator knows of none.
+func (e *Estimator) Latency() float64 {
+	if e == nil {
+		return 0
+	}
+	return e.Delay + e.Lag
+}
+
+// Drive returns a joint's further terms. Without any, all its weights are zero.
+func (e *Estimator) Drive(j int) *robot.Drive {
+	if e == nil || len(e.Drives) == 0 {
+		return &plainDrive
+	}
+	return &e.Drives[j]
+}
+
+var plainDrive robot.Drive

@@ -9,15 +9,21 @@ import (
 	"pss_control/robot"
 )
 
+// Friction is compensated in full from these reference speeds, in rad/s. A joint that moves by
+// a few mrad sticks unless that is nearly at once, which a limit on the effort's rate does not allow.
+const sharpFriction, gentleFriction = 1e-4, 0.01
+
 // Law is all that decides the torque at trust 1, besides model, estimator and reference.
 type Law struct {
-	Period       float64
-	MinNorm      bool
-	Kp, Kd       []float64
-	SlackWeight  float64
-	EffortLimit  []float64
-	EffortRate   []float64 // infinite where there is none
-	DriveGravity bool
+	Period        float64
+	MinNorm       bool
+	Kp, Kd        []float64
+	Filter        []float64 // time constant of the velocity from positions; 0 takes the measured velocity
+	FrictionSpeed float64
+	SlackWeight   float64
+	EffortLimit   []float64
+	EffortRate    []float64 // infinite where there is none
+	DriveGravity  bool
 }
 
 // Settings is the controller's parameters, with a value for each joint.
@@ -61,6 +67,14 @@ func NewSettings(m *robot.Model, c *config.Config) (*Settings, error) {
 			// Three times what holds the joint, accelerates it at 10 rad/s² and turns it at 3 rad/s.
 			return Round(3*(weight[j]+10*s.Inertia[j]+3*m.Nominal[m.Viscous(j)]+m.Nominal[m.Coulomb(j)]), 2)
 		}),
+	}
+	s.Filter = each(c.Control.Filter, func(int) float64 { return 0 })
+	s.FrictionSpeed = c.Control.FrictionSpeed
+	if s.FrictionSpeed == 0 {
+		s.FrictionSpeed = sharpFriction
+		if len(c.Control.EffortRate) > 0 {
+			s.FrictionSpeed = gentleFriction
+		}
 	}
 	s.BaselineKp = each(c.Baseline.Kp, bySize(40, func(j int) float64 { return s.Kp[j] / 4 }))
 	s.BaselineKd = each(c.Baseline.Kd, bySize(6, func(j int) float64 { return s.Kd[j] / 2 }))
@@ -113,20 +127,4 @@ func RoundUp(x float64, digits int) float64 {
 		return rounded
 	}
 	return Round(x+0.5*math.Pow10(int(math.Floor(math.Log10(x)))+1-digits), digits)
-}
-
-// Hash identifies the controller at trust 1: its law, the robot's geometry and the
-// weights. The nominal parameters enter by the URDF's text, where the law uses them.
-func (l *Law) Hash(m *robot.Model, e *Estimator) string {
-	text := fmt.Sprintf("%+v %s", *l, m.KinematicsHash())
-	if e != nil {
-		weights := *e
-		weights.Validation = nil
-		encoded, _ := weights.JSON() // fails only on weights that are not finite, which never run
-		text += encoded
-	}
-	if e == nil || e.Kind == Paper || l.DriveGravity {
-		text += m.Description.Text
-	}
-	return Hash(text)
 }

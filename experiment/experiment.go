@@ -42,6 +42,7 @@ func New(c *config.Config, description *urdf.Robot, reference func(*robot.Model)
 	if err != nil {
 		return nil, err
 	}
+	m.Mount(c.Robot.Gravity)
 	x := &Experiment{Config: c.Clone(), Model: m, Base: robot.NewBase(m)}
 	if err := x.resolve(); err != nil {
 		return nil, err
@@ -131,7 +132,7 @@ func Stored(text, name string) func(*robot.Model) (*control.Reference, error) {
 
 // Parameters is the experiment's parameter file, without the names of other files.
 func (x *Experiment) Parameters() string {
-	return x.Config.YAML(func(p *config.Parameter) bool {
+	return x.Config.Record(func(p *config.Parameter) bool {
 		return slices.Contains(p.Nodes, "controller") && !slices.Contains([]string{"robot.urdf", "reference.file", "reference.from_topic", "learning.initial"}, p.Name)
 	})
 }

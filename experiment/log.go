@@ -18,6 +18,8 @@ const (
 	KindDone      = "done"
 	KindMotion    = "motion"
 	KindRecording = "recording"
+	// KindCheck is a motion that did not train, under the final gains. It checks a validated bound.
+	KindCheck = "check"
 )
 
 // How a run can end.

@@ -66,6 +66,7 @@ func newSimulator(n node) (*simulator, error) {
 		if err != nil {
 			return err
 		}
+		nominal.Mount(n.config.Robot.Gravity)
 		if s.order, err = experiment.CommandOrder(nominal, n.config); err != nil {
 			return err
 		}

@@ -31,6 +31,7 @@ func Truth(nominal *robot.Model, c *config.Config) (*robot.Model, error) {
 		if err != nil {
 			return nil, err
 		}
+		own.Gravity = nominal.Gravity
 		if truth = *own; !slices.Equal(truth.Names(), nominal.Names()) {
 			return nil, fmt.Errorf("the plant %s has the joints %v, but the model %s has %v; they must be the same", p.URDF, truth.Names(), nominal.Description.File, nominal.Names())
 		}

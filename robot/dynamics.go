@@ -53,7 +53,7 @@ func (d *Dynamics) move(v, a []float64) {
 			w, u = toChild(&s.frame, parent.velocity.angular, parent.velocity.linear)
 			dw, du = toChild(&s.frame, parent.acceleration.angular, parent.acceleration.linear)
 		} else {
-			du = s.frame.Rotation.Z.Scale(Gravity)
+			du = s.frame.Rotation.ApplyT(d.Gravity.Scale(-1))
 		}
 		speed, rate := body.Ratio*v[body.Joint], body.Ratio*a[body.Joint]
 		if body.Prismatic {

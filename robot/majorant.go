@@ -173,7 +173,7 @@ func (m *Majorant) addWeight(b int, out []Jet) {
 	tilt := 1.0
 	for k := b; k >= 0; k = m.Bodies[k].Parent {
 		// A vertical axis on the base neither feels gravity nor turns it.
-		if up := m.Bodies[k].Rest.Rotation.Z; m.Bodies[k].Parent < 0 && !m.Bodies[k].Prismatic && up.X == 0 && up.Y == 0 {
+		if up := m.Bodies[k].Rest.Rotation.ApplyT(m.Gravity); m.Bodies[k].Parent < 0 && !m.Bodies[k].Prismatic && up.X == 0 && up.Y == 0 {
 			if k == b {
 				tilt = 0
 			}
@@ -183,7 +183,7 @@ func (m *Majorant) addWeight(b int, out []Jet) {
 		weight = Jet{}
 		weight.addProduct(&m.bodies[k].turn, &inner)
 	}
-	out[body.Joint].add(tilt*Gravity*math.Abs(body.Ratio), &weight)
+	out[body.Joint].add(tilt*m.Gravity.Norm()*math.Abs(body.Ratio), &weight)
 }
 
 // Inverse bounds Dynamics.Inverse for each joint.

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// Gravity acts along −z of the root link.
+	// Gravity is the usual size of gravity, in m/s².
 	Gravity = 9.81
 	// MaxJoints is the most moving joints that a model may have.
 	MaxJoints = 32
@@ -58,6 +58,7 @@ type Model struct {
 	Joints      []Joint
 	Bodies      []Body
 	Nominal     Parameters
+	Gravity     geom.Vec // in the root link's frame
 }
 
 // Parameters is θ: an Inertia for each body, then rotor inertia, viscous
@@ -92,7 +93,7 @@ func New(description *urdf.Robot, locked []string) (*Model, error) {
 			return nil, fmt.Errorf("%s has no joint %q to lock; did you mean %q?", description.File, name, suggest.Nearest(name, urdf.Names(description.Joints)))
 		}
 	}
-	m := &Model{Description: description}
+	m := &Model{Description: description, Gravity: geom.Vec{Z: -Gravity}}
 	if err := m.grow(Part{Link: description.Root, Frame: geom.Identity()}, -1, locked); err != nil {
 		return nil, err
 	}
@@ -120,6 +121,13 @@ func New(description *urdf.Robot, locked []string) (*Model, error) {
 		m.Nominal[m.Coulomb(body.Joint)] += joint.Friction * math.Abs(body.Ratio)
 	}
 	return m, m.checkInertia()
+}
+
+// Mount sets gravity from its x, y and z in the root link's frame. An empty list leaves it along −z.
+func (m *Model) Mount(gravity []float64) {
+	if len(gravity) == 3 {
+		m.Gravity = geom.Vec{X: gravity[0], Y: gravity[1], Z: gravity[2]}
+	}
 }
 
 // leader follows mimic tags to the joint that is really driven.

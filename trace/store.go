@@ -69,6 +69,7 @@ type Store struct {
 	spill    *os.File
 	err      error
 	gaps     Gaps
+	source   Provenance
 }
 
 // Gaps describes the holes in a recording that were short enough to be the
@@ -149,7 +150,7 @@ func (s *Store) Snapshot() (*Data, error) {
 		return nil, fmt.Errorf("cannot keep the samples in the temporary directory: %w", s.err)
 	}
 	return &Data{
-		Joints: s.joints, Samples: s.samples, Gaps: s.gaps, Hash: hex.EncodeToString(s.digest.Sum(nil)),
+		Joints: s.joints, Samples: s.samples, Gaps: s.gaps, Provenance: s.source, Hash: hex.EncodeToString(s.digest.Sum(nil)),
 		segments: slices.Clip(s.segments), spill: s.spill,
 	}, nil
 }
@@ -158,6 +159,7 @@ func (s *Store) Snapshot() (*Data, error) {
 type Data struct {
 	Joints, Samples int
 	Gaps            Gaps
+	Provenance      Provenance
 	Hash            string // SHA-256 of the samples, independent of the clock's origin
 	segments        []stored
 	spill           *os.File
@@ -165,7 +167,7 @@ type Data struct {
 
 // Between returns the segments that start at a sample index in [from, to).
 func (d *Data) Between(from, to int) *Data {
-	part := &Data{Joints: d.Joints, spill: d.spill}
+	part := &Data{Joints: d.Joints, Provenance: d.Provenance, spill: d.spill}
 	for _, entry := range d.segments {
 		if entry.Offset >= from && entry.Offset < to {
 			entry.Offset = part.Samples

@@ -1,0 +1,32 @@
+package config
+
+// Assume holds what the certificate takes for granted.
+type Assume struct {
+	Tolerance     float64   `name:"tolerance" default:"0.3" range:"0,100" doc:"Each link's mass is within this fraction of the URDF's, and the lengths in its inertial data within this fraction of its size."`
+	Payload       float64   `name:"payload" unit:"kg" range:"0,1e5" doc:"Largest unknown mass fixed to the tip link."`
+	PayloadReach  float64   `name:"payload_reach" default:"0.25" unit:"m" range:"0,100" doc:"All of the payload lies this close to the tip link's origin."`
+	Viscous       []float64 `name:"viscous" unit:"N·m·s/rad" range:"0,1e9" doc:"Largest viscous friction. Empty: 2% of the effort limit per rad/s, or twice the URDF's if that is more."`
+	Coulomb       []float64 `name:"coulomb" unit:"N·m" range:"0,1e9" doc:"Largest Coulomb friction. Empty: 2% of the effort limit, or twice the URDF's if that is more."`
+	StickSpeed    float64   `name:"stick_speed" default:"0.01" unit:"rad/s" range:"0,100" doc:"Below this speed, Coulomb friction may take any value up to its full size."`
+	Rotor         []float64 `name:"rotor_inertia" unit:"kg·m²" range:"0,1e9" doc:"Largest reflected rotor inertia. Empty: 30% of the joint's own inertia."`
+	Residual      []float64 `name:"residual" unit:"N·m" range:"0,1e9" doc:"Bound on a remaining torque r(q) that depends on position alone. Empty: none."`
+	Lipschitz     []float64 `name:"residual_slope" unit:"N·m/rad" range:"0,1e9" doc:"Lipschitz constant of r(q), against the Euclidean norm. Empty: r is constant."`
+	Torque        []float64 `name:"torque" unit:"N·m" range:"0,1e9" doc:"Bound on an arbitrary torque. Empty: for one joint, what gives it 0.032 rad/s²; else 0.02% of the effort limit or, if smaller, what gives the joint 0.1 rad/s²."`
+	PositionError []float64 `name:"position_error" unit:"rad" range:"0,100" doc:"Bound on the position measurement's error. Empty: exact."`
+	VelocityError []float64 `name:"velocity_error" unit:"rad/s" range:"0,1000" doc:"Bound on the velocity measurement's error. Empty: exact."`
+	Period        float64   `name:"period" unit:"s" range:"0,1" doc:"Longest time between two joint states. 0: the control period, or the data's usual period if that is longer."`
+	Delay         float64   `name:"delay" unit:"s" range:"0,1" doc:"Longest time from a state's stamp until its command acts. It may differ at every step."`
+	DelayMin      float64   `name:"delay_min" unit:"s" range:"0,1" doc:"Shortest such time."`
+	Jerk          float64   `name:"jerk" default:"20000" unit:"rad/s³" range:"0,1e12" doc:"In the data, apart from jumps in torque, no joint's acceleration changed faster than this."`
+	StartError    []float64 `name:"start_error" unit:"rad" range:"0,100" doc:"Position extent of the start set {V ≤ c₀}, on top of the measurement error. Empty: 0.001 for one joint, else 0.0001."`
+}
+
+// Certificate steers the certifier.
+type Certificate struct {
+	Method string  `name:"method" default:"proof" oneof:"proof,sampled" doc:"sampled: check Theorem 2 at points with Proposition 1, which is all that the paper's estimator and law allow."`
+	Target float64 `name:"target" unit:"rad" range:"0,100" doc:"Stop training once every joint is proved to this bound. 0: run all episodes."`
+	LA     float64 `name:"lipschitz_a" default:"-1" range:"-1,1e12" doc:"Proposition 1's L_A. Negative: estimated from the tolerance."`
+	LB     float64 `name:"lipschitz_b" default:"-1" range:"-1,1e12" doc:"Proposition 1's L_b. Negative: estimated from the tolerance."`
+	NormA  float64 `name:"bound_a" default:"-1" range:"-1,1e12" doc:"Proposition 1's bound on A. Negative: estimated from the tolerance."`
+	NormB  float64 `name:"bound_b" default:"-1" range:"-1,1e12" doc:"Proposition 1's bound on b. Negative: estimated from the tolerance."`
+}

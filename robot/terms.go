@@ -1,0 +1,160 @@
+package robot
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+)
+
+// JointMotion is all that a joint's terms depend on. Load is the rigid-body torque that Inverse predicts.
+type JointMotion struct{ Position, Speed, Load float64 }
+
+// TermKind says how a term enters the joint's torque.
+type TermKind uint8
+
+const (
+	// Steady terms are added as they are.
+	Steady TermKind = iota
+	// Friction terms add to the size of Coulomb friction, which acts against the motion, or holds the joint.
+	Friction
+)
+
+// Shape holds the constants in which a joint's terms are not linear.
+type Shape struct {
+	StribeckSpeed float64 `json:"stribeck_speed,omitempty"` // rad/s
+	RippleOrder   float64 `json:"ripple_order,omitempty"`   // 1/rad
+}
+
+// Term is one function in the basis of friction and drive torques. The learner, the
+// controller and the certifier all take the basis from Terms, so a new term is one entry.
+type Term struct {
+	Name, Unit string // the unit is the weight's
+	Kind       TermKind
+	Value      func(s Shape, at JointMotion) float64
+	// Change bounds |Value(a) − Value(b)| for any a and b between low and high that are at most step apart.
+	Change func(s Shape, low, high, step JointMotion) float64
+}
+
+// Terms is the basis, beyond the rotor inertia and the viscous and Coulomb friction of θ.
+var Terms = [...]Term{
+	{
+		// While the joint slides, this is also Coulomb friction that differs by direction.
+		Name: "offset", Unit: "N·m", Kind: Steady,
+		Value:  func(Shape, JointMotion) float64 { return 1 },
+		Change: func(Shape, JointMotion, JointMotion, JointMotion) float64 { return 0 },
+	},
+	{
+		Name: "one_sided_viscous", Unit: "N·m·s/rad", Kind: Steady,
+		Value:  func(_ Shape, at JointMotion) float64 { return math.Abs(at.Speed) },
+		Change: func(_ Shape, _, _, step JointMotion) float64 { return step.Speed },
+	},
+	{
+		// A torque constant that is off asks for more or less of the whole load.
+		Name: "torque_gain", Unit: "1", Kind: Steady,
+		Value:  func(_ Shape, at JointMotion) float64 { return at.Load },
+		Change: loadChange,
+	},
+	{
+		Name: "ripple_sine", Unit: "N·m", Kind: Steady,
+		Value:  func(s Shape, at JointMotion) float64 { return math.Sin(s.RippleOrder * at.Position) },
+		Change: rippleChange,
+	},
+	{
+		Name: "ripple_cosine", Unit: "N·m", Kind: Steady,
+		Value:  func(s Shape, at JointMotion) float64 { return math.Cos(s.RippleOrder * at.Position) },
+		Change: rippleChange,
+	},
+	{
+		Name: "stiction", Unit: "N·m", Kind: Friction,
+		Value: func(s Shape, at JointMotion) float64 { return stribeck(s, at.Speed) },
+		Change: func(s Shape, low, high, _ JointMotion) float64 {
+			return stribeck(s, max(low.Speed, -high.Speed, 0)) - stribeck(s, max(-low.Speed, high.Speed))
+		},
+	},
+	{
+		Name: "load_friction", Unit: "1", Kind: Friction,
+		Value:  func(_ Shape, at JointMotion) float64 { return math.Abs(at.Load) },
+		Change: loadChange,
+	},
+}
+
+func loadChange(_ Shape, _, _, step JointMotion) float64 { return step.Load }
+
+func rippleChange(s Shape, _, _, step JointMotion) float64 {
+	return min(s.RippleOrder*step.Position, 2)
+}
+
+func stribeck(s Shape, speed float64) float64 {
+	if s.StribeckSpeed == 0 {
+		return 0
+	}
+	ratio := speed / s.StribeckSpeed
+	return math.Exp(-ratio * ratio)
+}
+
+// Drive is one joint's weight for each of Terms.
+type Drive struct {
+	Shape
+	Weights Weights `json:"weights"`
+}
+
+// Weights are stored by the terms' names.
+type Weights [len(Terms)]float64
+
+// Sum is the torque of the terms of one kind.
+func (d *Drive) Sum(kind TermKind, at JointMotion) (torque float64) {
+	for i, weight := range d.Weights {
+		if weight != 0 && Terms[i].Kind == kind {
+			torque += weight * Terms[i].Value(d.Shape, at)
+		}
+	}
+	return torque
+}
+
+// Change bounds the difference of Sum between any two motions from low to high that are at most step apart.
+func (d *Drive) Change(kind TermKind, low, high, step JointMotion) (torque float64) {
+	for i, weight := range d.Weights {
+		if weight != 0 && Terms[i].Kind == kind {
+			torque += math.Abs(weight) * Terms[i].Change(d.Shape, low, high, step)
+		}
+	}
+	return torque
+}
+
+// Check refuses numbers that no joint has.
+func (d *Drive) Check() error {
+	const largest = 1e12 // no product of such numbers overflows
+	for _, x := range append([]float64{d.StribeckSpeed, d.RippleOrder}, d.Weights[:]...) {
+		if !(math.Abs(x) < largest) || min(d.StribeckSpeed, d.RippleOrder) < 0 {
+			return fmt.Errorf("a friction or drive term is out of range: %v", *d)
+		}
+	}
+	return nil
+}
+
+// MarshalJSON writes the weights that are not zero.
+func (w Weights) MarshalJSON() ([]byte, error) {
+	named := map[string]float64{}
+	for i, weight := range w {
+		if weight != 0 {
+			named[Terms[i].Name] = weight
+		}
+	}
+	return json.Marshal(named)
+}
+
+// UnmarshalJSON refuses a term that this release does not know.
+func (w *Weights) UnmarshalJSON(text []byte) error {
+	var named map[string]float64
+	if err := json.Unmarshal(text, &named); err != nil {
+		return err
+	}
+	for i := range Terms {
+		w[i] = named[Terms[i].Name]
+		delete(named, Terms[i].Name)
+	}
+	for name := range named {
+		return fmt.Errorf("the joint term %q is unknown to this release", name)
+	}
+	return nil
+}
