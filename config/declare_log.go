@@ -8,4 +8,12 @@ type Reference struct {
 }
 
 // Log says how to read a recording.
-type Log struct{}
+type Log struct {
+	Effort string `name:"effort" default:"auto" oneof:"auto,command,measured" doc:"What a CSV log's torque is. auto: as its columns' names say, and otherwise commands in a proof and measured in a validated bound."`
+}
+
+// The values of Log.Effort that state something.
+const (
+	EffortCommand  = "command"
+	EffortMeasured = "measured"
+)

@@ -160,7 +160,7 @@ func (in *Inspection) readLog(t *table.Reader, path string, o Options) error {
 		return in.conclude(nil, nil, lack)
 	}
 	store, m := trace.NewStore(len(o.Joints)), &motion{}
-	pairer := NewPairer(o, store)
+	pairer := l.pairer(t.Header, o, store)
 	var err error
 	if in.Truncated, err = l.read(t, path, pairer, func(state *msgs.JointState) { m.add(state, o.Joints) }); err != nil {
 		return err

@@ -7,14 +7,24 @@ import (
 	"io"
 	"math"
 	"os"
+	"regexp"
 	"strconv"
+	"strings"
 
+	"pss_control/config"
 	"pss_control/internal/table"
 	"pss_control/msgs"
+	"pss_control/trace"
 )
 
 // latestTime fits in nanoseconds, and so does the difference of two such times, s.
 const latestTime = 4e9
+
+// A torque column's name may say what it is.
+var (
+	measuredHeader = regexp.MustCompile(`(?i)meas|actual|sensor|current|joint_states`)
+	commandHeader  = regexp.MustCompile(`(?i)command|cmd|(^|[^a-z])(con|ctrl|des|desired)($|[^a-z])`)
+)
 
 // withLog opens a CSV log for the length of a call.
 func withLog(path string, use func(*table.Reader) error) error {
@@ -36,7 +46,7 @@ func loadLog(path string, o Options, into Sink) (notes []string, err error) {
 		if err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
-		pairer := NewPairer(o, into)
+		pairer := l.pairer(t.Header, o, into)
 		if _, err := l.read(t, path, pairer, nil); err != nil {
 			return err
 		}
@@ -47,6 +57,30 @@ func loadLog(path string, o Options, into Sink) (notes []string, err error) {
 		return nil
 	})
 	return notes, err
+}
+
+// pairer returns a pairer that knows what the log's torque is.
+func (l *layout) pairer(header []string, o Options, into Sink) *Pairer {
+	var source trace.Provenance
+	for j := range o.Joints {
+		name := ""
+		if column := l.columns[1+j*len(quantities)+effort]; column >= 0 {
+			name = strings.ReplaceAll(header[column], o.Joints[j], "")
+		}
+		switch {
+		case o.Log.Effort == config.EffortCommand:
+		case o.Log.Effort == config.EffortMeasured, measuredHeader.MatchString(name):
+			source.MeasuredEffort = true
+		case !commandHeader.MatchString(name):
+			source.UnstatedEffort = true
+		}
+	}
+	if source.MeasuredEffort {
+		o.Adjust = nil
+	}
+	p := NewPairer(o, into)
+	p.source.MeasuredEffort, p.source.UnstatedEffort = source.MeasuredEffort, source.UnstatedEffort
+	return p
 }
 
 // read gives the pairer each row as a state and the command in answer to it, just as a bag would.

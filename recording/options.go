@@ -3,6 +3,9 @@ package recording
 import (
 	"fmt"
 	"math"
+
+	"pss_control/config"
+	"pss_control/trace"
 )
 
 // Options says which data to take from a recording.
@@ -13,16 +16,13 @@ type Options struct {
 	StateTopic, CommandTopic string
 	CommandOrder             []string // of a Float64MultiArray; empty means Joints
 	Columns                  string   // maps a CSV header, as in joint1.position=pos1,time=t
-	// Adjust, if set, edits each sample before it is stored.
+	Log                      config.Log
+	// Adjust, if set, edits each sample before it is stored, unless its torque was measured.
 	Adjust func(position, effort []float64)
 }
 
-// Sink takes samples, as a *trace.Store does. The slices are valid only during Add.
-type Sink interface {
-	Add(stamp int64, position, velocity, effort []float64)
-	Break()
-	Gap(seconds float64)
-}
+// Sink takes samples.
+type Sink = trace.Sink
 
 type notes []string
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"pss_control/msgs"
+	"pss_control/trace"
 )
 
 // lookahead is how many states wait, so that the usual interval and a second
@@ -24,6 +25,8 @@ type state struct {
 	varied             bool      // the answers differ
 	slope              []float64 // the velocity, or else the last difference of positions
 	jumped, stray      bool
+	absorbed           bool // stale states followed, and the average is over them all
+	unanswered         bool // the controller answers each state, so this one's command may have been lost
 }
 
 func newState(n int) *state {
@@ -45,10 +48,12 @@ type Pairer struct {
 	inForce []float64
 	since   int64 // log time up to which the open state's average is summed
 	next    []float64
+	doubled bool // the last state came twice, so its command may too
 
 	screen    screen
 	stretches stretches
 	tally     tally
+	source    trace.Provenance // of the commands
 	err       error
 }
 
@@ -56,6 +61,7 @@ type Pairer struct {
 func NewPairer(o Options, into Sink) *Pairer {
 	n := len(o.Joints)
 	p := &Pairer{options: o, inForce: make([]float64, n), next: make([]float64, n)}
+	p.source.Origin = trace.Log
 	p.names.joints, p.named.joints = o.Joints, o.Joints
 	p.screen = screen{options: &p.options, tally: &p.tally}
 	p.stretches = newStretches(&p.options, into, &p.tally)
@@ -87,13 +93,10 @@ func (p *Pairer) State(m *msgs.JointState, logTime int64) {
 	if p.err != nil {
 		return
 	}
-	if found := p.names.match(m.Name); found < len(p.options.Joints) {
+	found := p.names.match(m.Name)
+	if found < len(p.options.Joints) {
 		p.tally.skip(m.Name, found)
 		return
-	}
-	p.closeState(logTime)
-	if len(p.waiting) == lookahead {
-		p.drain()
 	}
 	var s *state
 	if last := len(p.free) - 1; last >= 0 {
@@ -102,13 +105,43 @@ func (p *Pairer) State(m *msgs.JointState, logTime int64) {
 		s = newState(len(p.inForce))
 	}
 	s.stamp, s.logTime, s.answers, s.varied, s.jumped, s.stray = m.Stamp, logTime, 0, false, false, false
+	s.absorbed, s.unanswered = false, false
 	for j := range p.inForce {
 		s.position[j], s.velocity[j], s.measured[j] = p.names.value(j, m.Position), p.names.value(j, m.Velocity), p.names.value(j, m.Effort)
+	}
+	if p.doubles(s) {
+		p.free = append(p.free, s)
+		p.tally.doubled++
+		return
+	}
+	p.closeState(logTime)
+	if len(p.waiting) == lookahead {
+		p.drain(p.settledStates())
 	}
 	copy(s.command, p.inForce)
 	clear(s.average)
 	p.waiting, p.since = append(p.waiting, s), logTime
 	p.tally.states++
+}
+
+// doubles reports whether s is the last state once more, as two subscriptions or a joined export give it.
+func (p *Pairer) doubles(s *state) bool {
+	if len(p.waiting) == 0 {
+		return false
+	}
+	last := p.waiting[len(p.waiting)-1]
+	sameTime := s.stamp == last.stamp && (s.stamp != 0 || s.logTime == last.logTime)
+	p.doubled = sameTime && s.repeats(last) && same(s.measured, last.measured)
+	return p.doubled
+}
+
+// settledStates is how many waiting states can be judged now. Repeats of one reading wait for the next fresh one.
+func (p *Pairer) settledStates() int {
+	count := len(p.waiting) - 1
+	for count > lookahead/2 && p.waiting[count].repeats(p.waiting[count-1]) {
+		count--
+	}
+	return count
 }
 
 // untimed is the log time of a command that came without one.
@@ -155,7 +188,10 @@ func (p *Pairer) apply(logTime int64) {
 	if len(p.waiting) > 0 {
 		s := p.waiting[len(p.waiting)-1]
 		p.accumulate(s, logTime)
-		if s.answers++; s.answers == 1 {
+		if s.answers == 0 || !p.doubled || !same(p.next, s.command) {
+			s.answers++
+		}
+		if s.answers == 1 {
 			copy(s.command, p.next)
 		} else if !slices.Equal(p.next, s.command) {
 			s.varied = true
@@ -188,26 +224,30 @@ func (p *Pairer) closeState(logTime int64) {
 	}
 }
 
-// drain passes the waiting states on, unless they show a fault.
-func (p *Pairer) drain() {
-	if p.err = p.screen.check(p.waiting); p.err == nil {
-		p.tally.disordered += dropDisorder(p.waiting)
-		for _, s := range p.waiting {
+// drain passes that many waiting states on, unless they show a fault.
+func (p *Pairer) drain(count int) {
+	var fresh []*state
+	fresh, p.err = p.screen.check(p.waiting, count)
+	if p.err == nil {
+		for _, s := range fresh {
 			p.stretches.add(s, &p.screen)
 		}
 	}
-	p.free, p.waiting = append(p.free, p.waiting...), p.waiting[:0]
+	p.free = append(p.free, p.waiting[:count]...)
+	p.waiting = slices.Delete(p.waiting, 0, count)
 }
 
 // Close passes on what is still waiting, and says what was assumed or left out.
 // After an error, what the sink has received must not be used.
 func (p *Pairer) Close() (notes []string, err error) {
 	if p.err == nil {
-		p.drain()
+		p.drain(len(p.waiting))
 	}
 	if p.err == nil {
 		p.err = p.stretches.close()
 	}
+	p.source.MeasuredEffort = p.source.MeasuredEffort || p.tally.commands == 0
+	p.stretches.sink.From(p.source)
 	p.err = cmp.Or(p.err, p.tally.verdict(&p.options))
 	return p.tally.notes(&p.options), p.err
 }

@@ -7,23 +7,27 @@ import (
 	"testing"
 
 	"pss_control/msgs"
+	"pss_control/trace"
 )
 
 const ms = 1_000_000
 
-// script writes down what a sink receives: milliseconds:effort, | for a break and ~ for a gap.
+// script writes down what a sink receives: milliseconds:effort, | for a break, ? for a bridge and ~ for a gap.
 type script struct {
 	text               string
 	position, velocity []float64
+	source             trace.Provenance
 }
 
 func (s *script) Add(stamp int64, position, velocity, effort []float64) {
 	s.text += fmt.Sprintf(" %d:%g", stamp/ms, effort[0])
 	s.position, s.velocity = append(s.position, position[0]), append(s.velocity, velocity[0])
 }
-func (s *script) Break()              { s.text = strings.TrimSuffix(s.text, " |") + " |" }
-func (s *script) Gap(seconds float64) { s.text += fmt.Sprint(" ~", seconds) }
-func (s *script) String() string      { return strings.Trim(s.text, " |") }
+func (s *script) Break()                  { s.text = strings.TrimSuffix(s.text, " |") + " |" }
+func (s *script) Bridge()                 { s.text += " ?" }
+func (s *script) From(p trace.Provenance) { s.source = p }
+func (s *script) Gap(seconds float64)     { s.text += fmt.Sprint(" ~", seconds) }
+func (s *script) String() string          { return strings.Trim(s.text, " |") }
 
 func hinge(stamp int64, q, v, measured float64) *msgs.JointState {
 	return &msgs.JointState{
@@ -49,15 +53,19 @@ func TestPairing(t *testing.T) {
 	for _, c := range []struct{ events, want, says string }{
 		{"s1 c1 s2 c2 s3 c3", "1:1 2:2 3:3", "[] error: <nil>"},
 		{"s1,0,9 s2,0,9 c2 s3 s4 c4", "2:2 3:2 4:4", "stays in force"},
-		{"s1 c1 s2 c2 s2 c3 s3 c4 s1 c5 s2", "1:1 2:2 | 2:3 3:4 | 1:5 2:5", "2 frozen"},
-		{"s1 c1 s2 s3 s5 s6", "1:1 2:1 3:1 | ~0.002 5:1 6:1", "1 gaps"},
+		{"s1 c1 s2 c2 s2,0.001 c3 s3 c4 s1 c5 s2", "1:1 2:2 | 2:3 3:4 | 1:5 2:5", "2 frozen"},
+		{"s1 c1 s2 s3 s5 c5 s6", "1:1 2:1 3:2 ? 5:5 6:5", "bridged 1 holes"},
+		{"s1 c1,1 s2 c1,2 s3 c2,3 c8,4 s5 c1,5 s6", "1:1 2:1 3:5 ? 5:1 6:1", "bridged 1 holes"},
+		{"s1 c1 s2 c2 s3 s4 c4 s5 c5 s6 c6", "1:1 2:2 3:2 ? 4:4 5:5 6:6", "stays in force"},
+		{"s1 c1 s1 c1 s2 c2 s2 c2 s3 c3", "1:1 2:2 3:3", "2 states that were recorded twice"},
+		{"s1 c1 s2 s3 s53 s54", "1:1 2:1 3:1 | ~0.05 53:1 54:1", "1 gaps"},
 		{"s1 c1 s2 s3 s500 s501 c2 s502", "1:1 2:1 3:1 | 501:2 502:2", "1 pauses"},
 		{"s1 c1 s2 s3,1 s4,1", "1:1 2:1 | 3:1 4:1", "1 position jumps"},
 		{"s1 c1 s2 s3,1 s4,1 s5 s6", "1:1 2:1 | 5:1 6:1", "1 stray"},
 		{"s1 c1 s2 s3,NaN s4 s5 s6 cInf s7 s8 c2 s9", "1:1 2:1 | 4:1 5:1 | 8:2 9:2", "left out 3 states"},
 		{"s4 c1,4 s8 c2,8 c6,11 s12 c1,12", "4:1 8:3 12:1", "averaged by log time"},
 		{"s1 c1 s2 c2 c6 s3 c3 s4", "1:1 2:2 | 3:3 4:3", "cannot weigh"},
-		{"s1,0,7 s2,0,8 s3,0,8 s5,0,9 s6,0,9", "1:7 2:8 3:8 | 5:9 6:9 | ~0.002", "effort field"},
+		{"s1,0,7 s2,0,8 s3,0,8 s5,0,9 s6,0,9", "1:7 2:8 3:8.25 ? 5:9 6:9", "effort field"},
 		{"s1 s2 s3", "", "torque is missing"},
 		{"s1,1 c1 s2,1 s3 s4,1 s5,1 s6 s7,1 s8,1 s9 s10,1", "", "second source"},
 	} {

@@ -25,6 +25,7 @@ type screen struct {
 	stamps, logTimes median
 	usual, usualLog  int64
 
+	fresh    []*state
 	previous *state
 	home     *state // the state before a jump that may yet be undone
 	away     int    // states since that jump
@@ -55,12 +56,14 @@ func copyState(to, from *state) *state {
 	return to
 }
 
-func (c *screen) check(block []*state) error {
+// check returns the first count states, without the stale ones.
+func (c *screen) check(waiting []*state, count int) ([]*state, error) {
+	block := waiting[:count]
 	if len(block) == 0 {
-		return nil
+		return nil, nil
 	}
 	if err := c.settleClock(block); err != nil {
-		return err
+		return nil, err
 	}
 	c.dropFalseVelocities(block)
 	before := c.previous
@@ -73,6 +76,11 @@ func (c *screen) check(block []*state) error {
 	}
 	c.usual, c.usualLog = c.stamps.value(), c.logTimes.value()
 	c.tally.usual = c.usual
+	c.tally.disordered += dropDisorder(block, c.usual)
+	block = c.dropStale(waiting[:min(count+1, len(waiting))]) // the next reading shows whether the last was stale
+	if count < len(waiting) && block[len(block)-1] == waiting[count] {
+		block = block[:len(block)-1]
+	}
 
 	before = c.previous
 	for k, s := range block {
@@ -82,10 +90,10 @@ func (c *screen) check(block []*state) error {
 	c.previous = copyState(c.previous, before)
 	// A few stray states are a sensor's glitches. Many, or the same one again and again, have a publisher.
 	if n := c.tally.excursions; c.recurrences >= 2 || n >= 10 && n > c.tally.states/200 {
-		return fmt.Errorf("the positions jump away and back %d times, for example to %.4g: a second source, such as a stray joint_state_publisher, "+
+		return nil, fmt.Errorf("the positions jump away and back %d times, for example to %.4g: a second source, such as a stray joint_state_publisher, "+
 			"publishes the same joints, or a sensor is failing; stop it and record again", n, c.lastVisitor)
 	}
-	return nil
+	return block, nil
 }
 
 // settleClock puts log times in the place of stamps that are all zero.
@@ -119,7 +127,8 @@ func (c *screen) dropFalseVelocities(block []*state) {
 				changes, reach = changes+1, max(reach, math.Abs(c.options.step(j, block[0].position[j], s.position[j])))
 			}
 		}
-		if changes >= moves && reach > jumpFloor {
+		absentBefore := c.previous != nil && !isFinite(c.previous.velocity[j])
+		if absentBefore || changes >= moves && reach > jumpFloor {
 			for _, s := range block {
 				s.velocity[j] = math.NaN()
 			}

@@ -12,12 +12,17 @@ const (
 	longestGap = 100e6
 	// holeRatio times the usual interval is a hole.
 	holeRatio = 1.5
+	// A hole of up to longestBridge ns, or bridgeSteps usual intervals, is bridged: it is short against a
+	// window of the momentum balance, and a guess at its torque costs less than losing the windows around it.
+	longestBridge = 40e6
+	bridgeSteps   = 5
 )
 
 // sample is a state with its effort, and with continuous joints unwrapped.
 type sample struct {
 	stamp                      int64
 	position, velocity, effort []float64
+	guessed                    bool // the effort until the next sample is not known
 }
 
 // stretches cuts screened states into unbroken stretches, and passes their samples to the sink.
@@ -28,10 +33,12 @@ type stretches struct {
 	// Samples with measured effort wait here, since a command may yet come and overrule them.
 	reserve *trace.Store
 
-	last   *state // the state before, whether or not it was used
-	varied bool   // it was answered by differing commands, whose average is in the newest sample
-	answer []float64
-	stale  bool // commands may have been lost since the one in force
+	last       *state // the state before, whether or not it was used
+	varied     bool   // it was answered by differing commands
+	absorbed   bool   // stale states with fresh torques followed it
+	unanswered bool
+	answer     []float64 // its mean torque, if either is so
+	stale      bool      // commands may have been lost since the one in force
 
 	length int       // of the open stretch
 	window [3]sample // its newest samples, the newest first
@@ -68,14 +75,14 @@ func (r *stretches) dropReserve() {
 
 func (r *stretches) add(s *state, c *screen) {
 	r.dropReserve()
-	if r.last != nil {
-		r.cross(r.last, s, c)
-	}
-	r.last, r.stale = copyState(r.last, s), r.stale && s.answers == 0
 	effort := s.command
 	if r.reserve != nil {
 		effort = s.measured
 	}
+	if r.last != nil {
+		r.cross(r.last, s, effort, c)
+	}
+	r.last, r.stale = copyState(r.last, s), r.stale && s.answers == 0
 	switch {
 	case s.stray:
 		r.end()
@@ -83,7 +90,8 @@ func (r *stretches) add(s *state, c *screen) {
 		r.tally.invalid++
 		r.end()
 	default:
-		if r.varied = s.varied; s.varied {
+		r.varied, r.absorbed, r.unanswered = s.varied, s.absorbed, s.unanswered
+		if s.varied || s.absorbed {
 			copy(r.answer, s.average)
 		} else if s.answers == 0 && r.reserve == nil {
 			r.tally.held++
@@ -92,17 +100,21 @@ func (r *stretches) add(s *state, c *screen) {
 	}
 }
 
-// cross ends the stretch unless b continues a.
-func (r *stretches) cross(a, b *state, c *screen) {
-	interval, logged, t := b.stamp-a.stamp, b.logTime-a.logTime, r.tally
-	hole := float64(interval) > holeRatio*float64(c.usual)
+// cross ends the stretch unless b, which has that effort, continues a.
+func (r *stretches) cross(a, b *state, effort []float64, c *screen) {
+	interval, t := b.stamp-a.stamp, r.tally
+	steps := float64(interval) / float64(c.usual)
+	hole := steps > holeRatio
+	// Messages that arrive in bursts have log times that say nothing.
+	logged, due := float64(b.logTime-a.logTime), float64(c.usualLog)*max(steps, 1)
+	weighed := allFinite(r.answer) && (r.absorbed || 2*logged >= due && logged <= 2*due)
 	switch {
 	case interval <= 0:
 		t.badStamps++
 	case hole && interval > longestGap:
 		t.pauses++
 		r.stale = r.reserve == nil
-	case hole:
+	case interval > longestBridge && steps > bridgeSteps:
 		t.gaps, t.longestGap = t.gaps+1, max(t.longestGap, interval)
 		r.end()
 		r.target().Gap(seconds(interval))
@@ -110,14 +122,25 @@ func (r *stretches) cross(a, b *state, c *screen) {
 		t.jumps++
 	case !slices.EqualFunc(a.velocity, b.velocity, func(x, y float64) bool { return isFinite(x) == isFinite(y) }):
 		t.reshaped++
-	case r.varied && (!allFinite(r.answer) || 2*logged < c.usualLog || logged > 2*c.usualLog):
-		t.unaveraged++ // messages that arrive in bursts have log times that say nothing
+	case r.varied && !weighed && !hole:
+		t.unaveraged++
 	default:
-		if r.varied {
-			copy(r.window[0].effort, r.answer)
+		open := &r.window[0]
+		if (r.varied || r.absorbed) && weighed {
+			copy(open.effort, r.answer)
 			t.averaged++
+		} else if hole && allFinite(effort) {
+			// The lost commands are taken to lie on the line to the next, each held for a usual interval.
+			for j, next := range effort {
+				open.effort[j] += (next - open.effort[j]) * (steps - 1) / (2 * steps)
+			}
 		}
-		t.longestStep = max(t.longestStep, interval)
+		open.guessed = hole || r.unanswered
+		if hole {
+			t.bridged, t.longestBridged = t.bridged+1, max(t.longestBridged, interval)
+		} else {
+			t.longestStep = max(t.longestStep, interval)
+		}
 		r.compareVelocities(a, b)
 		return
 	}
@@ -128,7 +151,7 @@ func (r *stretches) cross(a, b *state, c *screen) {
 func (r *stretches) push(s *state, effort []float64) {
 	w := &r.window
 	w[0], w[1], w[2] = w[2], w[0], w[1]
-	w[0].stamp = s.stamp
+	w[0].stamp, w[0].guessed = s.stamp, false
 	copy(w[0].position, s.position)
 	copy(w[0].velocity, s.velocity)
 	copy(w[0].effort, effort)
@@ -141,12 +164,17 @@ func (r *stretches) push(s *state, effort []float64) {
 			w[0].position[j] += 2 * math.Pi * math.RoundToEven((near-q)/(2*math.Pi))
 		}
 	}
-	if r.length++; r.length == 1 {
+	r.length++
+	if r.length == 1 {
 		return
 	}
 	for j, v := range w[1].velocity {
 		if !isFinite(v) && r.length > 2 {
-			w[1].velocity[j], r.tally.estimated[j] = (w[0].position[j]-w[2].position[j])/seconds(w[0].stamp-w[2].stamp), true
+			before, after := seconds(w[1].stamp-w[2].stamp), seconds(w[0].stamp-w[1].stamp)
+			slopeBefore := (w[1].position[j] - w[2].position[j]) / before
+			slopeAfter := (w[0].position[j] - w[1].position[j]) / after
+			w[1].velocity[j] = (after*slopeBefore + before*slopeAfter) / (before + after)
+			r.tally.estimated[j] = true
 		}
 	}
 	r.emit(&w[1])
@@ -162,10 +190,13 @@ func (r *stretches) emit(s *sample) {
 	}
 	copy(r.out.position, s.position)
 	copy(r.out.effort, s.effort)
-	if r.options.Adjust != nil {
+	if r.options.Adjust != nil && r.reserve == nil {
 		r.options.Adjust(r.out.position, r.out.effort)
 	}
 	r.target().Add(s.stamp, r.out.position, s.velocity, r.out.effort)
+	if s.guessed {
+		r.target().Bridge()
+	}
 	if r.length > 3 || r.length > 1 && !slices.Contains(r.tally.estimated, true) { // a lone sample is of no use
 		r.tally.samples++
 	}
@@ -176,7 +207,7 @@ func (r *stretches) end() {
 		r.emit(&r.window[0])
 		r.target().Break()
 	}
-	r.length, r.varied = 0, false
+	r.length, r.varied, r.absorbed, r.unanswered = 0, false, false, false
 	clear(r.drift)
 }
 
@@ -184,22 +215,15 @@ func (r *stretches) close() error {
 	r.dropReserve()
 	r.end()
 	reserve := r.reserve
-	if r.reserve = nil; reserve == nil || !slices.Contains(r.tally.driven, true) {
+	r.reserve = nil
+	if reserve == nil || !slices.Contains(r.tally.driven, true) {
 		return nil
 	}
 	data, err := reserve.Snapshot()
 	if err != nil {
 		return err
 	}
-	for segment := range data.All() {
-		for k := range segment.Len() {
-			r.sink.Add(segment.Start+int64(math.Round(segment.Time(k)*1e9)), segment.Position(k), segment.Velocity(k), segment.Effort(k))
-		}
-		r.sink.Break()
-	}
-	for range data.Gaps.Count {
-		r.sink.Gap(data.Gaps.Longest)
-	}
+	data.Replay(r.sink)
 	return nil
 }
 

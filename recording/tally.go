@@ -18,6 +18,8 @@ type tally struct {
 	usual, longestStep, longestGap int64
 
 	badStamps, pauses, gaps, jumps, excursions int
+	doubled, stale, bridged                    int
+	longestBridged                             int64
 	invalid, reshaped                          int
 	held, averaged, unaveraged, disordered     int
 
@@ -85,6 +87,10 @@ func (t *tally) notes(o *Options) []string {
 	n.addIf(t.wrongLength > 0, "%d commands have the wrong length, and left the torque unknown", t.wrongLength)
 	n.addIf(t.invalid > 0 && (used || t.commands > 0), "left out %d states whose position or torque is unknown or not finite", t.invalid)
 	n.addIf(t.badStamps > 0, "broke the data at %d frozen, repeated or backward stamps", t.badStamps)
+	n.addIf(t.doubled > 0, "skipped %d states that were recorded twice", t.doubled)
+	n.addIf(t.stale > 0, "skipped %d states that repeat an old reading under a new stamp", t.stale)
+	n.addIf(t.bridged > 0, "bridged %d holes of up to %.3g ms; the usual interval is %.3g ms",
+		t.bridged, 1e3*seconds(t.longestBridged), 1e3*seconds(t.usual))
 	n.addIf(t.gaps > 0, "broke the data at %d gaps of up to %.3g ms; the usual interval is %.3g ms", t.gaps, 1e3*seconds(t.longestGap), 1e3*seconds(t.usual))
 	n.addIf(t.pauses > 0, "broke the data at %d pauses of over %g s", t.pauses, seconds(longestGap))
 	n.addIf(t.jumps > 0, "broke the data at %d position jumps that the velocities do not explain, such as a reset", t.jumps)

@@ -15,6 +15,10 @@ type Provenance struct {
 	Origin Origin `json:"origin"`
 	// MeasuredEffort means that the torques were measured, and are not the commands.
 	MeasuredEffort bool `json:"measured_effort"`
+	// UnstatedEffort means that a CSV log did not say which its torques are. The format defines them as
+	// commands, each held until the next row. Only data that fit a proof's assumptions bear that out, so
+	// a bound on measured allowances must take them as measured.
+	UnstatedEffort bool `json:"unstated_effort,omitempty"`
 }
 
 // From records where samples of the store came from. Data of several origins are a log.
@@ -22,5 +26,7 @@ func (s *Store) From(p Provenance) {
 	if s.source.Origin != "" && s.source.Origin != p.Origin {
 		p.Origin = Log
 	}
-	s.source = Provenance{p.Origin, p.MeasuredEffort || s.source.MeasuredEffort}
+	p.MeasuredEffort = p.MeasuredEffort || s.source.MeasuredEffort
+	p.UnstatedEffort = p.UnstatedEffort || s.source.UnstatedEffort
+	s.source = p
 }

@@ -3,8 +3,6 @@ package trace
 import (
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/mat"
 )
 
 // surveySamples is how much of long data is looked at for medians and the delay.
@@ -14,7 +12,8 @@ const surveySamples = 60_000
 type Timing struct {
 	Period  float64 `json:"period"`       // the median interval
 	Longest float64 `json:"longest_step"` // gaps included
-	Gaps    int     `json:"gaps"`
+	Gaps    int     `json:"gaps"`         // holes, bridged or not
+	Bridged int     `json:"bridged"`      // steps whose effort is a guess
 }
 
 // Timing measures the intervals between samples.
@@ -22,13 +21,16 @@ func (d *Data) Timing() Timing {
 	timing := Timing{Longest: d.Gaps.Longest, Gaps: d.Gaps.Count}
 	var steps []float64
 	for s := range d.All() {
+		timing.Bridged += len(s.guessed)
 		for k := 1; k < s.Len(); k++ {
 			h := math.Round(1e9*(s.Time(k)-s.Time(k-1))) / 1e9
-			if timing.Longest = max(timing.Longest, h); (s.Offset+k)%(1+d.Samples/surveySamples) == 0 {
+			timing.Longest = max(timing.Longest, h)
+			if (s.Offset+k)%(1+d.Samples/surveySamples) == 0 {
 				steps = append(steps, h)
 			}
 		}
 	}
+	timing.Gaps += timing.Bridged
 	timing.Period = quantile(steps, 0.5)
 	return timing
 }
@@ -69,71 +71,4 @@ func (d *Data) Noise() (position, velocity []float64) {
 		position, velocity = append(position, estimate(j, (*Segment).Position)), append(velocity, estimate(j, (*Segment).Velocity))
 	}
 	return position, velocity
-}
-
-// Delay estimates how long after its state a command acts, without a model: quick
-// changes of velocity follow quick changes of torque by that long. It reports
-// false when the torque has too few quick changes to tell.
-func (d *Data) Delay(period float64) (seconds float64, known bool) {
-	const (
-		quarters  = 24  // candidates, a quarter of a period apart
-		explained = 0.5 // share of the velocity's changes that the torque must explain
-		clearly   = 0.9 // the best misfit must be below this share of the worst
-	)
-	n := d.Joints
-	// Each candidate's moments of (torque changes, velocity changes), velocity changes last.
-	moments := make([]*mat.SymDense, quarters+1)
-	for i := range moments {
-		moments[i] = mat.NewSymDense(2*n, nil)
-	}
-	var impulse Impulse
-	row := make([]float64, 2*n)
-	vector, rows := mat.NewVecDense(2*n, row), 0
-	for s := range d.Spread(surveySamples / 2) {
-		impulse.Reset(s)
-		const half = 8 // samples; long enough to rise above noise, short enough to cancel gravity
-		for k := s.After(quarters*period/4) + half; k+half < s.Len(); k += half - 1 {
-			before, after := 1/(s.Time(k)-s.Time(k-half)), 1/(s.Time(k+half)-s.Time(k))
-			for j := range n {
-				row[n+j] = after*(s.Velocity(k + half)[j]-s.Velocity(k)[j]) - before*(s.Velocity(k)[j]-s.Velocity(k - half)[j])
-			}
-			for i, m := range moments {
-				delay := float64(i) * period / 4
-				clear(row[:n])
-				impulse.Add(row, after, k+half, delay)
-				impulse.Add(row, -after-before, k, delay)
-				impulse.Add(row, before, k-half, delay)
-				m.SymRankOne(m, 1, vector)
-			}
-			rows++
-		}
-	}
-	misfits := make([]float64, len(moments))
-	for i, m := range moments {
-		misfits[i] = unexplained(m, n)
-	}
-	best := slices.Min(misfits)
-	if rows < 20*n || !(best < 1-explained && best < clearly*slices.Max(misfits)) {
-		return 0, false
-	}
-	return float64(slices.Index(misfits, best)) * period / 4, true
-}
-
-// unexplained is the mean share of the last n variables that least squares on the first n leaves over.
-func unexplained(moments *mat.SymDense, n int) (share float64) {
-	var factor mat.Cholesky
-	if !factor.Factorize(moments.SliceSym(0, n)) {
-		return 1
-	}
-	cross, weights := mat.NewVecDense(n, nil), mat.NewVecDense(n, nil)
-	for j := n; j < 2*n; j++ {
-		for i := range n {
-			cross.SetVec(i, moments.At(i, j))
-		}
-		if factor.SolveVecTo(weights, cross) != nil || moments.At(j, j) == 0 {
-			return 1
-		}
-		share += (1 - mat.Dot(cross, weights)/moments.At(j, j)) / float64(n)
-	}
-	return share
 }

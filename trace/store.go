@@ -21,14 +21,15 @@ const (
 	memoryBytes = 64 << 20
 )
 
-// Segment is a stretch of samples with nothing missing between them. Each row
+// Segment is a stretch of samples, with at most short holes (see Held). Each row
 // is the time in seconds since Start, then positions, velocities and efforts.
 // An effort is commanded at its row's time and held until the next command acts.
 type Segment struct {
-	Joints int
-	Start  int64 // stamp of the first sample, ns
-	Offset int   // how many samples of the store precede this segment
-	rows   []float64
+	Joints  int
+	Start   int64 // stamp of the first sample, ns
+	Offset  int   // how many samples of the store precede this segment
+	rows    []float64
+	guessed []int // the steps whose effort is not known, in order
 }
 
 // Len is the number of samples.
@@ -70,6 +71,7 @@ type Store struct {
 	err      error
 	gaps     Gaps
 	source   Provenance
+	bridging bool
 }
 
 // Gaps describes the holes in a recording that were short enough to be the
@@ -86,6 +88,7 @@ func NewStore(joints int) *Store {
 
 // Add appends one finite sample. A stamp that does not increase starts a new segment.
 func (s *Store) Add(stamp int64, position, velocity, effort []float64) {
+	bridging := s.bridging
 	switch n := s.open.Len(); {
 	case n > 0 && stamp <= s.last:
 		s.Break()
@@ -96,7 +99,10 @@ func (s *Store) Add(stamp int64, position, velocity, effort []float64) {
 	}
 	if len(s.open.rows) == 0 {
 		s.open.Start = stamp
+	} else if bridging {
+		s.open.guessed = append(s.open.guessed, s.open.Len()-1)
 	}
+	s.bridging = false
 	rows := append(s.open.rows, float64(stamp-s.open.Start)/1e9)
 	s.open.rows, s.last = append(append(append(rows, position...), velocity...), effort...), stamp
 }
@@ -104,7 +110,7 @@ func (s *Store) Add(stamp int64, position, velocity, effort []float64) {
 // Break ends the segment: nothing is ever integrated across a break.
 func (s *Store) Break() {
 	done := stored{Segment: s.open}
-	s.open.rows = nil
+	s.open.rows, s.open.guessed, s.bridging = nil, nil, false
 	if done.Len() < 2 {
 		return
 	}
@@ -112,7 +118,11 @@ func (s *Store) Break() {
 	s.samples += done.Len()
 	raw := bytesOf(done.rows)
 	s.digest.Write(raw)
-	if s.bytes += len(raw); s.bytes > memoryBytes {
+	if done.guessed != nil {
+		s.digest.Write(fmt.Append(nil, done.guessed))
+	}
+	s.bytes += len(raw)
+	if s.bytes > memoryBytes {
 		done.spilledAt, done.spilledLen, done.rows = s.bytes-len(raw), len(done.rows), nil
 		s.err = errors.Join(s.err, s.write(raw, done.spilledAt))
 	} else {

@@ -57,3 +57,20 @@ func TestDelayAndNoiseAreMeasured(t *testing.T) {
 		}
 	}
 }
+
+// Friction shifts the velocity against a smooth torque, just as a delay would.
+func TestSmoothTorqueShowsNoDelay(t *testing.T) {
+	for _, viscous := range []float64{-0.5, -0.05, -0.01, 0.01, 0.5} {
+		store := NewStore(1)
+		for k := range 10_000 {
+			phase := 2 * float64(k) / 1000
+			torque := -4*math.Sin(phase+0.001) + viscous*2*math.Cos(phase)
+			store.Add(int64(k)*1e6, []float64{math.Sin(phase)}, []float64{2 * math.Cos(phase)}, []float64{torque})
+		}
+		data, err := store.Snapshot()
+		fixture.Check(t, err)
+		if delay, known := data.Delay(0.001); known {
+			t.Errorf("viscous friction of %g was taken for a delay of %g s", viscous, delay)
+		}
+	}
+}

@@ -60,7 +60,7 @@ func inspectCommand() *cobra.Command {
 			}
 			reading = x.Reading()
 		}
-		reading.Columns = *columns
+		reading.Columns, reading.Log = *columns, c.Log
 		found, err := recording.Inspect(args[0], reading)
 		if err != nil {
 			return err

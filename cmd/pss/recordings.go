@@ -72,7 +72,7 @@ func open(o *options, recordings []string, columns string, withEstimator bool) (
 
 func (s *study) read(recordings []string, columns string) (err error) {
 	store, reading := trace.NewStore(len(s.Model.Joints)), s.Reading()
-	reading.Columns = columns
+	reading.Columns, reading.Log = columns, s.Config.Log
 	for _, path := range recordings {
 		notes, err := recording.Load(path, reading, store)
 		if err != nil {
