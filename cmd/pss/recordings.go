@@ -54,12 +54,22 @@ func open(o *options, recordings []string, columns string, withEstimator bool) (
 		reference = result.Reference(own)
 	}
 	s := &study{}
-	if s.Experiment, err = experiment.New(c, description, reference); errors.Is(err, control.ErrOtherRobot) {
+	// Nothing is commanded here, so a trajectory past a fence is no error; the certifier refuses it.
+	dryRun := c.Safety.DryRun
+	c.Safety.DryRun = true
+	s.Experiment, err = experiment.New(c, description, reference)
+	if errors.Is(err, control.ErrOtherRobot) {
 		s.otherRobot, s.Initial = err, nil
 	} else if err != nil {
 		return nil, err
 	}
+	s.Config.Safety.DryRun = dryRun
 	s.Estimator = s.Start()
+	if own == "" || len(recordings) > 1 || c.Learning.Initial != stored.Learning.Initial {
+		unscored := *s.Estimator // its errors are those of other data
+		unscored.Validation = nil
+		s.Estimator = &unscored
+	}
 	if err := s.read(recordings, columns); err != nil || len(recordings) > 1 || reference == nil {
 		return s, err
 	}
