@@ -81,12 +81,9 @@ func (a *aim) survey(data *trace.Data) {
 		a.known.SetSym(i, i, 1/(size*size))
 	}
 	if data.Samples > 0 {
-		if windows := a.windows(data, data.Timing().Period, 0); len(windows) > 0 {
-			for j, moment := range a.moments(windows, nil) {
-				var scaled mat.SymDense
-				scaled.ScaleSym((1-a.share)/(a.torque[j]*a.torque[j]), moment.SliceSym(0, p))
-				a.known.AddSym(a.known, &scaled)
-			}
+		w := a.windows(resample(data))
+		for j, rows := range w.rigid {
+			a.known.SymRankK(a.known, (1-a.share)/(a.torque[j]*a.torque[j]*float64(len(w.first))), rows.T())
 		}
 	}
 	rows, inverse := make([]*mat.Dense, n), make([]float64, n*n)

@@ -7,7 +7,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"pss_control/control"
 	"pss_control/internal/geom"
 	"pss_control/robot"
 )
@@ -25,12 +24,11 @@ const (
 	noiseFloor = 1e-4
 	stages     = 14
 	newtonStop = 1e-6
+	// exactMargin times the least σ covers what quadrature leaves of exact data.
+	exactMargin = 3
+	// roundingRidge of its diagonal keeps a matrix positive definite through rounding.
+	roundingRidge = 1e-11
 )
-
-// independent is how many of the windows count as independent: model error is correlated over time.
-func independent(windows []window) float64 {
-	return float64(len(windows)) / float64(3+windows[0].width)
-}
 
 // term is w·(tr J₀⁻¹J − log det J) for J = Σ θ[first+k]·basis[k]. A scalar is the 1×1 case.
 type term struct {
@@ -65,8 +63,8 @@ func (t *term) inverse(theta []float64) (inverse []float64, logDet float64) {
 }
 
 // prior returns a strictly physical θ next to the URDF's, and the terms that are least there.
-func (l *Learner) prior(torque []float64) (start robot.Parameters, terms []term) {
-	m := l.Model
+func (f *fitter) prior() (start robot.Parameters, terms []term) {
+	m := f.Model
 	start = slices.Clone(m.Nominal)
 	var basis [][]float64
 	for k := range 10 {
@@ -90,11 +88,8 @@ func (l *Learner) prior(torque []float64) (start robot.Parameters, terms []term)
 		terms = append(terms, t)
 	}
 	for j := range m.Joints {
-		for i, usual := range []float64{0.1 * l.Settings.Inertia[j], 0.1 * torque[j], 0.1 * torque[j]} {
+		for i, usual := range f.usual(j) {
 			at := m.Rotor(j) + i
-			if bounds := [][]float64{l.Assume.Rotor, l.Assume.Viscous, l.Assume.Coulomb}[i]; bounds != nil {
-				usual = max(usual, bounds[j]/3)
-			}
 			start[at] = max(start[at], 0.01*usual, 1e-12)
 			terms = append(terms, term{first: at, size: 1, basis: [][]float64{{1}}, weight: min(start[at]/usual, 1)})
 		}
@@ -108,26 +103,77 @@ func (l *Learner) prior(torque []float64) (start robot.Parameters, terms []term)
 	return start, terms
 }
 
-// consistent fits θ to each joint's moments of (base regressor, torque).
-func (l *Learner) consistent(moments []*mat.SymDense, windows []window) robot.Parameters {
-	p, torque := len(l.Base.Columns), l.errors(nil, windows)
-	theta, terms := l.prior(torque)
-	fold := mat.NewDense(p, len(theta), slices.Concat(l.Base.Fold...))
-	noise := l.errors(&control.Estimator{Parameters: theta}, windows)
+// usual is the expected size of joint j's rotor inertia, viscous friction and Coulomb friction. A rotor may
+// outweigh its link a thousand times, so the first fit expects what the motor could drive. Each later one expects
+// what the previous one found, which makes the prior's tail heavy and leaves to the links what they can explain.
+func (f *fitter) usual(j int) [3]float64 {
+	const share = 0.1
+	rotor := f.theta[f.Model.Rotor(j)]
+	if !f.solved {
+		rotor = share * f.Settings.EffortLimit[j] // at 1 rad/s²
+	}
+	friction := share*f.size[j] + 1e-12
+	return [3]float64{
+		max(rotor, share*f.Settings.Inertia[j]),
+		max(friction, f.theta[f.Model.Viscous(j)]),
+		max(friction, f.theta[f.Model.Coulomb(j)]),
+	}
+}
+
+// priorMoments returns the centre and covariance of a normal distribution that resembles the prior.
+func (f *fitter) priorMoments() (centre robot.Parameters, covariance *mat.Dense) {
+	centre, terms := f.prior()
+	covariance = mat.NewDense(len(centre), len(centre), nil)
+	for _, t := range terms {
+		if t.size == 1 {
+			usual := centre[t.first] / t.weight
+			covariance.Set(t.first, t.first, usual*usual)
+			continue
+		}
+		block := invert(mat.NewSymDense(len(t.basis), t.curvature(centre)))
+		if block != nil {
+			end := t.first + len(t.basis)
+			covariance.Slice(t.first, end, t.first, end).(*mat.Dense).Copy(block)
+		}
+	}
+	return centre, covariance
+}
+
+// curvature is the term's Hessian, by rows.
+func (t *term) curvature(theta []float64) (hessian []float64) {
+	inverse, _ := t.inverse(theta)
+	outer := mat.NewDense(t.size, t.size, inverse)
+	var half, sandwich mat.Dense
+	for _, basis := range t.basis {
+		half.Mul(outer, mat.NewDense(t.size, t.size, basis))
+		sandwich.Mul(&half, outer)
+		for _, other := range t.basis {
+			hessian = append(hessian, t.weight*floats.Dot(sandwich.RawMatrix().Data, other))
+		}
+	}
+	return hessian
+}
+
+// consistent fits θ to each joint's moments of (base regressor, torque), whose weights have those mean squares.
+func (f *fitter) consistent(moments []*mat.SymDense, shares []float64) robot.Parameters {
+	p := len(f.Base.Columns)
+	theta, terms := f.prior()
+	fold := mat.NewDense(p, len(theta), slices.Concat(f.Base.Fold...))
+	noise := make([]float64, len(moments))
 	for range stages {
 		// The data's weight rises in stages, so that Newton's method stays near the central path.
-		z, data := mat.NewVecDense(p+1, append(l.Base.Of(theta), -1)), mat.NewDense(p+1, p+1, nil)
+		z, data := mat.NewVecDense(p+1, append(f.Base.Of(theta), -1)), mat.NewDense(p+1, p+1, nil)
 		var scaled mat.Dense
 		for j, moment := range moments {
-			own := moment.SliceSym(0, p+1)
-			noise[j] = max(math.Sqrt(max(mat.Inner(z, own, z), 0)), noise[j]/4, noiseFloor*torque[j], 1e-9)
-			scaled.Scale(independent(windows)/(noise[j]*noise[j]), own)
+			misfit := math.Sqrt(max(mat.Inner(z, moment, z), 0) / shares[j])
+			noise[j] = max(misfit, noise[j]/4, f.tables[j].floor)
+			scaled.Scale(f.independent()/(noise[j]*noise[j]), moment)
 			data.Add(data, &scaled)
 		}
 		var hessian mat.Dense
 		hessian.Product(fold.T(), data.Slice(0, p, 0, p), fold)
 		for range 40 {
-			z = mat.NewVecDense(p+1, append(l.Base.Of(theta), -1))
+			z = mat.NewVecDense(p+1, append(f.Base.Of(theta), -1))
 			var gradient, inBase mat.VecDense
 			inBase.MulVec(data.Slice(0, p, 0, p+1), z)
 			gradient.MulVec(fold.T(), &inBase)
@@ -146,19 +192,15 @@ func newton(theta, gradient, hessian []float64, terms []term) bool {
 	step, factor := slices.Clone(gradient), slices.Clone(hessian)
 	for _, t := range terms {
 		inverse, _ := t.inverse(theta)
+		curvature := t.curvature(theta)
 		for a, basis := range t.basis {
 			step[t.first+a] += t.weight * (t.slope[a] - floats.Dot(inverse, basis))
-			var sandwich mat.Dense
-			outer := mat.NewDense(t.size, t.size, inverse)
-			sandwich.Product(outer, mat.NewDense(t.size, t.size, basis), outer)
-			for b, other := range t.basis {
-				factor[(t.first+a)*n+t.first+b] += t.weight * floats.Dot(sandwich.RawMatrix().Data, other)
-			}
+			floats.Add(factor[(t.first+a)*n+t.first:][:len(t.basis)], curvature[a*len(t.basis):][:len(t.basis)])
 		}
 	}
 	total := slices.Clone(step)
 	for i := range n {
-		factor[i*n+i] *= 1 + 1e-11 // stays positive definite through rounding
+		factor[i*n+i] *= 1 + roundingRidge
 	}
 	if robot.Factor(factor, n) >= 0 {
 		return false
@@ -172,7 +214,8 @@ func newton(theta, gradient, hessian []float64, terms []term) bool {
 		for _, t := range terms {
 			inverse, after := t.inverse(next)
 			_, before := t.inverse(theta)
-			if change += t.weight * (before - after - length*floats.Dot(t.slope, step[t.first:t.first+len(t.slope)])); inverse == nil {
+			change += t.weight * (before - after - length*floats.Dot(t.slope, step[t.first:t.first+len(t.slope)]))
+			if inverse == nil {
 				change = math.Inf(1)
 			}
 		}

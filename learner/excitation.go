@@ -3,7 +3,6 @@ package learner
 import (
 	"gonum.org/v1/gonum/mat"
 
-	"pss_control/control"
 	"pss_control/robot"
 	"pss_control/trace"
 )
@@ -15,17 +14,16 @@ func (l *Learner) Excitation(data *trace.Data) (determined, total int) {
 	if Enough(data) != nil {
 		return 0, total
 	}
-	windows := l.windows(data, data.Timing().Period, 0)
-	if len(windows) < minWindows {
+	w := l.windows(resample(data))
+	if len(w.first) < minWindows {
 		return 0, total
 	}
-	moments := l.moments(windows, nil)
-	misfit := l.errors(&control.Estimator{Parameters: l.consistent(moments, windows)}, windows)
+	f := l.fitRigid(w)
 	size, information := l.sizes(), mat.NewSymDense(total, nil)
-	for j, moment := range moments {
+	for j, t := range f.tables {
 		for a := range total {
 			for b := a; b < total; b++ {
-				information.SetSym(a, b, information.At(a, b)+moment.At(a, b)*size[a]*size[b]*independent(windows)/(misfit[j]*misfit[j]+1e-12))
+				information.SetSym(a, b, information.At(a, b)+t.moment.At(a, b)*size[a]*size[b]/f.variance(j))
 			}
 		}
 	}

@@ -21,7 +21,7 @@ type Learner struct {
 	Settings *control.Settings
 	Config   config.Learning
 	Seed     uint64
-	// Assume, if it has a value for each joint, says how much rotor inertia and friction are to be expected.
+	// Assume is not used: the priors come from the effort limits and the data.
 	Assume config.Assume
 }
 

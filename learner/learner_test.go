@@ -67,11 +67,10 @@ func TestTheNetworkKeepsToItsSpectralCap(t *testing.T) {
 	l, _, _, data := episode(t, "robot.urdf:=pendulum", "plant.cable:=0.15")
 	slope := func(limit float64) float64 {
 		l.Config.Lipschitz = limit
-		rigid := *control.NewEstimator(l.Model)
-		e, err := l.withNetwork(t.Context(), rigid, l.windows(data, 0.001, 0))
+		full, err := l.fitRigid(l.windows(resample(data))).withNetwork(t.Context())
 		fixture.Check(t, err)
 		y := []float64{0}
-		e.Residual.Variation(y, []float64{0}, []float64{1e-3}, []float64{1})
+		full.network.Variation(y, []float64{0}, []float64{1e-3}, []float64{1})
 		return y[0]
 	}
 	if free, capped := slope(200), slope(0.01); capped > free/10 {

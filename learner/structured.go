@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
 	"pss_control/control"
@@ -25,9 +23,9 @@ const (
 	// unexplained, and stays when it cuts the validation error to networkGain of theirs.
 	networkFloor, networkGain = 2e-3, 0.8
 	mostUnexplained           = 0.6
-	// Windows double, up to widestWindow blocks, while the parameters leave more than roughMisfit
-	// of the torque unexplained, and doubling cuts that to widerGain.
-	widestWindow, roughMisfit, widerGain = 8, 0.05, 0.85
+	// Windows double, up to widestWindow blocks, while that cuts the misfit to widerGain, and either
+	// more than roughMisfit of the torque was unexplained or some joint comes out heavier by that factor.
+	widestWindow, roughMisfit, widerGain, heavier = 8, 0.05, 0.85, 1.01
 )
 
 // Fit is a structured estimator, with what a report says about it.
@@ -37,73 +35,150 @@ type Fit struct {
 	Rigid robot.Parameters
 	// Rejected says why the estimator is the URDF's model and not the fit, if it is.
 	Rejected string
-	// Window is the length of the triangular windows over which torque was averaged, in seconds.
+	// Window is the length of the windows over which torque was averaged, in seconds.
 	Window float64
 	// Measured, Nominal and Learned are the torque of each validation window, at Time seconds into the data.
 	Time                       []float64
 	Measured, Nominal, Learned [][]float64
 }
 
-// FitStructured corrects the inertial and friction parameters, and adds a network
-// for what remains if that helps. The newest data begin at sample newest,
+// FitStructured corrects the inertial and friction parameters, and adds the joint terms, the latency
+// and a network where they help. The newest data begin at sample newest,
 // and their last 30% only validate.
 func (l *Learner) FitStructured(ctx context.Context, data *trace.Data, newest int) (*Fit, error) {
 	validateFrom := data.Samples - int(validationShare*float64(data.Samples-newest))
 	if err := Enough(data); err != nil {
 		return nil, err
 	}
-	period := data.Timing().Period
-	delay, _ := data.Delay(period)
-	windows := l.windows(data, period, delay)
-	split, _ := slices.BinarySearchFunc(windows, validateFrom, func(w window, sample int) int { return w.sample - sample })
-	train, check := windows[:max(split-2, 0)], windows[split:] // windows overlap, so two are dropped between
-	if min(len(train), len(check)) < minWindows {
+	train, check := l.windows(resample(data)).split(validateFrom)
+	if min(len(train.first), len(check.first)) < minWindows {
 		return nil, fmt.Errorf("%w: the motion is broken into pieces that are too short", ErrNotEnoughData)
 	}
-	nominal := control.NewEstimator(l.Model)
-	rigid := *nominal
-	rigid.Parameters, rigid.Delay = l.consistent(l.moments(train, nil), train), delay
-	// Noise and vibration in the regressor bias least squares toward a robot without mass. Longer windows average them out.
-	for wide, wideCheck := train, check; wide[0].width < widestWindow && worstRatio(l.errors(&rigid, train), l.errors(nil, train)) > roughMisfit; {
-		if wide, wideCheck = widen(wide), widen(wideCheck); len(wide) < len(train)/2 || len(wideCheck) < max(len(check)/2, minWindows) {
-			break
-		}
-		wider := rigid
-		wider.Parameters = l.consistent(l.moments(wide, nil), wide)
-		if meanRatio(l.errors(&wider, wide), l.errors(&rigid, train)) < widerGain {
-			rigid, train, check = wider, wide, wideCheck
-		}
-	}
-	best := &rigid
-	if floor := l.errors(nil, train); worstRatio(l.errors(best, train), floor) > networkFloor {
-		full, err := l.withNetwork(ctx, rigid, train)
+	joints, check := l.fitJoints(train, check)
+	best := joints
+	if worstRatio(joints.noise, joints.size) > networkFloor {
+		full, err := joints.withNetwork(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if with, without := l.errors(full, check), l.errors(best, check); meanRatio(with, without) < networkGain && worstRatio(with, without) < 1 {
+		with, without := joints.hold(full.hypothesis, check).noise, joints.hold(joints.hypothesis, check).noise
+		if meanRatio(with, without) < networkGain && worstRatio(with, without) < 1 {
 			best = full
 		}
 	}
-	fit := &Fit{Rigid: rigid.Parameters, Window: 2 * blockSeconds * float64(train[0].width)}
-	before := l.errors(nominal, check)
-	if !(meanRatio(l.errors(&rigid, check), before) < 1) {
-		fit.Rigid = l.Model.Nominal
+	return conclude(joints, best, check, data.Timing().Period), nil
+}
+
+// fitJoints fits all but the network. It returns the validation windows at the width that it chose.
+func (l *Learner) fitJoints(train, check *windows) (*fitter, *windows) {
+	f := l.fitRigid(train)
+	f.refresh(f.noise)
+	f.findLatency()
+	f.findShapes()
+	f.selectTerms()
+	f.solve()
+	f.refresh(f.noise)
+	f.findLatency()
+	f.solve()
+	for f.blocks < widestWindow {
+		wide, wideCheck := f.widen(), check.widen()
+		if len(wide.first) < max(len(f.first)/2, minWindows) || len(wideCheck.first) < max(len(check.first)/2, minWindows) {
+			break
+		}
+		wider := l.newFitter(wide, f.hypothesis, nil)
+		wider.refresh(f.noise)
+		wider.solve()
+		if !wider.sharperThan(f) {
+			break
+		}
+		f, check = wider, wideCheck
 	}
+	f.refresh(f.noise)
+	f.findShapes()
+	f.selectTerms()
+	f.solve()
+	f.iterate()
+	return f, check
+}
+
+// sharperThan reports whether these longer windows average out something that matters. Noise and
+// vibration in the regressor bias least squares toward a robot without mass.
+func (f *fitter) sharperThan(narrow *fitter) bool {
+	if meanRatio(f.noise, narrow.noise) >= widerGain {
+		return false
+	}
+	return worstRatio(narrow.noise, narrow.size) > roughMisfit || worstRatio(f.inertias(), narrow.inertias()) > heavier
+}
+
+// inertias is the diagonal of the mass matrix in the middle of the data.
+func (f *fitter) inertias() []float64 {
+	n, d := len(f.joints), robot.NewDynamics(f.Model)
+	diagonal, mass := make([]float64, n), make([]float64, n*n)
+	for j := range n {
+		diagonal[j] = stat.Mean(f.joints[j].position, nil)
+	}
+	d.Pose(diagonal)
+	d.Mass(f.theta, mass)
+	for j := range n {
+		diagonal[j] = mass[j*n+j]
+	}
+	return diagonal
+}
+
+// hold measures a hypothesis on other windows, weighted as this fit weighs its own.
+func (f *fitter) hold(h hypothesis, w *windows) *fitter {
+	held := f.newFitter(w, h, nil)
+	for j := range held.tables {
+		held.weigh(j, f.breakaway(j), f.noise[j])
+	}
+	held.measure()
+	return held
+}
+
+// conclude holds the best fit, and the one without a network, against the URDF on the validation windows.
+func conclude(joints, best *fitter, check *windows, period float64) *Fit {
+	nominal := joints.hold(joints.plain(), check)
+	learned, written := joints.hold(best.hypothesis, check), joints.hold(joints.hypothesis, check)
+	fit := &Fit{Window: float64(len(check.kernel)) * check.tick}
 	// A fit that follows little of the torque's variation has shrunk the robot's mass, whatever its error.
-	if share := floats.Norm(l.errors(best, train), 2) / variation(train); !(share < mostUnexplained) {
+	if !(floats.Norm(best.noise, 2) < mostUnexplained*best.variation()) {
 		fit.Rejected = "the motion explains too little of the torque's variation: the robot was hardly excited, or was pushed from outside"
-	} else if !(meanRatio(l.errors(best, check), before) < 1) {
+	} else if !(meanRatio(learned.noise, nominal.noise) < 1) {
 		fit.Rejected = "the fit is no better than the URDF on data that it did not see"
 	}
 	if fit.Rejected != "" {
-		best, fit.Rigid = nominal, l.Model.Nominal
+		learned = nominal
 	}
-	best.Validation, fit.Estimator = &control.Validation{Nominal: before, Learned: l.errors(best, check)}, best
-	fit.Measured, fit.Nominal, fit.Learned = l.predict(nil, check), l.predict(nominal, check), l.predict(best, check)
-	for _, w := range check {
-		fit.Time = append(fit.Time, float64(w.sample)*period)
+	if fit.Rejected != "" || !(meanRatio(written.noise, nominal.noise) < 1) {
+		written = nominal
 	}
-	return fit, nil
+	fit.Estimator, fit.Rigid = learned.estimator(), written.theta
+	validation := &control.Validation{}
+	fit.Estimator.Validation = validation
+	for i := range check.first {
+		fit.Time = append(fit.Time, float64(check.sample[check.middle(i)])*period)
+	}
+	fit.Nominal, validation.Nominal = nominal.predictions()
+	fit.Learned, validation.Learned = learned.predictions()
+	fit.Measured = make([][]float64, len(check.first))
+	for j := range learned.tables {
+		for i, torque := range learned.measured(j) {
+			fit.Measured[i] = append(fit.Measured[i], torque)
+		}
+	}
+	return fit
+}
+
+// predictions returns each window's predicted torques, and each joint's RMS error over all windows alike.
+func (f *fitter) predictions() (torques [][]float64, errors []float64) {
+	torques = make([][]float64, len(f.first))
+	for j, misses := range f.misses() {
+		errors = append(errors, rootMeanSquare(misses))
+		for i, torque := range f.measured(j) {
+			torques[i] = append(torques[i], torque+misses[i])
+		}
+	}
+	return torques, errors
 }
 
 // Enough returns ErrNotEnoughData, with the reason, for data that are too short or too still.
@@ -125,58 +200,11 @@ func Enough(data *trace.Data) error {
 }
 
 // variation is the torque's standard deviation, pooled over the joints.
-func variation(windows []window) (pooled float64) {
-	torque := make([]float64, len(windows))
-	for j := range windows[0].torque {
-		for i, w := range windows {
-			torque[i] = w.torque[j]
-		}
-		pooled = math.Hypot(pooled, stat.PopStdDev(torque, nil))
+func (f *fitter) variation() (pooled float64) {
+	for j := range f.tables {
+		pooled = math.Hypot(pooled, stat.PopStdDev(f.measured(j), nil))
 	}
 	return pooled
-}
-
-func extent(windows []window) (low, high []float64) {
-	low, high = slices.Clone(windows[0].position), slices.Clone(windows[0].position)
-	for _, w := range windows {
-		for j, q := range w.position {
-			low[j], high[j] = min(low[j], q), max(high[j], q)
-		}
-	}
-	return low, high
-}
-
-// predict returns each window's torque by an estimator, or the measured torque for nil.
-func (l *Learner) predict(e *control.Estimator, windows []window) (torques [][]float64) {
-	theta := l.Base.Of(e.Theta(l.Model))
-	for _, w := range windows {
-		torque := w.torque
-		if e != nil {
-			torque = make([]float64, len(w.torque))
-			if robot.MulAdd(torque, 1, w.rows, theta); e.Residual != nil {
-				e.Residual.Add(torque, w.position)
-			}
-		}
-		torques = append(torques, torque)
-	}
-	return torques
-}
-
-// errors returns each joint's RMS prediction error, or its RMS torque for nil.
-func (l *Learner) errors(e *control.Estimator, windows []window) []float64 {
-	rms := make([]float64, len(l.Model.Joints))
-	for i, predicted := range l.predict(e, windows) {
-		for j, torque := range predicted {
-			if e != nil {
-				torque -= windows[i].torque[j]
-			}
-			rms[j] += torque * torque / float64(len(windows))
-		}
-	}
-	for j, square := range rms {
-		rms[j] = math.Sqrt(square)
-	}
-	return rms
 }
 
 func meanRatio(a, b []float64) (mean float64) {
@@ -191,30 +219,4 @@ func worstRatio(a, b []float64) (worst float64) {
 		worst = max(worst, (a[j]+1e-12)/(b[j]+1e-12))
 	}
 	return worst
-}
-
-// moments returns, for each joint, the weighted mean of z·zᵀ, where z is its
-// regressor row, its torque, and then the window's features if there are any.
-func (l *Learner) moments(windows []window, features *mat.Dense) (all []*mat.SymDense) {
-	p, extra := len(l.Base.Columns), 0
-	if features != nil {
-		_, extra = features.Dims()
-	}
-	z := mat.NewDense(len(windows), p+1+extra, nil)
-	for j := range l.Model.Joints {
-		for i, w := range windows {
-			row := z.RawRowView(i)
-			copy(row, w.rows[j*p:(j+1)*p])
-			if row[p] = w.torque[j]; features != nil {
-				copy(row[p+1:], features.RawRowView(i))
-			}
-			for k := range row {
-				row[k] *= w.weight[j]
-			}
-		}
-		moment := &mat.SymDense{}
-		moment.SymOuterK(1/float64(len(windows)), z.T())
-		all = append(all, moment)
-	}
-	return all
 }

@@ -5,125 +5,154 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"pss_control/robot"
-	"pss_control/trace"
 )
 
-const (
-	// blockSeconds is half a window. It resolves a 20 ms dither and averages the velocity's noise.
-	blockSeconds = 0.02
-	// maxWindows are kept, evenly spread. More would add time and no accuracy.
-	maxWindows = 12_000
-	// burstBlocks in a row are kept or left out together.
-	burstBlocks = 64
-	// Below stuckSpeed a joint may be held by friction of unknown size, so its label counts for stuckWeight.
-	stuckSpeed, stuckWeight = 0.02, 0.05
-)
+// blockSeconds is half of the shortest window. It resolves a 20 ms dither and averages the sensors' noise.
+const blockSeconds = 0.02
 
-// window is the dynamics averaged with a triangular weight: rows·θ + r(position) = torque.
-// It comes from integrals alone, so that no noisy velocity is ever differentiated.
-type window struct {
-	sample           int       // index of its first sample in the data
-	block, width     int       // the number of its first block, which skips at a break, and half its length in blocks
-	rows             []float64 // base regressor, one row per joint
-	torque, position []float64
-	weight           []float64
+func blockTicks(tick float64) int { return max(int(math.Round(blockSeconds/tick)), 2) }
+
+// windows is the dynamics averaged under a smooth weight, again and again along the motion.
+// It comes from the balance of momentum, so that no acceleration is needed.
+type windows struct {
+	*motion
+	kernel []float64 // the weight of each tick in a window; they add up to 1
+	blocks int       // half a window's length
+	first  []int     // each window's first tick
+	// rigid holds, for each joint, a row of the base regressor for each window.
+	rigid []*mat.Dense
 }
 
-// block is the mean, over a few samples, of integrals from the start of the segment.
-type block struct {
-	first                   int
-	time                    float64
-	rows, impulse, position []float64
-	speed                   []float64
-}
-
-// windows averages the dynamics over the data, with commands that act that late.
-func (l *Learner) windows(data *trace.Data, period, delay float64) (all []window) {
-	n, width := len(l.Model.Joints), len(l.Model.Nominal)
-	length := max(int(math.Round(blockSeconds/period)), 2)
-	stride := 1 + data.Samples/length/maxWindows
-	balance := robot.NewBalance(l.Model)
-	var impulse trace.Impulse
-	sliding, travel, count := make([]float64, n), make([]float64, n), 0
-	for s := range data.All() {
-		impulse.Reset(s)
-		var previous *block
-		for from := s.After(delay); from+length <= s.Len(); from += length {
-			if count++; count/burstBlocks%stride != 0 {
-				previous = nil
-				continue
-			}
-			b := &block{first: s.Offset + from, rows: make([]float64, n*width), impulse: make([]float64, n), position: make([]float64, n), speed: make([]float64, n)}
-			share := 1 / float64(length)
-			for k := from; k < from+length; k++ {
-				if k == from && previous == nil {
-					balance.Start(s.Position(k), s.Velocity(k))
-				} else {
-					h := s.Time(k) - s.Time(k-1)
-					balance.Step(h, s.Position(k), s.Velocity(k))
-					for j, after := range s.Velocity(k) {
-						before := s.Velocity(k - 1)[j]
-						sliding[j] += h * (before + after) / (math.Abs(before) + math.Abs(after) + 1e-12)
-						travel[j] += h * (s.Position(k - 1)[j] + s.Position(k)[j]) / 2
-					}
-				}
-				balance.AddRows(b.rows, share)
-				impulse.Add(b.impulse, share, k, delay)
-				floats.AddScaled(b.position, share, travel)
-				floats.AddScaled(b.speed, share, s.Velocity(k))
-				b.time += share * s.Time(k)
-				for j := range n {
-					b.rows[j*width+l.Model.Coulomb(j)] += share * sliding[j]
-				}
-			}
-			if previous != nil {
-				all = append(all, l.between(previous, b, count-1))
-			}
-			previous = b
+// windows averages the dynamics under raised cosines that overlap by half.
+func (l *Learner) windows(m *motion) *windows {
+	block := blockTicks(m.tick)
+	w := &windows{motion: m, kernel: make([]float64, 2*block), blocks: 1}
+	for k := range w.kernel {
+		w.kernel[k] = (1 - math.Cos(math.Pi*(float64(k)+0.5)/float64(block))) / float64(2*block)
+	}
+	rows := make([][]float64, len(m.joints))
+	for _, s := range m.stretches {
+		from := s.from + m.latestTicks()
+		count := (s.to-1-earliestTicks-from)/block - 1
+		if count < 1 {
+			continue
+		}
+		for i := range count {
+			w.first = append(w.first, from+i*block)
+		}
+		for j, balanced := range l.balance(w, from, count) {
+			rows[j] = append(rows[j], balanced...)
 		}
 	}
-	return all
-}
-
-func (l *Learner) between(a, b *block, number int) window {
-	rate := func(before, after []float64) []float64 {
-		change := slices.Clone(after)
-		floats.Sub(change, before)
-		floats.Scale(1/(b.time-a.time), change)
-		return change
+	if len(w.first) == 0 {
+		return w
 	}
-	p, rows := len(l.Base.Columns), rate(a.rows, b.rows)
-	w := window{sample: a.first, block: number, width: 1, rows: make([]float64, len(a.speed)*p), torque: rate(a.impulse, b.impulse), position: rate(a.position, b.position)}
-	for j := range a.speed {
-		l.Base.Pick(w.rows[j*p:(j+1)*p], rows[j*len(l.Model.Nominal):])
-		if w.weight = append(w.weight, 1); min(math.Abs(a.speed[j]), math.Abs(b.speed[j])) < stuckSpeed {
-			w.weight[j] = stuckWeight
-		}
+	coulomb := make([]float64, len(w.first))
+	for j := range rows {
+		w.rigid = append(w.rigid, mat.NewDense(len(w.first), len(l.Base.Columns), rows[j]))
+		w.average(coulomb, m.joints[j].slide)
+		w.rigid[j].SetCol(slices.Index(l.Base.Columns, l.Model.Coulomb(j)), coulomb)
 	}
 	return w
 }
 
-// widen returns triangular windows of twice the length, each from three that overlap.
-func widen(windows []window) (wider []window) {
-	for i, w := range windows {
-		last := i + 2*w.width
-		if last >= len(windows) || windows[last].block != w.block+2*w.width {
-			continue
+// balance returns each joint's rows for that many windows from a tick on. It sums by parts:
+// the weighted change of momentum is minus the momentum times the change of the weight.
+func (l *Learner) balance(w *windows, from, count int) [][]float64 {
+	n, p, width, block := len(w.joints), len(l.Base.Columns), len(l.Model.Nominal), len(w.kernel)/2
+	rows := make([][]float64, n)
+	for j := range rows {
+		rows[j] = make([]float64, count*p)
+	}
+	change := append(slices.Clone(w.kernel), 0)
+	floats.Sub(change[1:], w.kernel)
+	balance := robot.NewBalance(l.Model)
+	q, v, full, picked := make([]float64, n), make([]float64, n), make([]float64, n*width), make([]float64, p)
+	for k := range (count+1)*block + 1 {
+		for j := range w.joints {
+			q[j], v[j] = w.joints[j].position[from+k], w.joints[j].velocity[from+k]
 		}
-		middle := &windows[i+w.width]
-		mix := func(before, middle, after []float64) []float64 {
-			sum := floats.AddTo(make([]float64, len(before)), before, after)
-			floats.AddScaled(sum, 2, middle)
-			floats.Scale(0.25, sum)
-			return sum
+		balance.Step(w.tick, q, v)
+		clear(full)
+		balance.AddRows(full, 1)
+		for j := range rows {
+			l.Base.Pick(picked, full[j*width:])
+			for i := min(k/block, count-1); i >= 0 && k-i*block < len(change); i-- {
+				floats.AddScaled(rows[j][i*p:(i+1)*p], -change[k-i*block]/w.tick, picked)
+			}
 		}
-		wider = append(wider, window{
-			sample: w.sample, block: w.block, width: 2 * w.width,
-			rows: mix(w.rows, middle.rows, windows[last].rows), torque: mix(w.torque, middle.torque, windows[last].torque),
-			position: mix(w.position, middle.position, windows[last].position), weight: mix(w.weight, middle.weight, windows[last].weight),
-		})
+	}
+	return rows
+}
+
+// average writes each window's mean of a signal that has a value for each tick.
+func (w *windows) average(means, signal []float64) {
+	for i, first := range w.first {
+		means[i] = floats.Dot(w.kernel, signal[first:first+len(w.kernel)])
+	}
+}
+
+// middle is the tick at the middle of window i.
+func (w *windows) middle(i int) int { return w.first[i] + len(w.kernel)/2 }
+
+// positions returns each window's mean position.
+func (w *windows) positions() [][]float64 {
+	positions, means := make([][]float64, len(w.first)), make([]float64, len(w.first))
+	for j := range w.joints {
+		w.average(means, w.joints[j].place)
+		for i, mean := range means {
+			positions[i] = append(positions[i], mean)
+		}
+	}
+	return positions
+}
+
+// independent is how many of the windows count as independent: model error is correlated over time.
+func (w *windows) independent() float64 { return float64(len(w.first)) / float64(3+w.blocks) }
+
+// split returns the windows that end before a sample of the data, and those that begin at it or later.
+func (w *windows) split(sample int) (before, after *windows) {
+	tick, _ := slices.BinarySearch(w.sample, sample)
+	end, _ := slices.BinarySearch(w.first, tick-len(w.kernel))
+	start, _ := slices.BinarySearch(w.first, tick)
+	return w.part(0, end), w.part(start, len(w.first))
+}
+
+func (w *windows) part(from, to int) *windows {
+	part := &windows{motion: w.motion, kernel: w.kernel, blocks: w.blocks, first: w.first[from:to]}
+	for j := 0; j < len(w.rigid) && from < to; j++ {
+		_, p := w.rigid[j].Dims()
+		part.rigid = append(part.rigid, w.rigid[j].Slice(from, to, 0, p).(*mat.Dense))
+	}
+	return part
+}
+
+// widen returns windows of twice the length, each from three that overlap.
+func (w *windows) widen() *windows {
+	shares, shift := []float64{0.25, 0.5, 0.25}, len(w.kernel)/2
+	wider := &windows{motion: w.motion, kernel: make([]float64, 2*len(w.kernel)), blocks: 2 * w.blocks}
+	for k, share := range shares {
+		floats.AddScaled(wider.kernel[k*shift:][:len(w.kernel)], share, w.kernel)
+	}
+	var starts []int
+	for i, first := range w.first {
+		last := i + 2*w.blocks
+		if last < len(w.first) && w.first[last] == first+2*shift {
+			starts, wider.first = append(starts, i), append(wider.first, first)
+		}
+	}
+	for j := 0; j < len(w.rigid) && len(starts) > 0; j++ {
+		_, p := w.rigid[j].Dims()
+		rows := mat.NewDense(len(starts), p, nil)
+		for i, start := range starts {
+			for k, share := range shares {
+				floats.AddScaled(rows.RawRowView(i), share, w.rigid[j].RawRowView(start+k*w.blocks))
+			}
+		}
+		wider.rigid = append(wider.rigid, rows)
 	}
 	return wider
 }

@@ -21,15 +21,28 @@ const (
 
 // Shape holds the constants in which a joint's terms are not linear.
 type Shape struct {
-	StribeckSpeed float64 `json:"stribeck_speed,omitempty"` // rad/s
-	RippleOrder   float64 `json:"ripple_order,omitempty"`   // 1/rad
+	// Stiction fades as exp(−|speed/StribeckSpeed|^StribeckExponent). The exponent is 1 or 2, and zero means 2.
+	StribeckSpeed    float64 `json:"stribeck_speed,omitempty"` // rad/s
+	StribeckExponent float64 `json:"stribeck_exponent,omitempty"`
+	RippleOrder      float64 `json:"ripple_order,omitempty"` // 1/rad
 }
+
+// Uses is a set of the fitted quantities that a term's value depends on.
+type Uses uint8
+
+// The quantities.
+const (
+	UsesLoad Uses = 1 << iota
+	UsesStribeck
+	UsesRipple
+)
 
 // Term is one function in the basis of friction and drive torques. The learner, the
 // controller and the certifier all take the basis from Terms, so a new term is one entry.
 type Term struct {
 	Name, Unit string // the unit is the weight's
 	Kind       TermKind
+	Uses       Uses
 	Value      func(s Shape, at JointMotion) float64
 	// Change bounds |Value(a) − Value(b)| for any a and b between low and high that are at most step apart.
 	Change func(s Shape, low, high, step JointMotion) float64
@@ -50,29 +63,29 @@ var Terms = [...]Term{
 	},
 	{
 		// A torque constant that is off asks for more or less of the whole load.
-		Name: "torque_gain", Unit: "1", Kind: Steady,
+		Name: "torque_gain", Unit: "1", Kind: Steady, Uses: UsesLoad,
 		Value:  func(_ Shape, at JointMotion) float64 { return at.Load },
 		Change: loadChange,
 	},
 	{
-		Name: "ripple_sine", Unit: "N·m", Kind: Steady,
+		Name: "ripple_sine", Unit: "N·m", Kind: Steady, Uses: UsesRipple,
 		Value:  func(s Shape, at JointMotion) float64 { return math.Sin(s.RippleOrder * at.Position) },
 		Change: rippleChange,
 	},
 	{
-		Name: "ripple_cosine", Unit: "N·m", Kind: Steady,
+		Name: "ripple_cosine", Unit: "N·m", Kind: Steady, Uses: UsesRipple,
 		Value:  func(s Shape, at JointMotion) float64 { return math.Cos(s.RippleOrder * at.Position) },
 		Change: rippleChange,
 	},
 	{
-		Name: "stiction", Unit: "N·m", Kind: Friction,
+		Name: "stiction", Unit: "N·m", Kind: Friction, Uses: UsesStribeck,
 		Value: func(s Shape, at JointMotion) float64 { return stribeck(s, at.Speed) },
 		Change: func(s Shape, low, high, _ JointMotion) float64 {
 			return stribeck(s, max(low.Speed, -high.Speed, 0)) - stribeck(s, max(-low.Speed, high.Speed))
 		},
 	},
 	{
-		Name: "load_friction", Unit: "1", Kind: Friction,
+		Name: "load_friction", Unit: "1", Kind: Friction, Uses: UsesLoad,
 		Value:  func(_ Shape, at JointMotion) float64 { return math.Abs(at.Load) },
 		Change: loadChange,
 	},
@@ -88,8 +101,15 @@ func stribeck(s Shape, speed float64) float64 {
 	if s.StribeckSpeed == 0 {
 		return 0
 	}
-	ratio := speed / s.StribeckSpeed
-	return math.Exp(-ratio * ratio)
+	const faded = 40 // exp(−40) is lost in rounding
+	power := math.Abs(speed) / s.StribeckSpeed
+	if s.StribeckExponent != 1 {
+		power *= power
+	}
+	if power > faded {
+		return 0
+	}
+	return math.Exp(-power)
 }
 
 // Drive is one joint's weight for each of Terms.
@@ -121,9 +141,30 @@ func (d *Drive) Change(kind TermKind, low, high, step JointMotion) (torque float
 	return torque
 }
 
+// Trimmed returns the drive without the constants that none of its terms uses.
+func (d *Drive) Trimmed() Drive {
+	var uses Uses
+	for i, weight := range d.Weights {
+		if weight != 0 {
+			uses |= Terms[i].Uses
+		}
+	}
+	trimmed := *d
+	if uses&UsesStribeck == 0 {
+		trimmed.StribeckSpeed, trimmed.StribeckExponent = 0, 0
+	}
+	if uses&UsesRipple == 0 {
+		trimmed.RippleOrder = 0
+	}
+	return trimmed
+}
+
 // Check refuses numbers that no joint has.
 func (d *Drive) Check() error {
 	const largest = 1e12 // no product of such numbers overflows
+	if d.StribeckExponent != 0 && d.StribeckExponent != 1 && d.StribeckExponent != 2 {
+		return fmt.Errorf("stribeck_exponent is %g, and must be 1 or 2", d.StribeckExponent)
+	}
 	for _, x := range append([]float64{d.StribeckSpeed, d.RippleOrder}, d.Weights[:]...) {
 		if !(math.Abs(x) < largest) || min(d.StribeckSpeed, d.RippleOrder) < 0 {
 			return fmt.Errorf("a friction or drive term is out of range: %v", *d)

@@ -1,0 +1,189 @@
+package learner
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"pss_control/robot"
+)
+
+const (
+	// The training windows are cut into folds contiguous parts, each of which is predicted from the others.
+	folds = 5
+	// A term stays if the squared error on held-out folds grows without it by termGain, plus
+	// what chance gives one of many terms: chanceGain over the number of independent windows.
+	termGain, chanceGain = 0.02, 4.0
+)
+
+// fold is the linear fit to all folds but one. Its unknowns are the base parameters, and then each joint's terms.
+type fold struct {
+	mean       []float64
+	covariance *mat.SymDense
+	heldOut    []*mat.SymDense // each joint's moment of (base regressor, torque, terms)
+}
+
+// selectTerms keeps the terms that help to predict data that did not set them. It starts
+// from all, and drops the least useful until every one that is left earns its place.
+func (f *fitter) selectTerms() {
+	all := f.folds()
+	for j := range f.kept {
+		for term := range robot.Terms {
+			f.kept[j][term] = all != nil
+		}
+	}
+	for all != nil {
+		joint, term := f.leastUseful(all)
+		if joint < 0 {
+			return
+		}
+		f.kept[joint][term] = false
+		for i := range all {
+			all[i].drop(f.unknown(joint, term))
+		}
+	}
+}
+
+func (f *fitter) unknown(j, term int) int { return len(f.Base.Columns) + j*len(robot.Terms) + term }
+
+// leastUseful returns the kept term whose loss costs least, or −1 if each is worth its cost.
+func (f *fitter) leastUseful(all []fold) (joint, term int) {
+	joint = -1
+	least := f.heldOutError(all, -1) + termGain + chanceGain/f.independent()
+	for j := range f.kept {
+		for i, kept := range f.kept[j] {
+			if !kept {
+				continue
+			}
+			without := f.heldOutError(all, f.unknown(j, i))
+			if without < least {
+				joint, term, least = j, i, without
+			}
+		}
+	}
+	return joint, term
+}
+
+// heldOutError sums the logarithms of the joints' squared errors, with one unknown held at zero unless that is −1.
+func (f *fitter) heldOutError(all []fold, without int) (sum float64) {
+	p, squares := len(f.Base.Columns), make([]float64, len(f.tables))
+	for _, one := range all {
+		mean := one.mean
+		if without >= 0 {
+			mean = one.without(without)
+		}
+		for j, moment := range one.heldOut {
+			squares[j] += quadratic(moment, slices.Concat(mean[:p], []float64{-1}, mean[f.unknown(j, 0):f.unknown(j+1, 0)]))
+		}
+	}
+	for j, square := range squares {
+		floor := exactMargin * f.tables[j].floor
+		sum += math.Log(max(square, 0) + floor*floor)
+	}
+	return sum
+}
+
+// quadratic is xᵀ·A·x.
+func quadratic(a *mat.SymDense, x []float64) (sum float64) {
+	raw := a.RawSymmetric()
+	for i, value := range x {
+		row := raw.Data[i*raw.Stride+i : i*raw.Stride+len(x)]
+		sum += value * (2*floats.Dot(row, x[i:]) - row[0]*value)
+	}
+	return sum
+}
+
+// without returns the mean, given that one unknown is zero.
+func (one *fold) without(unknown int) []float64 {
+	column := mat.Col(nil, unknown, one.covariance)
+	return floats.AddScaledTo(column, one.mean, -one.mean[unknown]/(column[unknown]+tiny), column)
+}
+
+func (one *fold) drop(unknown int) {
+	column := mat.Col(nil, unknown, one.covariance)
+	one.mean = one.without(unknown)
+	one.covariance.SymRankOne(one.covariance, -1/(column[unknown]+tiny), mat.NewVecDense(len(column), column))
+}
+
+// folds fits every term to each set of all folds but one. It returns nil if the data do not allow that.
+func (f *fitter) folds() []fold {
+	all, count := make([]fold, folds), len(f.first)
+	for i := range all {
+		for _, t := range f.tables {
+			features := upTo(t.featureColumn(0), t.width())
+			ridge := slices.Repeat([]float64{featureRidge}, len(features))
+			moment, _ := eliminate(t.sum(i*count/folds, (i+1)*count/folds), upTo(0, t.featureColumn(0)), features, ridge)
+			all[i].heldOut = append(all[i].heldOut, moment)
+		}
+	}
+	priorInformation, priorPull := f.linearPrior()
+	for i := range all {
+		information, pull := mat.NewSymDense(len(priorPull), nil), slices.Clone(priorPull)
+		information.CopySym(priorInformation)
+		for other := range all {
+			if other != i {
+				f.inform(information, pull, all[other].heldOut)
+			}
+		}
+		all[i].covariance = invert(information)
+		if all[i].covariance == nil {
+			return nil
+		}
+		all[i].mean = make([]float64, len(pull))
+		mat.NewVecDense(len(pull), all[i].mean).MulVec(all[i].covariance, mat.NewVecDense(len(pull), pull))
+	}
+	return all
+}
+
+// inform adds the joints' moments to the normal equations.
+func (f *fitter) inform(information *mat.SymDense, pull []float64, moments []*mat.SymDense) {
+	for j, moment := range moments {
+		t := f.tables[j]
+		columns := append(upTo(0, t.base), upTo(t.termColumn(0), t.featureColumn(0))...)
+		unknowns := append(upTo(0, t.base), upTo(f.unknown(j, 0), f.unknown(j+1, 0))...)
+		for a, unknown := range unknowns {
+			pull[unknown] += moment.At(columns[a], t.torqueColumn()) / f.variance(j)
+			for b, other := range unknowns[:a+1] {
+				information.SetSym(unknown, other, information.At(unknown, other)+moment.At(columns[a], columns[b])/f.variance(j))
+			}
+		}
+	}
+}
+
+// linearPrior is a normal distribution of the unknowns that stands in for the prior, as normal equations.
+func (f *fitter) linearPrior() (information *mat.SymDense, pull []float64) {
+	p, unknowns := len(f.Base.Columns), f.unknown(len(f.tables), 0)
+	centre, covariance := f.priorMoments()
+	fold := mat.NewDense(p, len(centre), slices.Concat(f.Base.Fold...))
+	var folded mat.Dense
+	folded.Product(fold, covariance, fold.T())
+	information, pull = mat.NewSymDense(unknowns, nil), make([]float64, unknowns)
+	inverse := invert(mat.NewSymDense(p, folded.RawMatrix().Data))
+	if inverse != nil {
+		information.CopySym(inverse)
+		mat.NewVecDense(p, pull[:p]).MulVec(inverse, mat.NewVecDense(p, f.Base.Of(centre)))
+	}
+	for j := range f.tables {
+		for term := range robot.Terms {
+			expected := f.expected(j, term)
+			information.SetSym(f.unknown(j, term), f.unknown(j, term), 1/(expected*expected))
+		}
+	}
+	return information, pull
+}
+
+// invert returns the inverse of a positive definite matrix whose rows may differ greatly in scale, or nil.
+func invert(a *mat.SymDense) *mat.SymDense {
+	size := a.SymmetricDim()
+	factor, inverse := mat.DenseCopyOf(a).RawMatrix().Data, make([]float64, size*size)
+	for i := range size {
+		factor[i*size+i] *= 1 + roundingRidge
+	}
+	if robot.Factor(factor, size) >= 0 {
+		return nil
+	}
+	robot.Invert(factor, inverse, size)
+	return mat.NewSymDense(size, inverse)
+}
