@@ -10,6 +10,8 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+
+	"pss_control/internal/table"
 )
 
 // Point is a position with its first two derivatives, per joint.
@@ -33,7 +35,39 @@ func Rest(q []float64) Point {
 type Reference struct {
 	times  []float64
 	knots  []Point
-	pieces [][6]float64 // coefficients in the time since the knot, per interval and joint
+	pieces []quintic // per interval and joint
+	notes  []string
+}
+
+// quintic holds a polynomial's coefficients, in the time since its knot.
+type quintic [6]float64
+
+// knot is one joint's position, velocity and acceleration.
+type knot struct{ q, v, a float64 }
+
+func (p Point) knot(joint int) knot {
+	return knot{p.Position[joint], p.Velocity[joint], p.Acceleration[joint]}
+}
+
+func (p Point) set(joint int, k knot) {
+	p.Position[joint], p.Velocity[joint], p.Acceleration[joint] = k.q, k.v, k.a
+}
+
+// join returns the quintic from one knot to another, h seconds later.
+func join(from, to knot, h float64) quintic {
+	q, v, a := from.q, from.v, from.a
+	dq := (to.q - q - h*(v+h*a/2)) / (h * h * h)
+	dv := (to.v - v - h*a) / (h * h)
+	da := (to.a - a) / h
+	return quintic{q, v, a / 2, 10*dq - 4*dv + da/2, (-15*dq + 7*dv - da) / h, (6*dq - 3*dv + da/2) / (h * h)}
+}
+
+func (c *quintic) at(s float64) knot {
+	return knot{
+		q: c[0] + s*(c[1]+s*(c[2]+s*(c[3]+s*(c[4]+s*c[5])))),
+		v: c[1] + s*(2*c[2]+s*(3*c[3]+s*(4*c[4]+s*5*c[5]))),
+		a: 2*c[2] + s*(6*c[3]+s*(12*c[4]+s*20*c[5])),
+	}
 }
 
 // NewReference interpolates two or more knots at increasing times that start at zero.
@@ -41,10 +75,8 @@ func NewReference(times []float64, knots []Point) *Reference {
 	r := &Reference{times: times, knots: knots}
 	for k, to := range knots[1:] {
 		from, h := knots[k], times[k+1]-times[k]
-		for j, q := range from.Position {
-			v, a := from.Velocity[j], from.Acceleration[j]
-			dq, dv, da := (to.Position[j]-q-h*(v+h*a/2))/(h*h*h), (to.Velocity[j]-v-h*a)/(h*h), (to.Acceleration[j]-a)/h
-			r.pieces = append(r.pieces, [6]float64{q, v, a / 2, 10*dq - 4*dv + da/2, (-15*dq + 7*dv - da) / h, (6*dq - 3*dv + da/2) / (h * h)})
+		for j := range from.Position {
+			r.pieces = append(r.pieces, join(from.knot(j), to.knot(j), h))
 		}
 	}
 	return r
@@ -64,6 +96,9 @@ func Sample(joints int, duration float64, at func(t float64, p Point)) *Referenc
 	return NewReference(times, knots)
 }
 
+// Notes say where the reference differs from its rows as they were written.
+func (r *Reference) Notes() []string { return r.notes }
+
 // Joints is the number of joints.
 func (r *Reference) Joints() int { return len(r.knots[0].Position) }
 
@@ -73,14 +108,19 @@ func (r *Reference) Duration() float64 { return r.times[len(r.times)-1] }
 // interval returns the index of the interval that holds t, or of the nearest one.
 func (r *Reference) interval(t float64) int {
 	last := len(r.times) - 2
-	if k := int(t / r.Duration() * float64(last+1)); k >= 0 && k <= last && r.times[k] <= t && t <= r.times[k+1] {
+	k := int(t / r.Duration() * float64(last+1))
+	if k >= 0 && k <= last && r.times[k] <= t && t <= r.times[k+1] {
 		return k // knots are usually evenly spaced
 	}
 	return min(max(sort.SearchFloat64s(r.times, t)-1, 0), last)
 }
 
 // At writes the point at time t.
-func (r *Reference) At(t float64, p Point) {
+func (r *Reference) At(t float64, p Point) { r.Continued(t, p) }
+
+// Continued is At, but goes on with constant acceleration before the first knot and after the last. It serves
+// a look just ahead, which must be smooth; it is no motion to follow.
+func (r *Reference) Continued(t float64, p Point) {
 	if t < 0 || t > r.Duration() {
 		end, s := r.knots[0], t
 		if t > 0 {
@@ -94,10 +134,7 @@ func (r *Reference) At(t float64, p Point) {
 	k, n := r.interval(t), len(p.Position)
 	s := t - r.times[k]
 	for j := range n {
-		c := &r.pieces[k*n+j]
-		p.Position[j] = c[0] + s*(c[1]+s*(c[2]+s*(c[3]+s*(c[4]+s*c[5]))))
-		p.Velocity[j] = c[1] + s*(2*c[2]+s*(3*c[3]+s*(4*c[4]+s*5*c[5])))
-		p.Acceleration[j] = 2*c[2] + s*(6*c[3]+s*(12*c[4]+s*20*c[5]))
+		p.set(j, r.pieces[k*n+j].at(s))
 	}
 }
 
@@ -135,11 +172,7 @@ func (r *Reference) CSV(names []string) string {
 	out.WriteString("time")
 	for _, name := range names {
 		for _, field := range fields {
-			if column := name + "." + field; strings.ContainsAny(name, ",\" ;\t") {
-				out.WriteString(`,"` + strings.ReplaceAll(column, `"`, `""`) + `"`)
-			} else {
-				out.WriteString("," + column)
-			}
+			out.WriteString("," + table.Quote(name+"."+field))
 		}
 	}
 	for k, knot := range r.knots {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"regexp"
 	"strconv"
+	"strings"
 	"unsafe"
 )
 
@@ -45,14 +46,38 @@ func split(cells [][]byte, line []byte, separator byte) ([][]byte, error) {
 		if end >= 0 {
 			cell, line = line[:quoted+end], line[quoted+end+1:]
 		}
-		if cell = bytes.TrimSpace(cell); quoted > 0 && quoted == len(cell) {
-			cell = bytes.TrimSpace(cell[1 : quoted-1])
+		cell = bytes.TrimSpace(cell)
+		if quoted > 0 && quoted == len(cell) {
+			cell = bytes.ReplaceAll(bytes.TrimSpace(cell[1:quoted-1]), []byte(`""`), []byte(`"`))
 		}
-		if cells = append(cells, cell); end < 0 {
+		cells = append(cells, cell)
+		if end < 0 {
 			return cells, nil
 		}
 	}
 	return cells, fmt.Errorf("more than the limit of %d columns", MaxColumns)
+}
+
+// formula matches text that a spreadsheet would evaluate, after any apostrophes that guard it.
+var formula = regexp.MustCompile(`^'*[=+@-]`)
+
+// Quote writes a column's name so that a Reader reads it back, and a spreadsheet shows it as text.
+func Quote(name string) string {
+	if formula.MatchString(name) {
+		name = "'" + name
+	}
+	if strings.ContainsAny(name, ",\" ;\t") {
+		return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	}
+	return name
+}
+
+// columnName removes the apostrophe that Quote puts before a formula.
+func columnName(cell []byte) string {
+	if formula.Match(cell) {
+		cell = bytes.TrimPrefix(cell, []byte("'"))
+	}
+	return string(cell)
 }
 
 func trimEmpty(cells [][]byte) [][]byte {

@@ -114,7 +114,7 @@ func (r *Reader) readHeader() error {
 		return fmt.Errorf("line %d reaches the limit of %d columns", header.line, MaxColumns)
 	}
 	for _, cell := range cellsOf(seen[header.line-1], header.separator) {
-		r.Header = append(r.Header, string(cell))
+		r.Header = append(r.Header, columnName(cell))
 	}
 	r.separator, r.lines.again, r.lines.number = header.separator, seen[header.line:], header.line
 	return nil
