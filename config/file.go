@@ -8,14 +8,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
-	"pss_control/internal/suggest"
 	"pss_control/internal/textfile"
 )
 
@@ -63,26 +60,36 @@ type source struct {
 	from                 origin
 }
 
-type section struct {
-	name   string
-	values *yaml.Node
-}
-
 func (c *Config) parse(text []byte, file source) error {
 	var document, next yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	if err := decoder.Decode(&document); err != nil && !errors.Is(err, io.EOF) {
+	err := decoder.Decode(&document)
+	if err != nil && !errors.Is(err, io.EOF) {
 		return fmt.Errorf("%s: %w; indent with spaces, and write name: value", file.name, err)
 	}
-	if decoder.Decode(&next) == nil && next.Content[0].ShortTag() != "!!null" {
-		return fmt.Errorf("%s:%d: a parameter file is one YAML document; remove the line \"---\"", file.name, next.Line)
+	for {
+		err := decoder.Decode(&next)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return fmt.Errorf("%s: %w; a parameter file is one YAML document", file.name, err)
+		}
+		if next.Content[0].ShortTag() != "!!null" {
+			return fmt.Errorf("%s:%d: a parameter file is one YAML document; remove the line \"---\"", file.name, next.Line)
+		}
 	}
-	var sections []section
+	var outline outline
 	if len(document.Content) > 0 {
-		sections = sectionsOf(document.Content[0], "", 0)
+		outline.add(document.Content[0], nil, "", 0)
 	}
+	sections := outline.sections
 	if len(sections) == 0 {
 		return fmt.Errorf("%s: no ros__parameters section; start the file with \"/**:\" and, indented under it, \"ros__parameters:\"", file.name)
+	}
+	if len(outline.strays) > 0 {
+		key := outline.strays[0]
+		return fmt.Errorf("%s:%d: %s stands outside every ros__parameters section, where it would be ignored; "+
+			"indent it under \"ros__parameters:\"", file.name, key.Line, key.Value)
 	}
 	chosen, err := file.choose(sections)
 	for _, s := range chosen {
@@ -101,50 +108,6 @@ func pairs(node *yaml.Node) func(func(key, value *yaml.Node) bool) {
 			}
 		}
 	}
-}
-
-func sectionsOf(node *yaml.Node, name string, depth int) (sections []section) {
-	for key, value := range pairs(node) {
-		if value.Alias != nil && key.Value == "ros__parameters" {
-			value = value.Alias
-		}
-		if key.Value == "ros__parameters" {
-			sections = append(sections, section{name, value})
-		} else if depth < maxNesting {
-			sections = append(sections, sectionsOf(value, path.Join("/", name, key.Value), depth+1)...)
-		}
-	}
-	return sections
-}
-
-// choose keeps the sections for our nodes in the namespace, general ones first.
-func (file source) choose(sections []section) (chosen []section, err error) {
-	var elsewhere []string
-	for _, s := range sections {
-		space, node := path.Dir(s.name), path.Base(s.name)
-		if node != "**" && node != "*" && !slices.Contains(Nodes, node) {
-			if near := suggest.Nearest(node, Nodes); len(sections) == 1 || suggest.Close(node, near) {
-				return nil, fmt.Errorf("%s:%d: section %q names no node; did you mean %q?", file.name, s.values.Line-2, s.name, near)
-			}
-			continue // another package's node
-		}
-		anywhere := s.name == "/**" || space == "/**"
-		if file.namespace == "" && !anywhere {
-			file.namespace = space
-		} else if matches, _ := path.Match(space, file.namespace); !matches && !anywhere {
-			elsewhere = append(elsewhere, s.name)
-			continue
-		}
-		chosen = append(chosen, s)
-	}
-	switch specific := slices.ContainsFunc(chosen, func(s section) bool { return !strings.HasPrefix(s.name, "/**") }); {
-	case len(elsewhere) > 0 && !specific:
-		return nil, fmt.Errorf("%s: no section matches the namespace %q; the nearest is %q. Rename it, or use \"/**\"", file.name, file.namespace, suggest.Nearest(file.namespace, elsewhere))
-	case len(chosen) == 0:
-		return nil, fmt.Errorf("%s: no section is for this package; use \"/**\" or one of %s", file.name, strings.Join(Nodes, ", "))
-	}
-	slices.SortStableFunc(chosen, func(a, b section) int { return strings.Count(b.name, "*") - strings.Count(a.name, "*") })
-	return chosen, nil
 }
 
 func (c *Config) apply(values *yaml.Node, prefix string, file source, seen map[string]bool) error {
@@ -171,13 +134,13 @@ func (c *Config) apply(values *yaml.Node, prefix string, file source, seen map[s
 			return fmt.Errorf("%s:%d: %w", file.name, key.Line, err)
 		}
 		// The mark repeats the value, so that an edited line counts as stated.
-		if p, _ := Lookup(name); value.LineComment == defaultMark+Format(c.Get(p)) {
+		p, _ := Lookup(name)
+		if value.LineComment == defaultMark+Format(c.Get(p)) {
 			c.given[name] = earlier
 		}
-		if p, _ := Lookup(name); p.isFile && file.dir != "" && value.Value != "" {
-			if beside := filepath.Join(file.dir, value.Value); !filepath.IsAbs(value.Value) && exists(beside) {
-				c.field(p).SetString(beside)
-			}
+		beside := filepath.Join(file.dir, value.Value)
+		if p.isFile && file.dir != "" && value.Value != "" && !filepath.IsAbs(value.Value) && exists(beside) {
+			c.field(p).SetString(beside)
 		}
 	}
 	return nil
