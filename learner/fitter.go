@@ -53,6 +53,14 @@ func (l *Learner) plain() hypothesis {
 	return hypothesis{theta: l.Model.Nominal, drives: make([]robot.Drive, n), kept: make([][len(robot.Terms)]bool, n)}
 }
 
+// assuming is the hypothesis of given values and a network, which may be nil.
+func (l *Learner) assuming(v robot.Values, network *control.Network, tick float64) hypothesis {
+	h := l.plain()
+	h.theta, h.network, h.late = v.Theta, network, latency{v.Delay / tick, v.Lag / tick}
+	copy(h.drives, v.Drives)
+	return h
+}
+
 func (l *Learner) newFitter(w *windows, h hypothesis, features *mat.Dense) *fitter {
 	n := len(l.Model.Joints)
 	h.drives, h.kept = slices.Clone(h.drives), slices.Clone(h.kept)
@@ -245,15 +253,16 @@ func (l *Learner) fitRigid(w *windows) *fitter {
 	return f
 }
 
+// values returns the hypothesis without its network. A torque that trails the motion is no delay.
+func (f *fitter) values() robot.Values {
+	return robot.Values{
+		Theta: slices.Clone(f.theta), Drives: robot.Trim(f.drives), Delay: max(f.late.delay, 0) * f.tick, Lag: f.late.lag * f.tick,
+	}
+}
+
 // estimator returns the hypothesis as a controller takes it.
 func (f *fitter) estimator() *control.Estimator {
-	e := control.NewEstimator(f.Model)
-	e.Parameters, e.Residual = slices.Clone(f.theta), f.network
-	e.Delay, e.Lag = max(f.late.delay, 0)*f.tick, f.late.lag*f.tick
-	if slices.ContainsFunc(f.drives, func(d robot.Drive) bool { return d.Weights != robot.Weights{} }) {
-		for _, drive := range f.drives {
-			e.Drives = append(e.Drives, drive.Trimmed())
-		}
-	}
+	e, v := control.NewEstimator(f.Model), f.values()
+	e.Parameters, e.Drives, e.Delay, e.Lag, e.Residual = v.Theta, v.Drives, v.Delay, v.Lag, f.network
 	return e
 }

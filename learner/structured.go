@@ -33,6 +33,8 @@ type Fit struct {
 	Estimator *control.Estimator
 	// Rigid is the best parameters without a network, for the corrected URDF.
 	Rigid robot.Parameters
+	// URDF is the corrected description: the best fit without a network.
+	URDF string
 	// Rejected says why the estimator is the URDF's model and not the fit, if it is.
 	Rejected string
 	// Window is the length of the windows over which torque was averaged, in seconds.
@@ -137,7 +139,7 @@ func (f *fitter) hold(h hypothesis, w *windows) *fitter {
 
 // conclude holds the best fit, and the one without a network, against the URDF on the validation windows.
 func conclude(joints, best *fitter, check *windows, period float64) *Fit {
-	nominal := joints.hold(joints.plain(), check)
+	nominal := joints.hold(joints.assuming(joints.Model.Stated(), nil, check.tick), check)
 	learned, written := joints.hold(best.hypothesis, check), joints.hold(joints.hypothesis, check)
 	fit := &Fit{Window: float64(len(check.kernel)) * check.tick}
 	// A fit that follows little of the torque's variation has shrunk the robot's mass, whatever its error.
@@ -153,6 +155,7 @@ func conclude(joints, best *fitter, check *windows, period float64) *Fit {
 		written = nominal
 	}
 	fit.Estimator, fit.Rigid = learned.estimator(), written.theta
+	fit.URDF = joints.Model.Describe(written.values())
 	validation := &control.Validation{}
 	fit.Estimator.Validation = validation
 	for i := range check.first {

@@ -25,7 +25,7 @@ const (
 	MaxJoints = 32
 )
 
-// Joint is one controlled coordinate. Limits that the URDF does not state are infinite.
+// Joint is one controlled coordinate. Limits that the URDF does not state are infinite, and soft limits count.
 type Joint struct {
 	Name                        string
 	Continuous, Prismatic       bool
@@ -59,6 +59,10 @@ type Model struct {
 	Bodies      []Body
 	Nominal     Parameters
 	Gravity     geom.Vec // in the root link's frame
+	// Drives, Delay and Lag are the further terms that the URDF states, as in Values.
+	Drives     []Drive
+	Delay, Lag float64
+	notes      []string
 }
 
 // Parameters is θ: an Inertia for each body, then rotor inertia, viscous
@@ -108,7 +112,8 @@ func New(description *urdf.Robot, locked []string) (*Model, error) {
 		body := &m.Bodies[b]
 		joint := description.Joints[body.Name]
 		leader, _, _, _ := m.leader(joint)
-		if body.Joint = slices.Index(m.Names(), leader.Name); body.Joint < 0 {
+		body.Joint = slices.Index(m.Names(), leader.Name)
+		if body.Joint < 0 {
 			return nil, fmt.Errorf("%s:%d: joint %q mimics %q, which does not move; lock both", description.File, joint.Line, joint.Name, leader.Name)
 		}
 		if body.Prismatic || body.Ratio != math.Round(body.Ratio) { // a whole turn of the leader then changes the robot
@@ -119,6 +124,10 @@ func New(description *urdf.Robot, locked []string) (*Model, error) {
 		}
 		m.Nominal[m.Viscous(body.Joint)] += joint.Damping * body.Ratio * body.Ratio
 		m.Nominal[m.Coulomb(body.Joint)] += joint.Friction * math.Abs(body.Ratio)
+		m.Nominal[m.Rotor(body.Joint)] += joint.Armature * body.Ratio * body.Ratio
+	}
+	if err := m.readDrives(); err != nil {
+		return nil, err
 	}
 	return m, m.checkInertia()
 }
@@ -162,8 +171,12 @@ func (m *Model) grow(part Part, body int, locked []string) error {
 				child.Frame, child.Locked = at.Then(axis.Inverse()), true
 			} else {
 				child, owner = Part{Link: joint.Child, Frame: axis.Inverse()}, len(m.Bodies)
-				if m.Bodies = append(m.Bodies, moving); leader == joint {
-					m.Joints = append(m.Joints, Joint{joint.Name, joint.Type == "continuous", moving.Prismatic, joint.Lower, joint.Upper, joint.Effort, joint.Speed})
+				m.Bodies = append(m.Bodies, moving)
+				if leader == joint {
+					m.Joints = append(m.Joints, Joint{
+						Name: joint.Name, Continuous: joint.Type == "continuous", Prismatic: moving.Prismatic,
+						Lower: joint.SoftLower, Upper: joint.SoftUpper, Effort: joint.Effort, Speed: joint.Speed,
+					})
 				}
 			}
 		}
@@ -185,32 +198,6 @@ func (b *Body) place(q float64, f *geom.Frame) {
 	s, c := math.Sincos(q)
 	turn := func(row geom.Vec) geom.Vec { return geom.Vec{X: c*row.X + s*row.Y, Y: c*row.Y - s*row.X, Z: row.Z} }
 	f.Rotation.X, f.Rotation.Y, f.Rotation.Z, f.Origin = turn(r.X), turn(r.Y), turn(r.Z), b.Rest.Origin
-}
-
-// checkInertia refuses a joint that can accelerate without moving any mass.
-func (m *Model) checkInertia() error {
-	n := len(m.Joints)
-	d, mass, q := NewDynamics(m), make([]float64, n*n), m.Home()
-	for j := range q {
-		q[j] += 0.1 + 0.01*float64(j) // off any singular pose
-	}
-	d.Pose(q)
-	d.Mass(m.Nominal, mass)
-	bad := -1
-	for j := n - 1; j >= 0 && bad < 0; j-- {
-		if !(mass[j*n+j] > 1e-14) {
-			bad = j
-		}
-	}
-	if bad < 0 {
-		bad = Factor(mass, n)
-	}
-	if bad < 0 {
-		return nil
-	}
-	joint := m.Description.Joints[m.Joints[bad].Name]
-	return fmt.Errorf("%s:%d: link %q has no inertia about its joint %q; give it an <inertial> with a mass and an inertia, or lock the joint with robot.locked",
-		m.Description.File, joint.Child.Line, joint.Child.Name, joint.Name)
 }
 
 // Names lists the controlled joints.
@@ -269,7 +256,8 @@ func (m *Model) Find(link string) (int, Part, error) {
 			deepest = b
 		}
 		for _, part := range body.Parts {
-			if names = append(names, part.Link.Name); part.Link.Name == link {
+			names = append(names, part.Link.Name)
+			if part.Link.Name == link {
 				return b, part, nil
 			}
 		}
@@ -293,25 +281,4 @@ func (m *Model) KinematicsHash() string {
 		_, _ = fmt.Fprintln(digest, b.Name, b.Parent, b.Joint, b.Ratio, b.Offset, b.Prismatic, round(b.Rest.Origin), round(r.X), round(r.Y), round(r.Z))
 	}
 	return fmt.Sprintf("%x", digest.Sum(nil))
-}
-
-// Rewrite returns the URDF with other parameters. Each body's mass goes to its
-// moving link; only links behind a locked joint keep their own.
-func (m *Model) Rewrite(theta Parameters) string {
-	links, joints := map[string]urdf.Inertial{}, map[string]urdf.Friction{}
-	for b, body := range m.Bodies {
-		own := *theta.Body(b)
-		for _, part := range body.Parts[1:] {
-			if part.Locked {
-				own.Add(-1, NewInertia(part.Link.Inertial, part.Frame))
-			} else {
-				links[part.Link.Name] = urdf.Inertial{}
-			}
-		}
-		links[body.Parts[0].Link.Name], joints[body.Name] = own.Inertial(body.Parts[0].Frame), urdf.Friction{}
-	}
-	for j, joint := range m.Joints {
-		joints[joint.Name] = urdf.Friction{Damping: theta[m.Viscous(j)], Coulomb: theta[m.Coulomb(j)], Rotor: theta[m.Rotor(j)]}
-	}
-	return m.Description.Rewrite(links, joints)
 }

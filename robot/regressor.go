@@ -1,12 +1,6 @@
 package robot
 
-import (
-	"math"
-	"math/rand/v2"
-	"slices"
-
-	"gonum.org/v1/gonum/floats"
-)
+import "gonum.org/v1/gonum/floats"
 
 // carry expresses the joint axis of body top, and if wanted its rate of change, in
 // body b. Called for b = top, top+1, …, it reports whether that joint moves b.
@@ -15,7 +9,10 @@ func (d *Dynamics) carry(top, b int, withRate bool) bool {
 	if b == top {
 		s.axis, s.below = d.Bodies[b].axis(), true
 		s.axisRate = s.velocity.cross(&s.axis)
-	} else if s.below = parent >= top && d.state[parent].below; s.below {
+		return true
+	}
+	s.below = parent >= top && d.state[parent].below
+	if s.below {
 		from := &d.state[parent]
 		s.axis.angular, s.axis.linear = toChild(&s.frame, from.axis.angular, from.axis.linear)
 		if withRate {
@@ -103,76 +100,4 @@ func (l *Balance) AddRows(rows []float64, s float64) {
 		rows[j*width+d.Rotor(j)] += s * l.v[j]
 		rows[j*width+d.Viscous(j)] += s * l.q[j]
 	}
-}
-
-// Base is a smallest set of parameters that decides the dynamics:
-// Y·θ = Y[:, Columns]·(Fold·θ) at every state.
-type Base struct {
-	Columns []int
-	Fold    [][]float64
-}
-
-// BaseTolerance is the relative size below which a column of the regressor counts as
-// a combination of others. It lies far above rounding, and below any rounded angle in a URDF.
-const BaseTolerance = 1e-9
-
-// NewBase finds the base parameters by Gram-Schmidt on the regressor at random states.
-func NewBase(m *Model) *Base {
-	n, width := len(m.Joints), len(m.Nominal)
-	d, random := NewDynamics(m), rand.New(rand.NewPCG(1, 1))
-	const states = 60
-	columns := make([][]float64, width)
-	y, x := make([]float64, n*width), make([]float64, 3*n)
-	for range states {
-		for i := range x {
-			x[i] = 6*random.Float64() - 3
-		}
-		d.Pose(x[:n])
-		d.Regressor(x[n:2*n], x[2*n:], y)
-		for j := range n {
-			y[j*width+m.Coulomb(j)] = math.Copysign(1, x[n+j])
-			for c := range columns {
-				columns[c] = append(columns[c], y[j*width+c])
-			}
-		}
-	}
-	scale := math.Sqrt(states) * Gravity
-	base := &Base{}
-	// Clearly independent columns go first, so that Fold has no huge entries.
-	for _, threshold := range []float64{1e-3, BaseTolerance} {
-		for c := range columns {
-			if norm := floats.Norm(columns[c], 2); norm > threshold*scale {
-				unit := floats.ScaleTo(make([]float64, states*n), 1/norm, columns[c])
-				shares := make([]float64, width)
-				for other := range columns {
-					shares[other] = floats.Dot(unit, columns[other])
-					floats.AddScaled(columns[other], -shares[other], unit)
-				}
-				base.Columns, base.Fold = append(base.Columns, c), append(base.Fold, shares)
-			}
-		}
-	}
-	for i, c := range slices.Backward(base.Columns) {
-		floats.Scale(1/base.Fold[i][c], base.Fold[i])
-		for k := range i {
-			floats.AddScaled(base.Fold[k], -base.Fold[k][c], base.Fold[i])
-		}
-	}
-	return base
-}
-
-// Pick copies the base columns of one regressor row.
-func (b *Base) Pick(to, row []float64) {
-	for i, c := range b.Columns {
-		to[i] = row[c]
-	}
-}
-
-// Of returns the base parameters of θ.
-func (b *Base) Of(theta Parameters) []float64 {
-	folded := make([]float64, len(b.Fold))
-	for i, row := range b.Fold {
-		folded[i] = floats.Dot(row, theta)
-	}
-	return folded
 }

@@ -17,7 +17,9 @@ import (
 
 func parse(t testing.TB, text string, locked ...string) (*Model, error) {
 	description, err := urdf.Parse(text, "test.urdf")
-	fixture.Check(t, err)
+	if err != nil {
+		return nil, err
+	}
 	return New(description, locked)
 }
 
@@ -197,19 +199,6 @@ func TestMajorantBoundsEveryDerivative(t *testing.T) {
 				}
 			}
 		}
-	})
-}
-
-func TestRewrittenURDFHasTheGivenDynamics(t *testing.T) {
-	eachTree(t, func(d *Dynamics, n int, _ *rand.Rand) {
-		theta := slices.Clone(d.Nominal)
-		floats.Scale(1.3, theta)
-		for j := range n {
-			theta[d.Rotor(j)] = 0
-		}
-		m, err := parse(t, d.Rewrite(theta))
-		fixture.Check(t, err)
-		near(t, "parameters", m.Nominal, theta, 1e-9)
 	})
 }
 

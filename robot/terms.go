@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // JointMotion is all that a joint's terms depend on. Load is the rigid-body torque that Inverse predicts.
@@ -141,8 +142,17 @@ func (d *Drive) Change(kind TermKind, low, high, step JointMotion) (torque float
 	return torque
 }
 
-// Trimmed returns the drive without the constants that none of its terms uses.
-func (d *Drive) Trimmed() Drive {
+// Trim returns the drives without the constants that none of their terms use, or nil if they have no term.
+func Trim(drives []Drive) (trimmed []Drive) {
+	if slices.ContainsFunc(drives, func(d Drive) bool { return d.Weights != Weights{} }) {
+		for _, drive := range drives {
+			trimmed = append(trimmed, drive.trimmed())
+		}
+	}
+	return trimmed
+}
+
+func (d *Drive) trimmed() Drive {
 	var uses Uses
 	for i, weight := range d.Weights {
 		if weight != 0 {

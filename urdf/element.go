@@ -13,7 +13,11 @@ import (
 	"pss_control/internal/geom"
 )
 
-const maxNesting = 100
+const (
+	maxNesting = 100
+	// shortest is the length below which an axis or a quaternion has no direction.
+	shortest = 1e-9
+)
 
 // element is an XML element with its place in the text.
 type element struct {
@@ -53,13 +57,20 @@ func (p *parser) document(text string) *element {
 		case xml.StartElement:
 			e := &element{name: t.Name.Local, attributes: map[string]string{}, line: line, start: start, content: int(decoder.InputOffset())}
 			for _, a := range t.Attr {
-				e.attributes[a.Name.Local] = a.Value
+				switch {
+				case a.Name.Space == "xmlns" || a.Name.Local == "xmlns":
+				case a.Name.Space == "":
+					e.attributes[a.Name.Local] = a.Value
+				default: // a vendor's attribute must not pass for URDF's own
+					e.attributes[a.Name.Space+":"+a.Name.Local] = a.Value
+				}
 			}
 			if strings.Contains(t.Name.Space, "xacro") {
 				p.unexpanded(e)
 			}
 			top.children = append(top.children, e)
-			if open = append(open, e); len(open) > maxNesting {
+			open = append(open, e)
+			if len(open) > maxNesting {
 				p.fail(e, "elements are nested deeper than the limit of %d", maxNesting)
 			}
 		case xml.EndElement:
@@ -90,8 +101,9 @@ func (e *element) text(attribute string) string {
 
 // parser keeps the first error, so that reading code need not check each step.
 type parser struct {
-	file string
-	err  error
+	file    string
+	err     error
+	skipped []string // what might bear on the dynamics and is not read
 }
 
 func (p *parser) fail(at *element, format string, args ...any) {
@@ -135,5 +147,18 @@ func (p *parser) vector(e *element, attribute string, v geom.Vec) geom.Vec {
 
 func (p *parser) origin(e *element) geom.Frame {
 	origin := e.child("origin")
-	return geom.Frame{Rotation: geom.RollPitchYaw(p.vector(origin, "rpy", geom.Vec{})), Origin: p.vector(origin, "xyz", geom.Vec{})}
+	frame := geom.Frame{Rotation: geom.RollPitchYaw(p.vector(origin, "rpy", geom.Vec{})), Origin: p.vector(origin, "xyz", geom.Vec{})}
+	if origin.text("quat_xyzw") == "" {
+		return frame
+	}
+	var axis geom.Vec
+	var w float64
+	p.numbers(origin, "quat_xyzw", &axis.X, &axis.Y, &axis.Z, &w)
+	if origin.text("rpy") != "" {
+		p.fail(origin, "an <origin> has both rpy and quat_xyzw; remove one")
+	} else if math.Hypot(axis.Norm(), w) < shortest {
+		p.fail(origin, "quat_xyzw is zero, which is no rotation; the identity is 0 0 0 1")
+	}
+	frame.Rotation = geom.Quaternion(axis, w)
+	return frame
 }

@@ -6,20 +6,33 @@ import (
 	"strings"
 )
 
-// Friction is what a joint's <dynamics> holds. URDF has no field for Rotor, which becomes a comment.
-type Friction struct{ Damping, Coulomb, Rotor float64 }
+// Dynamics is what a joint's <dynamics> and <pss_drive> hold.
+type Dynamics struct {
+	Damping, Coulomb float64
+	Drive            []Quantity
+}
+
+// Changes are new values for links and joints, by name, and for the robot's own <pss_drive>.
+type Changes struct {
+	Links  map[string]Inertial
+	Joints map[string]Dynamics
+	Drive  []Quantity
+}
 
 type edit struct {
 	start, end int
 	text       string
 }
 
-// Rewrite returns the description with those links' <inertial> and those joints'
-// <dynamics> replaced. All other text stays as it is.
-func (r *Robot) Rewrite(links map[string]Inertial, joints map[string]Friction) string {
-	var edits []edit
-	for name, body := range links {
-		if link := r.Links[name]; body.Mass > 0 || link.element.child("inertial") != nil {
+// Rewrite returns the description with the changes. All other text stays as it is.
+func (r *Robot) Rewrite(changes Changes) string {
+	edits := r.remove(r.element, driveElement)
+	if len(changes.Drive) > 0 {
+		edits = []edit{r.replace(r.element, driveElement, driveText(changes.Drive))}
+	}
+	for name, body := range changes.Links {
+		link := r.Links[name]
+		if body.Mass > 0 || link.element.child("inertial") != nil {
 			c, i := body.Centre, body.Inertia
 			edits = append(edits, r.replace(link.element, "inertial", fmt.Sprintf(
 				"<inertial>\n      <origin xyz=\"%.12g %.12g %.12g\" rpy=\"0 0 0\"/>\n      <mass value=\"%.12g\"/>\n"+
@@ -27,11 +40,15 @@ func (r *Robot) Rewrite(links map[string]Inertial, joints map[string]Friction) s
 				c.X, c.Y, c.Z, body.Mass, i.X.X, i.X.Y, i.X.Z, i.Y.Y, i.Y.Z, i.Z.Z)))
 		}
 	}
-	for name, f := range joints {
-		edits = append(edits, r.replace(r.Joints[name].element, "dynamics", fmt.Sprintf(
-			"<dynamics damping=\"%.12g\" friction=\"%.12g\"/> <!-- rotor inertia %.6g -->", f.Damping, f.Coulomb, f.Rotor)))
+	for name, d := range changes.Joints {
+		joint := r.Joints[name].element
+		text := fmt.Sprintf(`<dynamics damping="%.12g" friction="%.12g"/>`, d.Damping, d.Coulomb)
+		if len(d.Drive) > 0 {
+			text += "\n    " + driveText(d.Drive)
+		}
+		edits = append(append(edits, r.replace(joint, "dynamics", text)), r.remove(joint, driveElement)...)
 	}
-	slices.SortFunc(edits, func(a, b edit) int { return a.start - b.start })
+	slices.SortStableFunc(edits, func(a, b edit) int { return a.start - b.start })
 	var out strings.Builder
 	at := 0
 	for _, e := range edits {
@@ -39,6 +56,14 @@ func (r *Robot) Rewrite(links map[string]Inertial, joints map[string]Friction) s
 		at = e.end
 	}
 	return out.String() + r.Text[at:]
+}
+
+func (r *Robot) remove(parent *element, name string) []edit {
+	old := parent.child(name)
+	if old == nil {
+		return nil
+	}
+	return []edit{{len(strings.TrimRight(r.Text[:old.start], " \t\r\n")), old.end, ""}}
 }
 
 func (r *Robot) replace(parent *element, name, text string) edit {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/mat"
+
 	"pss_control/internal/geom"
 	"pss_control/internal/suggest"
 	"pss_control/internal/textfile"
@@ -22,6 +24,8 @@ const (
 	maxLinks     = 2000
 	// unlimited is where exporters' stand-ins for infinity, such as 1e16, begin.
 	unlimited = 1e9
+	// roundedDigits is the share by which typed moments of a rod or a disc may miss their limit.
+	roundedDigits = 0.01
 )
 
 // Robot is a tree of links.
@@ -31,6 +35,14 @@ type Robot struct {
 	Root       *Link
 	Links      map[string]*Link
 	Joints     map[string]*Joint
+	Drive      []Quantity // about all joints
+	Notes      []string   // what was mended or left unread
+	element    *element
+}
+
+// Note adds to the notes.
+func (r *Robot) Note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
 // Inertial is a rigid body's mass, in its link's frame.
@@ -44,6 +56,7 @@ type Inertial struct {
 type Link struct {
 	Name string
 	Inertial
+	Guessed  bool     // the file has no inertial data, and these stand in
 	Children []*Joint // sorted by name
 	Line     int
 	element  *element
@@ -56,7 +69,9 @@ type Joint struct {
 	Origin                      geom.Frame
 	Axis                        geom.Vec // unit length
 	Lower, Upper, Effort, Speed float64
-	Damping, Friction           float64
+	SoftLower, SoftUpper        float64 // the range, narrowed by any <safety_controller>
+	Damping, Friction, Armature float64
+	Drive                       []Quantity
 	Mimic                       string // position = Multiplier·(that joint's) + Offset
 	Multiplier, Offset          float64
 	Line                        int
@@ -85,7 +100,7 @@ func Parse(text, file string) (*Robot, error) {
 	if root == nil {
 		return nil, fmt.Errorf("%s: no <robot> element; give a URDF file (SDF and MJCF are not read)", file)
 	}
-	r := &Robot{Name: root.text("name"), File: file, Text: text, Links: map[string]*Link{}, Joints: map[string]*Joint{}}
+	r := &Robot{Name: root.text("name"), File: file, Text: text, Links: map[string]*Link{}, Joints: map[string]*Joint{}, element: root}
 	for _, e := range root.children {
 		if e.name == "link" {
 			p.link(r, e)
@@ -98,6 +113,16 @@ func Parse(text, file string) (*Robot, error) {
 		}
 	}
 	p.findRoot(r, root, parents)
+	r.Drive = p.drive(root)
+	for _, e := range root.children {
+		p.audit(e)
+		if e.name == "transmission" {
+			p.transmission(r, e)
+		}
+	}
+	if p.skipped != nil {
+		r.Note("%s: not read, so no part of the model: %s", file, strings.Join(p.skipped, ", "))
+	}
 	return r, p.err
 }
 
@@ -113,7 +138,8 @@ func (p *parser) name(e *element, taken bool) string {
 
 func (p *parser) link(r *Robot, e *element) {
 	link := &Link{Name: p.name(e, r.Links[e.text("name")] != nil), Line: e.line, element: e}
-	if r.Links[link.Name] = link; len(r.Links) > maxLinks {
+	r.Links[link.Name] = link
+	if len(r.Links) > maxLinks {
 		p.fail(e, "more links than the limit of %d", maxLinks)
 	}
 	inertial := e.child("inertial")
@@ -121,10 +147,30 @@ func (p *parser) link(r *Robot, e *element) {
 	xy, xz, yz := p.number(tensor, "ixy", 0), p.number(tensor, "ixz", 0), p.number(tensor, "iyz", 0)
 	xx, yy, zz := p.number(tensor, "ixx", 0), p.number(tensor, "iyy", 0), p.number(tensor, "izz", 0)
 	link.Mass, link.Centre = p.number(inertial.child("mass"), "value", 0), frame.Origin
-	link.Inertia = frame.Rotation.Conjugate(geom.Mat{X: geom.Vec{X: xx, Y: xy, Z: xz}, Y: geom.Vec{X: xy, Y: yy, Z: yz}, Z: geom.Vec{X: xz, Y: yz, Z: zz}})
-	if min(link.Mass, xx, yy, zz) < 0 {
-		p.fail(inertial, "link %q has a negative mass or moment of inertia; correct its <inertial>", link.Name)
+	if link.Mass < 0 {
+		p.fail(inertial, "link %q has a negative mass; correct its <inertial>", link.Name)
 	}
+	inertia := geom.Mat{X: geom.Vec{X: xx, Y: xy, Z: xz}, Y: geom.Vec{X: xy, Y: yy, Z: yz}, Z: geom.Vec{X: xz, Y: yz, Z: zz}}
+	moments := principal(inertia)
+	slack := roundedDigits * math.Abs(moments[2])
+	if moments[0] < -slack {
+		r.Note("%s:%d: link %q has a negative moment of inertia, which is raised to zero", r.File, e.line, link.Name)
+		inertia = geom.Sum(inertia, -moments[0], geom.Diagonal(1))
+	} else if moments[0]+moments[1] < moments[2]-slack {
+		r.Note("%s:%d: link %q has an inertia that no body can have: one moment exceeds the sum of the others", r.File, e.line, link.Name)
+	}
+	link.Inertia = frame.Rotation.Conjugate(inertia)
+}
+
+// principal returns the principal moments in rising order.
+func principal(inertia geom.Mat) []float64 {
+	x, y, z := inertia.X.Array(), inertia.Y.Array(), inertia.Z.Array()
+	tensor := mat.NewSymDense(3, slices.Concat(x[:], y[:], z[:]))
+	var eigen mat.EigenSym
+	if !(mat.Norm(tensor, 1) < unlimited*unlimited) || !eigen.Factorize(tensor, false) {
+		return make([]float64, 3)
+	}
+	return eigen.Values(nil)
 }
 
 func (p *parser) end(r *Robot, joint *element, role string) *Link {
@@ -155,19 +201,25 @@ func (p *parser) joint(r *Robot, e *element, parents map[*Link]string) {
 	}
 	r.Joints[j.Name], parents[j.Child] = j, j.Name
 	at, _ := slices.BinarySearchFunc(parent.Children, j.Name, func(a *Joint, name string) int { return strings.Compare(a.Name, name) })
-	if parent.Children = slices.Insert(parent.Children, at, j); j.Type == "fixed" {
+	parent.Children = slices.Insert(parent.Children, at, j)
+	if j.Type == "fixed" {
 		return
 	}
 	axis := p.vector(e.child("axis"), "xyz", geom.Vec{X: 1})
-	if axis.Norm() < 1e-9 {
+	if axis.Norm() < shortest {
 		p.fail(e, "joint %q has a zero axis; give the direction in which it moves", j.Name)
 	}
 	j.Axis = axis.Scale(1 / axis.Norm())
 	p.limits(j, e.child("limit"))
-	j.Damping, j.Friction = p.number(e.child("dynamics"), "damping", 0), p.number(e.child("dynamics"), "friction", 0)
-	if min(j.Damping, j.Friction) < 0 {
-		p.fail(e, "joint %q has negative damping or friction; correct its <dynamics>", j.Name)
+	p.softLimits(r, j, e.child("safety_controller"))
+	dynamics := func(attribute string) float64 {
+		value := p.number(e.child("dynamics"), attribute, 0)
+		if value < 0 {
+			r.Note("%s:%d: joint %q, which moves link %q, has negative %s, which counts as none", r.File, e.line, j.Name, j.Child.Name, attribute)
+		}
+		return max(value, 0)
 	}
+	j.Damping, j.Friction, j.Armature, j.Drive = dynamics("damping"), dynamics("friction"), dynamics("armature"), p.drive(e)
 	mimic := e.child("mimic")
 	j.Mimic, j.Multiplier, j.Offset = mimic.text("joint"), p.number(mimic, "multiplier", 1), p.number(mimic, "offset", 0)
 }
@@ -185,6 +237,23 @@ func (p *parser) limits(j *Joint, limit *element) {
 		j.Lower, j.Upper = math.Inf(-1), math.Inf(1)
 	} else if j.Lower > j.Upper {
 		p.fail(limit, "joint %q has its lower limit above its upper limit; swap them", j.Name)
+	}
+}
+
+func (p *parser) softLimits(r *Robot, j *Joint, safety *element) {
+	j.SoftLower, j.SoftUpper = j.Lower, j.Upper
+	lower, upper := p.number(safety, "soft_lower_limit", j.Lower), p.number(safety, "soft_upper_limit", j.Upper)
+	if lower == upper || upper-lower > unlimited { // exporters' ways to state none
+		return
+	}
+	lower, upper = max(lower, j.Lower), min(upper, j.Upper)
+	switch {
+	case j.Type == "continuous":
+		r.Note("%s:%d: joint %q is continuous, so its soft limits do not count; make it revolute if they should", r.File, safety.line, j.Name)
+	case lower >= upper:
+		p.fail(safety, "joint %q has no range inside both its soft limits and its <limit>; correct one of them", j.Name)
+	default:
+		j.SoftLower, j.SoftUpper = lower, upper
 	}
 }
 

@@ -24,6 +24,9 @@ func modelCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		for _, note := range m.Notes() {
+			say(command.ErrOrStderr(), "note: %s", note)
+		}
 		n, out := len(m.Joints), command.OutOrStdout()
 		for flag, values := range map[string]*[]float64{"position": position, "velocity": velocity} {
 			if !flags.Changed(flag) {
@@ -43,6 +46,7 @@ func modelCommand() *cobra.Command {
 		}
 		say(out, "%s: %d controlled joints, %d parameters that motion can show\n", args[0], n, len(robot.NewBase(m).Columns))
 		printTable(out, describeJoints(m))
+		printTable(out, describeDrives(m))
 		rows := []string{"\njoint\tbias\tmass matrix"}
 		for j, name := range m.Names() {
 			rows = append(rows, fmt.Sprintf("%s\t%.6g\t%s", name, bias[j], strings.Join(strings.Fields(strings.Trim(fmt.Sprintf("%.6g", matrix[j]), "[]")), "\t")))
@@ -71,10 +75,23 @@ func describeJoints(m *robot.Model) []string {
 		for _, part := range body.Parts {
 			links = append(links, part.Link.Name)
 		}
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%.4g\t%.4g\t%.4g\t%s", joint.Name, kind, stated(joint.Lower, joint.Upper), stated(joint.Effort), stated(joint.Speed),
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%.4g\t%.4g\t%.4g\t%s", joint.Name, kind, stated(joint.SoftLower, joint.SoftUpper), stated(joint.Effort), stated(joint.Speed),
 			joint.Damping, joint.Friction, m.Nominal.Body(b).Mass(), strings.Join(links, ", ")))
 	}
 	return rows
+}
+
+// describeDrives lists the rotor inertias and joint terms that the URDF states.
+func describeDrives(m *robot.Model) (rows []string) {
+	for j, name := range m.Names() {
+		for _, q := range m.Quantities(m.Stated(), j) {
+			rows = append(rows, fmt.Sprintf("%s\t%s\t%.4g\t%s", name, q.Name, q.Value, q.Unit))
+		}
+	}
+	if rows == nil {
+		return nil
+	}
+	return append([]string{"\njoint\tterm\tvalue\tunit"}, rows...)
 }
 
 func parametersCommand() *cobra.Command {

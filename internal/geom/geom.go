@@ -97,6 +97,13 @@ func RollPitchYaw(angles Vec) Mat {
 	}
 }
 
+// Quaternion returns the rotation of the quaternion with that vector part and scalar part, of any length but zero.
+func Quaternion(v Vec, w float64) Mat {
+	scale := 2 / (v.Dot(v) + w*w)
+	cross := Mat{Vec{0, -v.Z, v.Y}, Vec{v.Z, 0, -v.X}, Vec{-v.Y, v.X, 0}}
+	return Sum(Sum(Diagonal(1), scale*w, cross), scale, cross.Mul(cross))
+}
+
 // AlignZ returns a rotation that takes z to the unit vector axis. It is exact for coordinate axes.
 func AlignZ(axis Vec) Mat {
 	other := Vec{Y: 1}
