@@ -15,14 +15,16 @@ import (
 
 // layers lists the packages from the bottom up. One may import only those in earlier rows.
 var layers = [][]string{
-	{"urdf", "trace", "msgs", "config"}, {"robot", "recording"}, {"control", "plant"}, {"learner", "certifier"},
-	{"experiment"}, {"report"}, {"result"}, {"nodes"}, {"cmd"},
+	{"urdf", "trace", "msgs", "config"}, {"robot", "recording"}, {"control", "plant", "logcheck"},
+	{"learner", "certifier"}, {"commission"}, {"experiment"}, {"report"}, {"result"}, {"nodes"}, {"cmd"},
 }
 
-var mathematics = []string{"robot", "control", "learner", "certifier"}
+var mathematics = []string{"robot", "control", "learner", "certifier", "commission"}
 
 // simulators are the only files that may know the true robot.
-var simulators = []string{"plant/", "config/", "nodes/simulator.go", "nodes/simulate.go", "cmd/pss/flags.go"}
+var simulators = []string{
+	"plant/", "config/", "nodes/simulator.go", "nodes/simulate.go", "cmd/pss/flags.go", "cmd/pss-rig/",
+}
 
 func layer(name string) int {
 	return slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, name) })

@@ -20,6 +20,12 @@ const (
 	KindRecording = "recording"
 	// KindCheck is a motion that did not train, under the final gains. It checks a validated bound.
 	KindCheck = "check"
+	// KindTraining is a real robot's episode. It follows a motion of its own, near the reference.
+	KindTraining = "training"
+	// KindGains finds the gains on the robot, or tries the given ones. It leaves no samples.
+	KindGains = "gains"
+	// KindRecheck begins a deployment, and shows whether this is still the same robot.
+	KindRecheck = "recheck"
 )
 
 // How a run can end.

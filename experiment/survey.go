@@ -16,7 +16,7 @@ import (
 
 // Reading returns the options for reading recordings of any robot. Topics left at their defaults are searched for.
 func Reading(c *config.Config) recording.Options {
-	o, defaults := recording.Options{CommandOrder: c.Rig.CommandOrder}, config.Default().Rig
+	o, defaults := recording.Options{CommandOrder: c.Rig.CommandOrder, Log: c.Log}, config.Default().Rig
 	if c.Rig.StateTopic != defaults.StateTopic {
 		o.StateTopic = c.Rig.StateTopic
 	}

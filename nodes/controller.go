@@ -16,6 +16,8 @@ import (
 	"pss_control/urdf"
 )
 
+const statusPeriod = 100 * time.Millisecond
+
 // The controller's states.
 const (
 	waiting     = "waiting"  // for the model or the reference
@@ -84,7 +86,7 @@ func newController(n node) (*controller, error) {
 		c.connect()
 	}
 	c.Serve("pss/start", c.arm)
-	c.Every(100*time.Millisecond, c.report)
+	c.Every(statusPeriod, c.report)
 	c.diagnostics(c.diagnose)
 	if n.config.Result.Deploy != "" {
 		return c, c.build(n.config)

@@ -82,7 +82,7 @@ func (f *follower) samples(lossy bool, use func(*msgs.Samples)) {
 	if lossy {
 		topic.QoS.BestEffort, topic.QoS.Latched = true, false
 	}
-	receive(f, topic, func(m *msgs.Samples) string { return m.Run }, use)
+	receive(f, topic, (*msgs.Samples).Experiment, use)
 }
 
 // record adds a batch to the log, and reports whether it was new and whether it ended a run.

@@ -140,10 +140,14 @@ func (l *listener) replay() error {
 	if err != nil {
 		return err
 	}
+	data, err = data.Certain() // a batch cannot mark a torque as guessed
+	if err != nil {
+		return err
+	}
 	for _, note := range notes {
 		l.Log(bus.Warn, note)
 	}
-	m := &msgs.Samples{Run: l.setup.Run, Number: 1, Kind: experiment.KindRecording}
+	m := &msgs.Samples{Run: recording.SamplesRun(l.setup.Run, data.Provenance), Number: 1, Kind: experiment.KindRecording}
 	flush := func() {
 		l.publish(m)
 		*m = msgs.Samples{Run: m.Run, Number: 1, Kind: m.Kind, Sequence: m.Sequence + uint64(len(m.Stamp))}

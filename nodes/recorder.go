@@ -15,6 +15,7 @@ import (
 	"pss_control/recording"
 	"pss_control/result"
 	"pss_control/robot"
+	"pss_control/trace"
 )
 
 // recorder writes the bag as the run goes, and the result directory at its end.
@@ -96,6 +97,9 @@ func (r *recorder) onSamples(m *msgs.Samples) {
 		r.fail(r.open())
 	}
 	state, command := msgs.JointState{Name: r.x.Model.Names()}, msgs.Float64MultiArray{Data: make([]float64, n)}
+	if provenance, _ := recording.ProvenanceOf(m); provenance.Origin == trace.Simulator {
+		state.FrameID = msgs.SimulatorFrame
+	}
 	drive, torque := robot.NewDynamics(r.x.Model), make([]float64, n)
 	for k := 0; k < len(m.Stamp) && !r.finished; k++ {
 		state.Stamp, state.Position, state.Velocity = m.Stamp[k], m.Position[k*n:(k+1)*n], m.Velocity[k*n:(k+1)*n]

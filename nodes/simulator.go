@@ -76,6 +76,7 @@ func newSimulator(n node) (*simulator, error) {
 		}
 		joints := len(nominal.Joints)
 		s.state = msgs.JointState{Name: nominal.Names(), Position: make([]float64, joints), Velocity: make([]float64, joints)}
+		s.state.FrameID = msgs.SimulatorFrame
 		s.command = make([]float64, joints)
 		return nil
 	})

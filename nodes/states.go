@@ -13,6 +13,7 @@ import (
 	"pss_control/msgs"
 	"pss_control/nodes/bus"
 	"pss_control/robot"
+	"pss_control/trace"
 )
 
 const (
@@ -60,9 +61,10 @@ type states struct {
 	stamp  int64
 	heard  time.Duration
 	valid  bool
-	broken bool    // a message was set aside since the caller last cleared this
-	period float64 // smoothed, s
-	age    int64   // of the latest state on arrival, ns
+	broken bool         // a message was set aside since the caller last cleared this
+	period float64      // smoothed, s
+	origin trace.Origin // what the states' mark says
+	age    int64        // of the latest state on arrival, ns
 
 	position, velocity []float64
 	anchored, measured bool // there is a previous position; its velocity came from the sensor
@@ -163,10 +165,19 @@ func (s *states) accept(m *msgs.JointState) (bool, *fault) {
 	late := time.Duration(s.age-s.offset) > s.timeout
 	usable := !late && (hasVelocity || s.anchored && h <= s.timeout.Seconds())
 	s.keep(h, hasVelocity)
+	s.origin = originOf(m)
 	if s.stamp, s.odd, s.anchored, s.measured, s.broken = stamp, 0, true, hasVelocity, s.broken || !usable; usable {
 		s.heard, s.valid = s.Steady(), true
 	}
 	return usable, trouble
+}
+
+// originOf takes all but our own simulator for a real robot.
+func originOf(m *msgs.JointState) trace.Origin {
+	if m.FrameID == msgs.SimulatorFrame {
+		return trace.Simulator
+	}
+	return trace.Rig
 }
 
 // unwrap moves each continuous joint to the turn nearest its previous position, and reports whether any joint jumped.

@@ -9,6 +9,8 @@ import (
 	"pss_control/experiment"
 	"pss_control/msgs"
 	"pss_control/nodes/bus"
+	"pss_control/recording"
+	"pss_control/trace"
 )
 
 const (
@@ -175,7 +177,7 @@ func (c *controller) begin(origin int64) {
 	}
 	c.current, c.track = j, track{reference: j.reference, origin: origin}
 	c.law.Use(c.estimatorOf(j))
-	c.batch.begin(c.run, j, origin, len(c.torque))
+	c.batch.begin(recording.SamplesRun(c.run, trace.Provenance{Origin: c.states.origin}), j, origin, len(c.torque))
 	c.enter(running)
 }
 

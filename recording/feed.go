@@ -56,6 +56,9 @@ func (f *Feed) Add(m *msgs.Samples) (fresh bool, err error) {
 	} else if end < run.next || end == run.next && (count > 0 || this == run.last) {
 		return false, nil
 	}
+	if provenance, known := ProvenanceOf(m); known {
+		f.into.From(provenance)
+	}
 	if m.Sequence > run.next {
 		f.Lost += m.Sequence - run.next
 	}

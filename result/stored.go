@@ -88,11 +88,46 @@ func ReadCertificate(directory string) (*certifier.Certificate, error) {
 // ReadHistory reads the runs in a run directory's bag, as the certifier saw them.
 func ReadHistory(directory string, joints int) (experiment.History, error) {
 	log := experiment.NewLog(joints)
-	err := recording.ReadSamples(directory, func(m *msgs.Samples) error {
+	err := readSamples(directory, func(m *msgs.Samples) error {
 		_, _, err := log.Add(m)
 		return err
 	})
 	return log.History, err
+}
+
+// Origin says where the data of a run directory came from.
+func Origin(directory string) (trace.Origin, error) {
+	origin, enough := trace.Log, errors.New("one batch tells")
+	err := readSamples(directory, func(m *msgs.Samples) error {
+		provenance, _ := recording.ProvenanceOf(m)
+		origin = provenance.Origin
+		return enough
+	})
+	if errors.Is(err, enough) {
+		err = nil
+	}
+	return origin, err
+}
+
+// readSamples visits a run directory's samples. Those of version 1 get their origin from its parameters.
+func readSamples(directory string, visit func(*msgs.Samples) error) error {
+	stored := config.Default()
+	if err := LoadParameters(directory, stored); err != nil {
+		return err
+	}
+	return recording.ReadSamples(directory, func(m *msgs.Samples) error {
+		if _, known := recording.ProvenanceOf(m); known {
+			return visit(m)
+		}
+		origin := trace.Rig
+		if m.Kind == experiment.KindRecording {
+			origin = trace.Log
+		} else if stored.Safety.Simulated {
+			origin = trace.Simulator
+		}
+		m.Run = recording.SamplesRun(m.Run, trace.Provenance{Origin: origin})
+		return visit(m)
+	})
 }
 
 // Deploy builds the experiment of a saved result. The model, controller, command order and assumptions

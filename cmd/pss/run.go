@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,11 +13,14 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/certifier"
+	"pss_control/config"
 	"pss_control/experiment"
 	"pss_control/msgs"
 	"pss_control/nodes"
 	"pss_control/nodes/bus"
 )
+
+const rigHelp = "the robot is this shell `COMMAND`, which prints states and reads torques"
 
 func runCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -29,17 +34,30 @@ func runCommand() *cobra.Command {
 	o.shorthand("estimator", "learning.initial", "start from this estimator.json `FILE`")
 	o.shorthand("episodes", "learning.episodes", "train for `N` episodes (default 5)")
 	o.shorthand("seed", "seed", "seed all randomness with `N` (default 1)")
+	rig := command.Flags().String("rig", "", rigHelp)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		c := offline()
 		if err := o.apply(c); err != nil {
 			return err
 		}
-		if err := o.completeRobot(c); err != nil {
-			return err
-		}
 		p := newProgress(command.OutOrStdout(), command.ErrOrStderr(), c.Learning.Episodes)
-		directory, err := nodes.Simulate(command.Context(), c, p.watch)
-		if p.show(""); err != nil {
+		run := nodes.Rig{Command: *rig, Messages: command.ErrOrStderr(), Watch: p.watch}.Train
+		switch {
+		case !o.changed("rig"):
+			if err := o.completeRobot(c); err != nil {
+				return err
+			}
+			run = func(ctx context.Context, c *config.Config) (string, error) { return nodes.Simulate(ctx, c, p.watch) }
+		case strings.TrimSpace(*rig) == "":
+			return usage(errors.New("--rig: the value is empty"))
+		case o.changed("plant-urdf"):
+			return usage(errors.New("the robot is either --rig or --plant-urdf"))
+		case c.Robot.URDF == "":
+			return usage(errors.New("give the rig's model with --urdf"))
+		}
+		directory, err := run(command.Context(), c)
+		p.show("")
+		if err != nil {
 			return err
 		}
 		_, err = printResult(command.OutOrStdout(), directory)

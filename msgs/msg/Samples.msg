@@ -1,6 +1,6 @@
 # Consecutive control steps. Each array holds one value per joint for each stamp.
 
-string run
+string run  # the experiment, then @ and the source: simulator, rig or log, with +measured_effort if these are no commands
 uint64 sequence  # counts samples from 0, so that a loss shows
 uint32 number  # of the plan or motion
 string kind  # the plan's kind, or motion or recording

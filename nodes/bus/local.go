@@ -25,6 +25,16 @@ type Local struct {
 	queue    []delivery
 	stopped  bool
 	err      error
+
+	// A half of a Driven bus leaves its background work, and messages for the other half, to be collected.
+	handsOver bool
+	outbox    []delivery
+	jobs      []job
+}
+
+type job struct {
+	node       *Endpoint
+	work, done func()
 }
 
 type localTopic struct {
@@ -86,20 +96,34 @@ func (l *Local) Call(name string) (string, error) {
 // Run runs for that much simulated time, or until a node stops the bus. It reports whether one did, and its error.
 func (l *Local) Run(ctx context.Context, duration time.Duration) (stopped bool, err error) {
 	end := l.now + duration
-	for l.drain(); !l.stopped && ctx.Err() == nil && len(l.timers) > 0; l.drain() {
-		next := slices.MinFunc(l.timers, func(a, b *timer) int { return int(min(max(a.due-b.due, -1), 1)) })
-		if next.due > end {
+	l.drain()
+	for !l.stopped && ctx.Err() == nil {
+		next := l.nextTimer()
+		if next == nil || next.due > end {
 			break
 		}
-		if l.now, next.due = next.due, next.due+next.period; !next.node.dead {
+		l.now = next.due
+		next.due += next.period
+		if !next.node.dead {
 			next.tick()
 		}
+		l.drain()
 	}
 	if l.stopped {
 		return true, l.err
 	}
 	l.now = end
 	return false, ctx.Err()
+}
+
+// nextTimer returns the first of the timers that are due soonest, or nil.
+func (l *Local) nextTimer() (next *timer) {
+	for _, t := range l.timers {
+		if next == nil || t.due < next.due {
+			next = t
+		}
+	}
+	return next
 }
 
 func (l *Local) drain() {
@@ -138,11 +162,16 @@ func (e *Endpoint) Publisher(t Topic, typeName string) func([]byte) {
 		if e.dead || len(topic.subscribers) == 0 && !t.QoS.Latched {
 			return
 		}
-		if data = slices.Clone(data); t.QoS.Latched {
+		data = slices.Clone(data)
+		if t.QoS.Latched {
 			topic.kept = append(topic.kept[max(len(topic.kept)+1-t.QoS.Depth, 0):], keptMessage{e, data})
 		}
 		for _, s := range topic.subscribers {
-			e.local.queue = append(e.local.queue, delivery{s, name, data})
+			if s.node.local == e.local {
+				e.local.queue = append(e.local.queue, delivery{s, name, data})
+			} else {
+				e.local.outbox = append(e.local.outbox, delivery{s, name, data})
+			}
 		}
 	}
 }
@@ -170,10 +199,19 @@ func (e *Endpoint) Every(period time.Duration, tick func()) {
 
 // Background implements Bus.
 func (e *Endpoint) Background(work, done func()) {
-	e.local.queue = append(e.local.queue, delivery{subscriber: subscriber{e, func([]byte, int64) {
+	if e.local.handsOver {
+		e.local.jobs = append(e.local.jobs, job{e, work, done})
+		return
+	}
+	e.local.queue = append(e.local.queue, e.call(func() {
 		work()
 		done()
-	}}})
+	}))
+}
+
+// call makes a function one of the node's callbacks.
+func (e *Endpoint) call(f func()) delivery {
+	return delivery{subscriber: subscriber{e, func([]byte, int64) { f() }}}
 }
 
 // NodeName implements Bus.

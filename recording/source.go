@@ -1,0 +1,29 @@
+package recording
+
+import (
+	"strings"
+
+	"pss_control/msgs"
+	"pss_control/trace"
+)
+
+const measuredEffortMark = "+measured_effort"
+
+// SamplesRun returns the Run of an experiment's samples, which carries their provenance.
+func SamplesRun(experiment string, p trace.Provenance) string {
+	source := string(p.Origin)
+	if p.MeasuredEffort {
+		source += measuredEffortMark
+	}
+	return msgs.Sourced(experiment, source)
+}
+
+// ProvenanceOf reads what SamplesRun wrote. The samples of a version 1 result do not say.
+func ProvenanceOf(m *msgs.Samples) (p trace.Provenance, known bool) {
+	source, measured := strings.CutSuffix(m.Source(), measuredEffortMark)
+	switch origin := trace.Origin(source); origin {
+	case trace.Simulator, trace.Rig, trace.Log:
+		return trace.Provenance{Origin: origin, MeasuredEffort: measured}, true
+	}
+	return trace.Provenance{Origin: trace.Log}, false
+}
