@@ -63,6 +63,8 @@ func New(c *config.Config, description *urdf.Robot, reference func(*robot.Model)
 	}
 	if c.Learning.Initial != "" {
 		x.Initial, err = control.LoadEstimator(c.Learning.Initial, m)
+	} else if m.Drives != nil || m.Delay+m.Lag > 0 { // a corrected URDF
+		x.Initial = control.NewEstimator(m)
 	}
 	return x, err
 }
@@ -170,7 +172,7 @@ func (x *Experiment) Timeout() float64 {
 
 // Learner returns the experiment's learner.
 func (x *Experiment) Learner() *learner.Learner {
-	return &learner.Learner{Model: x.Model, Base: x.Base, Settings: x.Settings, Config: x.Config.Learning, Seed: uint64(x.Config.Seed), Assume: x.Config.Assume}
+	return &learner.Learner{Model: x.Model, Base: x.Base, Settings: x.Settings, Config: x.Config.Learning, Seed: uint64(x.Config.Seed)}
 }
 
 // Problem is the claim to be certified for an estimator.
@@ -192,6 +194,7 @@ func (x *Experiment) Start() *control.Estimator {
 // Notes are things about the experiment that its user should know.
 func (x *Experiment) Notes() (notes []string) {
 	s, m := x.Settings, x.Model
+	notes = slices.Concat(m.Notes(), x.Reference.Notes())
 	var derived []string
 	for _, name := range s.Unstated {
 		derived = append(derived, fmt.Sprintf("%g for %q", s.EffortLimit[slices.Index(m.Names(), name)], name))

@@ -143,8 +143,12 @@ func (o *operation) operate(ctx context.Context) (err error) {
 
 // judge ends the job at any fault, since nobody is there to arm the controller again.
 func (o *operation) judge() (done bool, err error) {
-	if _, err := o.Stopped(); err != nil {
+	stopped, err := o.Stopped()
+	if err != nil {
 		return true, err
+	}
+	if stopped && o.closeAt == 0 { // the result is written
+		o.closeAt = o.wire.Steady() + closingHold
 	}
 	if c := o.controller; c.fault.code != "" && (c.state == safe || c.state == disarmed) {
 		return true, &c.fault

@@ -123,7 +123,7 @@ func (r *Result) Write(directory string) error {
 		certificate.Refuse(&certifier.Refusal{Code: certifier.CodeNotTried, Reason: "no proof was attempted for this estimator; run pss certify"})
 	}
 	if r.Fit != nil {
-		corrected = r.Model.Rewrite(r.Fit.Rigid)
+		corrected = r.Fit.URDF
 	}
 	estimator, err1 := r.Estimator.JSON()
 	claim, err2 := certificate.JSON()
