@@ -8,11 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	"pss_control/config"
+	"pss_control/certifier/measured"
+	"pss_control/certifier/paper"
+	"pss_control/certifier/timing"
+	"pss_control/trace"
 )
 
-// Version is the version of certificate.json.
-const Version = 1
+// Version is the version of certificate.json. Version 1 lacks the provenance, Start, Range and Measured.
+const Version = 2
 
 // Bounded reports whether a status comes with a bound that a deployment may rely on.
 func Bounded(status string) bool { return status == Proved || status == Validated }
@@ -25,34 +28,6 @@ const (
 	Refused   = "refused"
 	Withdrawn = "withdrawn"
 )
-
-// The stable names of the reasons for a refusal.
-const (
-	CodeTiming    = "contradicts_timing"
-	CodeNoise     = "contradicts_measurement"
-	CodeModel     = "contradicts_model"
-	CodeTorque    = "contradicts_torque"
-	CodeChanged   = "robot_changed"
-	CodeData      = "too_little_data"
-	CodeGain      = "too_little_gain"
-	CodeEffort    = "effort_limit"
-	CodeFence     = "fence"
-	CodeMismatch  = "other_controller"
-	CodeSize      = "too_many_joints"
-	CodeNumerical = "numerical"
-	CodeTheorem2  = "theorem_2_fails"
-	CodeWithdrawn = "withdrawn"
-	CodeNotTried  = "not_attempted"
-)
-
-// Refusal is why there is no proof, and what to do.
-type Refusal struct{ Code, Reason string }
-
-func (r *Refusal) Error() string { return r.Reason }
-
-func refuse(code, format string, args ...any) *Refusal {
-	return &Refusal{code, fmt.Sprintf(format, args...)}
-}
 
 // Certificate is the content of certificate.json. Arrays are per joint.
 type Certificate struct {
@@ -68,16 +43,40 @@ type Certificate struct {
 	Tip      *Tip      `json:"tip,omitempty"`
 
 	Assumptions map[string]any `json:"assumptions"`
-	Controller  Controller     `json:"controller"`
-	Hashes      Hashes         `json:"hashes"`
-	Data        DataSummary    `json:"data"`
+	// Measured is present where the assumptions are measured allowances.
+	Measured *Measured `json:"measured,omitempty"`
+	// Range, if present, holds the positions and speeds outside which nothing is claimed.
+	Range      []measured.Range `json:"range,omitempty"`
+	Start      *Start           `json:"start,omitempty"`
+	Controller Controller       `json:"controller"`
+	Hashes     Hashes           `json:"hashes"`
+	Data       DataSummary      `json:"data"`
 	// Proposal is a parameter file with assumptions that the data fit, where they contradict the given ones.
 	Proposal string `json:"proposal,omitempty"`
 
-	Stability []Stability `json:"stability,omitempty"`
-	Causes    []Cause     `json:"causes,omitempty"`
-	Funnel    *Funnel     `json:"funnel,omitempty"`
-	Paper     *Analysis   `json:"proposition_1,omitempty"`
+	Stability []Stability     `json:"stability,omitempty"`
+	Causes    []Cause         `json:"causes,omitempty"`
+	Funnel    *Funnel         `json:"funnel,omitempty"`
+	Paper     *paper.Analysis `json:"proposition_1,omitempty"`
+}
+
+// Measured is what a validated bound assumes beyond the parameters in Assumptions.
+type Measured struct {
+	// Factor is by how much the allowances exceed what the data show.
+	Factor float64 `json:"factor"`
+	// FrictionShare is how far friction may be off the model's.
+	FrictionShare float64 `json:"friction_share"`
+	// InertialTorque is the largest |M·q̈| in the data, beyond which the torque's allowance grows in proportion.
+	InertialTorque []float64     `json:"inertial_torque"`
+	Timing         timing.Timing `json:"timing"`
+	// CheckError is the worst error of the check motions, if there were any.
+	CheckError []float64 `json:"check_error,omitempty"`
+}
+
+// Start is how near the reference the robot must be measured before it: in position if AtRest, else as the extent of its V.
+type Start struct {
+	Error  []float64 `json:"error"`
+	AtRest bool      `json:"at_rest"`
 }
 
 // Tip bounds a link origin's distance from its place on the reference.
@@ -91,6 +90,7 @@ type Controller struct {
 	Period      float64   `json:"period"`
 	Kp          []float64 `json:"kp"`
 	Kd          []float64 `json:"kd"`
+	Filter      []float64 `json:"velocity_filter,omitempty"`
 	EffortLimit []float64 `json:"effort_limit"`
 	Learned     bool      `json:"learned"`
 }
@@ -103,11 +103,12 @@ type Hashes struct {
 	Data       string `json:"data"`
 }
 
-// DataSummary says how much data there was.
+// DataSummary says how much data there was, and where from.
 type DataSummary struct {
 	Samples int     `json:"samples"`
 	Period  float64 `json:"period"`
 	Longest float64 `json:"longest_step"`
+	trace.Provenance
 }
 
 // Stability is one joint's CLF, V = ηᵀPη, and its Definition 9: ‖η(t)‖ ≤ β(‖η(0)‖, t) + γ(sup|δ|).
@@ -163,11 +164,15 @@ func Parse(text string) (*Certificate, error) {
 	if err := json.Unmarshal([]byte(text), &c); err != nil {
 		return nil, fmt.Errorf("not a whole certificate.json: %w", err)
 	}
-	if c.Version != Version {
-		return nil, fmt.Errorf("certificate version %d is unknown to this release, which reads version %d", c.Version, Version)
+	if c.Version < 1 || c.Version > Version {
+		return nil, fmt.Errorf("certificate version %d is unknown to this release, which reads up to version %d", c.Version, Version)
 	}
-	if c.Status == Proved && (c.Funnel == nil || len(c.Funnel.Error) != len(c.Joints) || len(c.MaxError) != len(c.Joints)) {
-		return nil, errors.New("the certificate is proved, but has no bound for each joint")
+	n := len(c.Joints)
+	if Bounded(c.Status) && len(c.MaxError) != n || c.Status == Proved && (c.Funnel == nil || len(c.Funnel.Error) != n) {
+		return nil, fmt.Errorf("the certificate is %s, but has no bound for each joint", c.Status)
+	}
+	if c.Start != nil && (len(c.Start.Error) != n || !c.Start.AtRest && len(c.Stability) != n) {
+		return nil, errors.New("the certificate has no start set for each joint")
 	}
 	return &c, nil
 }
@@ -176,30 +181,16 @@ func Parse(text string) (*Certificate, error) {
 func (c *Certificate) Refuse(r *Refusal) {
 	c.Status, c.Code, c.Reason = Refused, r.Code, r.Reason
 	c.Claim, c.MaxError, c.Tip, c.Stability, c.Causes, c.Funnel = "", []float64{}, nil, nil, nil, nil
+	c.Start, c.Remark = nil, ""
 }
 
-// describe lists the assumptions under their parameter names, with the one that follows from them.
-func describe(a config.Assume) map[string]any {
-	c, all := config.Config{Assume: a}, map[string]any{"inertia_floor": inertiaFloor(&a)}
-	for i := range config.Parameters {
-		if name, ok := strings.CutPrefix(config.Parameters[i].Name, "assume."); ok {
-			all[name] = c.Get(&config.Parameters[i])
-		}
-	}
-	return all
-}
-
-// Shortfall says what keeps a proved bound above a target, or returns "" if nothing does.
+// Shortfall says what keeps a bound above a target, or returns "" if nothing does.
 func (c *Certificate) Shortfall(target float64) string {
-	if c.Status != Proved || slices.Max(c.MaxError) <= target {
+	if !Bounded(c.Status) || slices.Max(c.MaxError) <= target {
 		return ""
 	}
 	j := slices.Index(c.MaxError, slices.Max(c.MaxError))
 	largest := slices.MaxFunc(c.Causes, func(a, b Cause) int { return cmp.Compare(a.Share[j], b.Share[j]) })
-	remedy := "more episodes cannot remove that; raise the gains or narrow that assumption"
-	if largest.Name == causeNames[causeUncertainty] || largest.Name == causeNames[causeEstimate] {
-		remedy = "more episodes, or a wider exploration.reach, would lower it"
-	}
-	return fmt.Sprintf("The target of %g was not reached: joint %q is proved to %g, of which %.0f%% is %s; %s",
-		target, c.Joints[j], c.MaxError[j], 100*largest.Share[j]/c.MaxError[j], largest.Name, remedy)
+	return fmt.Sprintf("The target of %g was not reached: joint %q is %s to %g, of which %.0f%% is the %s.",
+		target, c.Joints[j], c.Status, c.MaxError[j], 100*largest.Share[j]/c.MaxError[j], largest.Name)
 }

@@ -3,24 +3,20 @@ package certifier
 import (
 	"context"
 	"errors"
-	"fmt"
-	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
+	"pss_control/certifier/funnel"
+	"pss_control/certifier/measured"
+	"pss_control/certifier/set"
+	"pss_control/certifier/timing"
 	"pss_control/config"
 	"pss_control/control"
 	"pss_control/robot"
 	"pss_control/trace"
 )
 
-const (
-	// MaxJoints is the most that a proof handles. Its time grows with about the sixth power of their number.
-	MaxJoints = 10
-	// funnelPoints is the most entries that a certificate's funnel has.
-	funnelPoints = 500
-)
+// MaxJoints is the most that a proof handles. Its time grows with about the sixth power of their number.
+const MaxJoints = 10
 
 // Problem is a controller on a reference, and what is assumed of the robot.
 type Problem struct {
@@ -34,8 +30,32 @@ type Problem struct {
 	// Fenced says that the controller stops at its fences, and Timeout after how many seconds without a state.
 	Fenced  bool
 	Timeout float64
-	// Diagnose asks which assumptions would fit contradicting data, which takes many times as long as a proof.
+	// Diagnose makes a refusal try remedies, which takes many times as long as a proof.
 	Diagnose bool
+
+	// Stated reports whether the user stated a parameter. Nil means none.
+	Stated func(name string) bool
+	// Trial, if the data are a rig's runs, says which of them set and which check measured allowances.
+	Trial *Trial
+}
+
+// Trial divides the data. WorstError is each joint's largest error in the check motions, or nil without any.
+type Trial struct {
+	Sets, Checks measured.Part
+	WorstError   []float64
+}
+
+// Set is what the robot is taken to be, found once from the data: any robot that
+// fits stated assumptions, or the learned model within measured allowances.
+type Set struct {
+	assume config.Assume
+	timing timing.Timing
+	// ranges, if not nil, are all that the claim covers.
+	ranges []measured.Range
+	fenced bool
+
+	*set.Set // nil for measured allowances
+	learned  *learned
 }
 
 // Provable reports whether the proof covers this kind of controller.
@@ -44,16 +64,17 @@ func (p *Problem) Provable() bool {
 }
 
 // Blank returns a certificate that identifies the problem and claims nothing yet.
-// It also settles the assumed period, where that was left open.
+// It also settles the assumptions that depend on the data, where they were left open.
 func (p *Problem) Blank(data *trace.Data) *Certificate {
-	s, timing := p.Settings, data.Timing()
+	s, steps := p.Settings, data.Timing()
 	if p.Assume.Period == 0 {
-		p.Assume.Period = max(s.Period, control.Round(timing.Period, 3))
+		p.Assume.Period = max(s.Period, control.Round(steps.Period, 3))
 	}
+	learned := p.Estimator != nil && !slices.Equal(p.Estimator.Parameters, p.Model.Nominal)
 	return &Certificate{
 		Version: Version, Status: Refused, Joints: p.Model.Names(), MaxError: []float64{}, Assumptions: describe(p.Assume),
-		Controller: Controller{s.Period, s.Kp, s.Kd, s.EffortLimit, p.Estimator != nil && !slices.Equal(p.Estimator.Parameters, p.Model.Nominal)},
-		Data:       DataSummary{data.Samples, timing.Period, timing.Longest},
+		Controller: Controller{s.Period, s.Kp, s.Kd, s.Filter, s.EffortLimit, learned},
+		Data:       DataSummary{data.Samples, steps.Period, steps.Longest, provenance(data)},
 		Hashes: Hashes{
 			Model: control.Hash(p.Model.Description.Text), Reference: control.Hash(p.Reference.CSV(p.Model.Names())),
 			Controller: s.Hash(p.Model, p.Estimator), Data: data.Hash,
@@ -61,171 +82,123 @@ func (p *Problem) Blank(data *trace.Data) *Certificate {
 	}
 }
 
-// Set is the robots that fit the assumptions and the data.
-type Set struct{ known *knowledge }
-
-// Certify proves a bound, or refuses. The error is only ever the context's.
-// The set is nil where the data contradict the assumptions.
-func (p Problem) Certify(ctx context.Context, data *trace.Data) (*Certificate, *Set, error) {
-	c := p.Blank(data)
-	if n := len(p.Model.Joints); n > MaxJoints {
-		c.Refuse(refuse(CodeSize, "the proof handles at most %d joints, and this robot has %d; lock the others with robot.locked", MaxJoints, n))
-		return c, nil, nil
+// provenance takes data that nobody vouched for as a log.
+func provenance(data *trace.Data) trace.Provenance {
+	if data.Provenance.Origin == "" {
+		return trace.Provenance{Origin: trace.Log, UnstatedEffort: true}
 	}
-	set, err := p.identify(ctx, data, c)
-	if err == nil {
-		err = p.prove(ctx, set, c)
-	}
-	return c, set, conclude(ctx, c, err)
+	return data.Provenance
 }
 
-// Recertify proves a bound on another reference, with the set that Certify found from the same data and assumptions.
-func (p Problem) Recertify(ctx context.Context, data *trace.Data, set *Set) (*Certificate, error) {
+// Certify finds a bound, or refuses. The error is only ever the context's.
+// The set is nil where the data support no assumptions.
+func (p Problem) Certify(ctx context.Context, data *trace.Data) (*Certificate, *Set, error) {
 	c := p.Blank(data)
-	return c, conclude(ctx, c, p.prove(ctx, set, c))
+	found, err := p.identify(ctx, data, c)
+	if err == nil {
+		err = p.bound(ctx, found, c)
+	}
+	return c, found, conclude(ctx, c, err)
+}
+
+// Recertify finds a bound on another reference, with the set that Certify found from the same data and estimator.
+func (p Problem) Recertify(ctx context.Context, data *trace.Data, found *Set) (*Certificate, error) {
+	c := p.Blank(data)
+	return c, conclude(ctx, c, p.bound(ctx, found, c))
 }
 
 func conclude(ctx context.Context, c *Certificate, err error) error {
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
 		c.Refuse(refusal)
 	} else if err != nil {
-		c.Refuse(refuse(CodeNumerical, "%v; widen assume.torque", err))
+		c.Refuse(refuse(CodeNumerical, "%v", err))
 	}
 	return ctx.Err()
 }
 
+// identify decides what the robot is taken to be. The defaults serve our simulator, and
+// other data only if they are exact and bear them out. What the user stated always serves.
 func (p *Problem) identify(ctx context.Context, data *trace.Data, c *Certificate) (*Set, error) {
-	timed, late := p.checkTiming(data)
-	known, err := study(ctx, p, &p.Assume, data, nil)
-	if err == nil && len(known.bounds) <= fewParameters {
-		err = known.tighten()
-	} else if err == nil {
-		err = known.narrow(true)
+	switch n := len(p.Model.Joints); {
+	case n > MaxJoints:
+		return nil, refuse(CodeSize, "the proof handles at most %d joints, and this robot has %d; lock the others with robot.locked",
+			MaxJoints, n)
+	case !p.Provable():
+		return nil, refuse(CodeMismatch, "the proof covers the tracking law with the structured estimator only")
+	case p.Measures(data):
+		return p.measure(data)
 	}
-	if late != nil || errors.Is(err, ErrEmpty) || errors.Is(err, errMismatch) {
-		return nil, p.diagnose(ctx, data, timed, late, c)
-	} else if err != nil {
-		return nil, err
+	found, err := p.fit(ctx, data)
+	contradiction, contradicted := errors.AsType[*contradiction](err)
+	switch {
+	case !contradicted:
+		return found, err
+	case !p.relies(data):
+		return p.measure(data)
 	}
-	return &Set{known}, nil
+	return nil, p.diagnose(ctx, data, contradiction, c)
 }
 
-func (p *Problem) prove(ctx context.Context, set *Set, c *Certificate) error {
-	switch {
-	case !p.Provable():
-		return refuse(CodeMismatch, "the proof covers the tracking law with the structured estimator only")
-	case p.Assume.Period < p.Settings.Period*(1-1e-9):
-		return refuse(CodeTiming, "assume.period is %g s, which is shorter than the control period of %g s; raise it or control.rate", p.Assume.Period, p.Settings.Period)
-	case p.Assume.Period+p.Assume.Delay-p.Assume.DelayMin > p.Timeout:
-		return refuse(CodeTiming, "with the assumed period and delay, states may arrive %.3g s apart, but the controller stops after %g s without one; raise safety.state_timeout or the rate",
-			p.Assume.Period+p.Assume.Delay-p.Assume.DelayMin, p.Timeout)
-	case 2*p.Assume.Period+p.Assume.Delay > control.LeadIn:
-		return refuse(CodeTiming, "twice assume.period plus assume.delay is above the limit of %g s", control.LeadIn)
-	case 2*floats.Max(p.Assume.PositionError) >= control.JumpSize:
-		return refuse(CodeNoise, "the controller would take a position error of %g for a jump, and stop", floats.Max(p.Assume.PositionError))
+// bound writes the claim into the certificate, or returns why there is none.
+func (p *Problem) bound(ctx context.Context, found *Set, c *Certificate) error {
+	found.describe(c)
+	proved, err := p.attempt(ctx, found)
+	if err != nil {
+		return p.explain(ctx, found, c, err)
 	}
-	f := newProof(p, set.known)
-	if err := f.march(ctx); err != nil {
-		return err
-	}
-	f.write(c)
+	p.claim(found, proved, c)
 	return nil
 }
 
-// StartLevels returns each joint's c₀: the start error, widened by what the measurement may hide.
-func StartLevels(s *control.Settings, a *config.Assume) (levels []float64) {
-	for j := range s.CLF {
-		root := a.StartError[j]/s.CLF[j].Extent(1, 0) + blur(s, a, j)
-		levels = append(levels, root*root)
+// attempt checks what the theorem asks of the controller and the reference, and then proves the funnel.
+func (p *Problem) attempt(ctx context.Context, found *Set) (*funnel.Funnel, error) {
+	if err := p.Settings.CheckFences(p.Model, p.Reference); err != nil {
+		return nil, refuse(CodeFence, "%v", err)
 	}
-	return levels
-}
-
-// blur bounds the difference between a joint's true and measured √V.
-func blur(s *control.Settings, a *config.Assume, j int) float64 {
-	return math.Sqrt(s.CLF[j].Value(a.PositionError[j], a.VelocityError[j]))
-}
-
-// write turns a finished proof into the certificate.
-func (f *proof) write(c *Certificate) {
-	const digits = 4
-	group := (f.cells + funnelPoints - 1) / funnelPoints
-	c.Status, c.Funnel = Proved, &Funnel{Step: float64(group) * f.cell}
-	c.Causes = []Cause{{Name: "start set"}}
-	for _, name := range causeNames {
-		c.Causes = append(c.Causes, Cause{Name: name})
+	if refusal := p.checkLoop(found); refusal != nil {
+		return nil, refusal
 	}
-	for j, r := range f.responses {
-		clf, errors := &f.Settings.CLF[j], f.size[outError][j]
-		levels, level, kept := make([]float64, f.cells), f.startLevel[j], math.Exp(-clf.Rate*f.cell)
-		for m, d := range f.disturbance[j] {
-			next := kept*level + (1-kept)*clf.Gain*d*d
-			levels[m], level = max(level, next)*(1+1e-9), next
-		}
-		peaks := func(values []float64) (out []float64) {
-			for chunk := range slices.Chunk(values, group) {
-				out = append(out, control.RoundUp(floats.Max(chunk), digits))
-			}
-			return out
-		}
-		c.Funnel.Error, c.Funnel.Level = append(c.Funnel.Error, peaks(errors)), append(c.Funnel.Level, peaks(levels))
-		peak := floats.MaxIdx(errors)
-		c.MaxError = append(c.MaxError, control.RoundUp(errors[peak], digits))
-		c.Causes[0].Share = append(c.Causes[0].Share, control.Round(r.free[outError][peak], digits))
-		for cause := range f.byCause {
-			c.Causes[1+cause].Share = append(c.Causes[1+cause].Share, control.Round(r.forced(outError, f.byCause[cause][j][:peak+1], 0), digits))
-		}
-		smallest, largest := clf.Eigenvalues()
-		s := Stability{P: [2][2]float64{{clf.P11, clf.P12}, {clf.P12, clf.P22}}, Rate: clf.Rate, StartLevel: f.startLevel[j], Disturbance: control.RoundUp(f.worst[j], digits)}
-		s.Beta.Overshoot, s.Beta.Decay, s.Gamma.Gain = math.Sqrt(largest/smallest), clf.Rate/2, 1/math.Sqrt(clf.Rate*smallest)
-		s.InvariantLevel = control.RoundUp(max(s.StartLevel, clf.Gain*s.Disturbance*s.Disturbance), digits)
-		s.Projected = control.RoundUp(2*math.Sqrt(clf.P22*s.InvariantLevel)*s.Disturbance, digits)
-		c.Stability = append(c.Stability, s)
-	}
-	_, part, _ := f.Model.Find(f.Tip)
-	if f.tip > 0 {
-		c.Tip = &Tip{part.Link.Name, control.RoundUp(f.tip, digits)}
-	}
-	subject, unit := "every joint", "rad"
-	if f.n == 1 {
-		subject = fmt.Sprintf("joint %q", f.Model.Joints[0].Name)
-	}
-	if slices.ContainsFunc(f.Model.Joints, func(j robot.Joint) bool { return j.Prismatic }) {
-		unit = "rad or m"
-	}
-	c.Claim = fmt.Sprintf("For every robot that fits the assumptions and the data, this controller, started in the start set, keeps %s within %g %s of this reference for all of its %.4g s.",
-		subject, control.RoundUp(floats.Max(c.MaxError), 2), unit, f.Reference.Duration())
-}
-
-// Contains reports whether a robot's parameters lie in the set's enclosure.
-func (s *Set) Contains(theta robot.Parameters) bool {
-	k := s.known
-	base := k.base.Of(theta)
-	z := floats.SubTo(make([]float64, len(base)), base, k.centre)
-	for i := range slices.Backward(z) {
-		row := k.shape.RawRowView(i)
-		z[i] = (z[i] - floats.Dot(row[i+1:], z[i+1:])) / row[i]
-	}
-	const slack = 1e-9
-	for i, x := range z {
-		if math.Abs(x-k.box[i].centre()) > k.box[i].radius()+slack || math.Abs(base[i]-k.bounds[i].centre()) > k.bounds[i].radius()+slack {
-			return false
+	if found.ranges != nil {
+		if err := measured.Covers(p.Model, found.ranges, p.Reference); err != nil {
+			return nil, refuse(CodeRange, "the reference leaves the range of the data, outside which nothing is known: %v", err)
 		}
 	}
-	return floats.Norm(z, 2) <= 1+slack
+	problem := funnel.Problem{
+		Model: p.Model, Base: p.Base, Settings: p.Settings, Estimator: p.Estimator, Reference: p.Reference,
+		Tip: p.Tip, Fenced: p.Fenced || found.fenced,
+		Assume: &found.assume, Timing: p.timing(found), StartLevel: p.startLevels(found), Set: found.Set,
+	}
+	if found.learned != nil {
+		problem.Learned = &funnel.Learned{FrictionShare: measured.FrictionShare, Inertial: found.learned.allowances.Inertial}
+	}
+	return problem.Prove(ctx)
 }
 
-// Extreme returns the robot of the set that makes row·θ largest, for a row of the regressor.
-// It is written with the base parameters alone, which gives the same dynamics.
-func (s *Set) Extreme(row []float64) (robot.Parameters, error) {
-	k := s.known
-	picked, z := make([]float64, len(k.centre)), make([]float64, len(k.centre))
-	k.base.Pick(picked, row)
-	k.toZ(z, picked)
-	_, err := k.lp.Maximise(z)
-	theta := make(robot.Parameters, len(k.model.Nominal))
-	for i, column := range k.base.Columns {
-		theta[column] = min(max(k.centre[i]+floats.Dot(k.shape.RawRowView(i), k.lp.X[:len(z)]), k.bounds[i].low), k.bounds[i].high)
+// timing is the set's, with the shortest step that a stated one implies for this law.
+func (p *Problem) timing(found *Set) timing.Timing {
+	if found.learned != nil {
+		return found.timing
 	}
-	return theta, err
+	return p.statedTiming(&found.assume)
+}
+
+// checkLoop refuses assumptions under which the controller would stop, or not run as it is set to.
+func (p *Problem) checkLoop(found *Set) *Refusal {
+	const rounding = 1e-9
+	t, positionError := p.timing(found), slices.Max(found.assume.PositionError)
+	// A validated bound's gap is doubled, and a longer one than the timeout only stops the robot.
+	apart := t.Period + t.Delay - t.DelayMin + found.assume.Gap
+	switch {
+	case found.learned == nil && t.Period < p.Settings.Period*(1-rounding):
+		return refuse(CodeTiming, "assume.period is %g s, which is shorter than the control period of %g s", t.Period, p.Settings.Period)
+	case apart > p.Timeout:
+		return refuse(CodeTiming, "states may arrive %.3g s apart, but the controller stops after safety.state_timeout, %g s",
+			apart, p.Timeout)
+	case t.Period+t.Age()+t.Gap > control.LeadIn:
+		return refuse(CodeTiming, "twice the period, the delay and the longest gap come to %.3g s, above the limit of %g s",
+			t.Period+t.Age()+t.Gap, control.LeadIn)
+	case 2*positionError >= control.JumpSize:
+		return refuse(CodeNoise, "the controller would take a position error of %g for a jump, and stop", positionError)
+	}
+	return nil
 }

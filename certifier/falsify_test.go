@@ -177,7 +177,7 @@ func TestTheCampaignHasTeeth(t *testing.T) {
 		}
 		p := against.problem
 		drop(&p)
-		claim, err := p.Recertify(t.Context(), against.data, against.set)
+		claim, err := p.Recertify(t.Context(), against.data, against.set.Assuming(p.Assume))
 		if fixture.Check(t, err); claim.Status != certifier.Proved || against.attack(t, claim, 16).violations == 0 {
 			t.Errorf("no violation was found of a proof without the %s", term)
 		}

@@ -31,7 +31,7 @@ func TestRefusalsGiveTheRightReason(t *testing.T) {
 		"noise and none stated": {[]string{"pendulum", "plant.velocity_noise:=0.005"}, certifier.CodeNoise, "assume.velocity_error from [0.0]"},
 		"a coarse encoder":      {[]string{"pendulum", "plant.encoder_bits:=12"}, certifier.CodeNoise, "assume.position_error from [0.0]"},
 		"delay":                 {[]string{"pendulum", "plant.delay:=2"}, certifier.CodeTiming, "assume.delay from 0.0"},
-		"lost states":           {[]string{"pendulum", "plant.drop:=0.01"}, certifier.CodeTiming, "assume.period from 0.001"},
+		"lost states":           {[]string{"pendulum", "plant.drop:=0.01"}, certifier.CodeTiming, "assume.loss from 0.0"},
 		"an unstated torque":    {[]string{"pendulum", "plant.cable:=0.15"}, certifier.CodeTorque, "assume.torque from [0.002]"},
 		"effort limit":          {[]string{"pendulum", "control.effort_limit:=1.3", "reference.file:=" + swing}, certifier.CodeEffort, `"hinge" needs at least`},
 		"effort-rate limit":     {[]string{"rough", "control.effort_rate_limit:=60"}, certifier.CodeEffort, "effort-rate limit"},
@@ -61,6 +61,7 @@ func TestRefusalsGiveTheRightReason(t *testing.T) {
 func TestAPayloadAddedHalfwayIsNoticed(t *testing.T) {
 	c := scenario.Config(t, "pendulum")
 	x, store := scenario.Experiment(t, c), trace.NewStore(1)
+	store.From(trace.Provenance{Origin: trace.Simulator})
 	truth, err := plant.Truth(x.Model, c)
 	fixture.Check(t, err)
 	p := x.Problem(nil)

@@ -6,7 +6,7 @@ type Control struct {
 	Law           string    `name:"law" default:"tracking" oneof:"tracking,min_norm" doc:"tracking: the QP pulls toward feedforward plus linear feedback. min_norm: the paper's smallest torque, with P from the Riccati equation."`
 	Kp            []float64 `name:"kp" unit:"1/s²" range:"0.01,1e6" doc:"Position gain per unit inertia. Empty: 45 for one joint, else 900."`
 	Kd            []float64 `name:"kd" unit:"1/s" range:"0.01,1e4" doc:"Velocity gain per unit inertia. Empty: 14 for one joint, else 60."`
-	Filter        []float64 `name:"velocity_filter" unit:"s" range:"0,1" doc:"The law takes velocity from the positions, filtered with this time constant. 0: it takes the measured velocity. Empty: 0 in the simulator, else 0.15/√kp."`
+	Filter        []float64 `name:"velocity_filter" unit:"s" range:"0,1" doc:"The law takes velocity from the positions, filtered with this time constant. 0: it takes the measured velocity. Empty: 0.15/√kp on a rig and for a log with noise, else 0."`
 	FrictionSpeed float64   `name:"friction_speed" unit:"rad/s" range:"0,10" doc:"The reference speed from which friction is compensated in full. 0: 0.0001, or 0.01 under an effort-rate limit."`
 	SlackWeight   float64   `name:"slack_weight" default:"1000" range:"1e-6,1e9" doc:"Penalty on the CLF constraint's slack."`
 	EffortLimit   []float64 `name:"effort_limit" unit:"N·m" range:"1e-9,1e9" doc:"Largest torque. Empty: the URDF's."`

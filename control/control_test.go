@@ -204,7 +204,7 @@ func TestEstimatorsThatAreNotWholeAreRefused(t *testing.T) {
 	_, err = ParseEstimator(text, other)
 	fixture.Fails(t, err, "another robot", "hinge")
 	for _, c := range [][3]string{
-		{"]}}", "", "not a whole"}, {`"version":1`, `"version":2`, "version 2"}, {`"weights":[`, `"weights":[1,`, "shape"},
+		{"]}}", "", "not a whole"}, {`"version":2`, `"version":3`, "version 3"}, {`"weights":[`, `"weights":[1,`, "shape"},
 		{"0.0625", "1e300", "not finite"}, {"0.0625", "-1", "positive definite"}, {`"kinematics":"`, `"kinematics":"0`, "axes or origins"},
 	} {
 		_, err = ParseEstimator(strings.ReplaceAll(text, c[0], c[1]), m)

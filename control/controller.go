@@ -95,8 +95,8 @@ func TrackingError(m *robot.Model, on Point, q, v, e, rate []float64) {
 func (c *Controller) evaluate(r *Reference, t, lead float64, q, v []float64) {
 	n, d := len(q), c.dynamics
 	position, velocity, s := c.input[:n], c.input[n:2*n], c.input[2*n:]
-	r.At(t, c.now)
-	r.At(t+lead, c.ahead)
+	r.Continued(t, c.now)
+	r.Continued(t+lead, c.ahead)
 	TrackingError(d.Model, c.now, q, v, c.Error, c.ErrorRate)
 	c.Velocity.estimate(c.Filter, r, t, c.now, c.ErrorRate)
 	c.value, c.drift, c.decay = 0, 0, 0
@@ -106,6 +106,7 @@ func (c *Controller) evaluate(r *Reference, t, lead float64, q, v []float64) {
 		if c.Filter[j] > 0 { // an estimate is too rough for the Coriolis terms
 			velocity[j] = c.ahead.Velocity[j]
 		}
+		c.feedback[j] = -c.Kp[j]*e - c.Kd[j]*rate
 		var byError float64
 		byError, s[j] = clf.Gradient(e, rate)
 		value := clf.Value(e, rate)
@@ -116,7 +117,8 @@ func (c *Controller) evaluate(r *Reference, t, lead float64, q, v []float64) {
 	d.Mass(c.theta, c.mass)
 	for j := range n {
 		drive := c.estimator.Drive(j)
-		motion := robot.JointMotion{Position: position[j], Speed: c.ahead.Velocity[j], Load: c.feedforward[j]}
+		load := c.feedforward[j] + floats.Dot(c.mass[j*n:(j+1)*n], c.feedback)
+		motion := robot.JointMotion{Position: position[j], Speed: c.ahead.Velocity[j], Load: load}
 		friction := c.theta[d.Coulomb(j)] + drive.Sum(robot.Friction, motion)
 		c.feedforward[j] += c.theta[d.Viscous(j)]*velocity[j] + drive.Sum(robot.Steady, motion)
 		c.feedforward[j] += c.FrictionScale * friction * c.Slide(motion.Speed)
@@ -217,9 +219,6 @@ func (c *Controller) baseline(torque []float64) {
 func (c *Controller) augment(torque []float64) bool {
 	n, p := len(torque), c.qp
 	if !c.MinNorm {
-		for j, e := range c.Error {
-			c.feedback[j] = -c.Kp[j]*e - c.Kd[j]*c.ErrorRate[j]
-		}
 		copy(torque, c.feedforward)
 		robot.MulAdd(torque, 1, c.mass, c.feedback)
 		// In error coordinates, so that rounding cannot activate the constraint.

@@ -57,7 +57,10 @@ type Validation struct {
 
 // NewEstimator returns the estimator that has learned nothing: the URDF as it is.
 func NewEstimator(m *robot.Model) *Estimator {
-	return &Estimator{Version: EstimatorVersion, Kind: Structured, Joints: m.Names(), Kinematics: m.KinematicsHash(), Parameters: slices.Clone(m.Nominal)}
+	return &Estimator{
+		Version: EstimatorVersion, Kind: Structured, Joints: m.Names(), Kinematics: m.KinematicsHash(), Parameters: slices.Clone(m.Nominal),
+		Drives: slices.Clone(m.Drives), Delay: m.Delay, Lag: m.Lag,
+	}
 }
 
 // JSON is the content of estimator.json.

@@ -1,8 +1,10 @@
 package control
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 
 	"pss_control/config"
@@ -97,6 +99,28 @@ func NewSettings(m *robot.Model, c *config.Config) (*Settings, error) {
 		}
 	}
 	return s, nil
+}
+
+// filterShare over the feedback's natural frequency is the filter's time constant, which costs about 9° of phase.
+const filterShare = 0.15
+
+// WithGains returns the settings with another feedback.
+func (s *Settings) WithGains(kp, kd, filter []float64) *Settings {
+	changed := *s
+	changed.Kp, changed.Kd, changed.Filter, changed.CLF = kp, kd, filter, nil
+	for j := range kp {
+		changed.CLF = append(changed.CLF, FeedbackCLF(kp[j], kd[j]))
+	}
+	return &changed
+}
+
+// Filtering returns the settings with velocity from the positions, at each joint that had the measured one.
+func (s *Settings) Filtering() *Settings {
+	filter := slices.Clone(s.Filter)
+	for j, kp := range s.Kp {
+		filter[j] = cmp.Or(filter[j], Round(filterShare/math.Sqrt(kp), 3))
+	}
+	return s.WithGains(s.Kp, s.Kd, filter)
 }
 
 // extremes returns each joint's largest own inertia and gravity torque.

@@ -38,7 +38,7 @@ func (f *VelocityFilter) estimate(timeConstants []float64, r *Reference, t float
 	if f.pending && f.elapsed == 0 {
 		copy(f.rate, rate)
 	} else if f.pending {
-		r.At(t-f.elapsed, f.before)
+		r.Continued(t-f.elapsed, f.before)
 		for j, timeConstant := range timeConstants {
 			slope := (f.move[j] - now.Position[j] + f.before.Position[j]) / f.elapsed
 			f.rate[j] += FilterShare(f.elapsed, timeConstant) * (slope - f.rate[j])

@@ -3,48 +3,133 @@ package experiment
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"pss_control/certifier"
+	"pss_control/certifier/paper"
 	"pss_control/control"
+	"pss_control/trace"
 )
 
-// Certify gives the verdict on an estimator, from the history so far. The final one
-// also explains contradictions and draws the paper's maps. The node and the command
-// both call this, so the same data give the same certificate.
-func (x *Experiment) Certify(ctx context.Context, e *control.Estimator, h History, final bool) (c *certifier.Certificate, set *certifier.Set, err error) {
-	p, given := x.Problem(e), &x.Config.Certificate
-	p.Diagnose = final
-	var analysis *certifier.Analysis
-	if data := h.Observations(x, KindEpisode); len(data) > 0 {
-		own, nominal := h.observe(x, h.Last(KindEpisode, KindLearned)), h.observe(x, h.Last(KindNominal))
-		constants := certifier.Constants{LA: given.LA, LB: given.LB, NormA: given.NormA, NormB: given.NormB}
-		analysis = p.Analyse(constants.Fill(x.Model, p.Assume.Tolerance), data, own, nominal)
+// Points is the problem on which the paper's Proposition 1 is evaluated.
+func (x *Experiment) Points(e *control.Estimator) paper.Problem {
+	return paper.Problem{Model: x.Model, Settings: x.Settings, Estimator: e, Reference: x.Reference}
+}
+
+// Suited returns the experiment whose controller suits a log: with noise in the
+// data, and unless the user says otherwise, the law takes its velocity from the positions.
+func (x *Experiment) Suited(data *trace.Data) *Experiment {
+	p := x.Problem(nil)
+	p.Stated = x.Config.Given
+	if x.Config.Given("control.velocity_filter") || x.Settings.MinNorm || !p.Measures(data) {
+		return x
 	}
-	if given.Method == "sampled" || !p.Provable() {
+	suited := *x
+	suited.Config, suited.Settings = x.Config.Clone(), x.Settings.Filtering()
+	suited.Config.Control.Filter = suited.Settings.Filter
+	return &suited
+}
+
+// Certify gives the verdict on an estimator, from the history so far. The final one
+// also tries remedies and draws the paper's maps. The node and the command
+// both call this, so the same data give the same certificate.
+func (x *Experiment) Certify(
+	ctx context.Context, e *control.Estimator, h History, final bool,
+) (c *certifier.Certificate, set *certifier.Set, err error) {
+	p, analysis := x.Problem(e), x.analyse(e, h)
+	p.Diagnose, p.Stated, p.Trial = final, x.Config.Given, h.trial(x.Settings.Hash(x.Model, e))
+	if x.Config.Certificate.Method == "sampled" || !p.Provable() {
 		c = p.Blank(h.Data)
-		analysis.Judge(c)
-	} else if c, set, err = p.Certify(ctx, h.Data); err != nil {
+		c.Judge(analysis)
+	} else {
+		c, set, err = p.Certify(ctx, h.Data)
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	c.Paper = analysis
-	if run := h.Last(KindLearned); c.Status == certifier.Proved && run != nil && run.Controller == c.Hashes.Controller {
-		if err := h.replay(certifier.NewMonitor(p, c), run); errors.Is(err, certifier.ErrOutsideStart) {
-			c.Remark = "The claim does not cover the recorded final run: " + err.Error()
-		} else if err != nil {
-			c.Refuse(&certifier.Refusal{Code: certifier.CodeWithdrawn, Reason: "the controller's own run refutes the bound: " + err.Error()})
-		}
-	}
-	if given.Target > 0 && c.Remark == "" {
-		c.Remark = c.Shortfall(given.Target)
+	h.holdAgainstOwnRun(p, c)
+	if target := x.Config.Certificate.Target; target > 0 {
+		c.Remark = strings.TrimSpace(c.Remark + " " + c.Shortfall(target))
 	}
 	return c, set, ctx.Err()
+}
+
+// analyse evaluates Proposition 1, if there were episodes on the experiment's own reference.
+func (x *Experiment) analyse(e *control.Estimator, h History) *paper.Analysis {
+	data := h.Observations(x, KindEpisode)
+	if len(data) == 0 {
+		return nil
+	}
+	given, points := &x.Config.Certificate, x.Points(e)
+	own, nominal := h.observe(x, h.Last(KindEpisode, KindLearned)), h.observe(x, h.Last(KindNominal))
+	constants := paper.Constants{LA: given.LA, LB: given.LB, NormA: given.NormA, NormB: given.NormB}
+	return points.Analyse(constants.Fill(x.Model, x.Config.Assume.Tolerance), data, own, nominal)
+}
+
+// ordinaryKinds are the runs in which the robot followed a reference under gains that it bears.
+var ordinaryKinds = []string{KindEpisode, KindTraining, KindCheck, KindBaseline, KindNominal, KindLearned, KindRecording}
+
+// trial divides the runs into those that set allowances, and that controller's check motions.
+func (h History) trial(controller string) *certifier.Trial {
+	if len(h.Runs) == 0 {
+		return nil
+	}
+	trial := &certifier.Trial{}
+	var sets, checks []Run
+	for _, run := range h.Runs {
+		if run.Kind == KindCheck && run.Controller == controller && len(run.MaxError) == h.Data.Joints {
+			checks = append(checks, run)
+		} else if slices.Contains(ordinaryKinds, run.Kind) {
+			sets = append(sets, run)
+		}
+	}
+	for _, run := range checks {
+		if trial.WorstError == nil {
+			trial.WorstError = make([]float64, h.Data.Joints)
+		}
+		for j, worst := range run.MaxError {
+			trial.WorstError[j] = max(trial.WorstError[j], worst)
+		}
+	}
+	trial.Sets, trial.Checks = within(sets), within(checks)
+	return trial
+}
+
+// within reports whether a sample belongs to one of the runs, which are in order.
+func within(runs []Run) func(sample int) bool {
+	return func(sample int) bool {
+		_, found := slices.BinarySearchFunc(runs, sample, func(run Run, sample int) int {
+			if run.To <= sample {
+				return -1
+			}
+			return max(run.From-sample, 0)
+		})
+		return found
+	}
+}
+
+// holdAgainstOwnRun refuses a bound that the controller's recorded run refutes.
+func (h History) holdAgainstOwnRun(p certifier.Problem, c *certifier.Certificate) {
+	run := h.Last(KindLearned)
+	if !certifier.Bounded(c.Status) || run == nil || run.Controller != c.Hashes.Controller {
+		return
+	}
+	err := h.replay(certifier.NewMonitor(p, c), run)
+	if errors.Is(err, certifier.ErrOutsideStart) {
+		c.Remark = "The claim does not cover the recorded final run: " + err.Error() + "."
+	} else if err != nil {
+		c.Refuse(&certifier.Refusal{Code: certifier.CodeWithdrawn, Reason: "the controller's own run refutes the bound: " + err.Error()})
+	}
 }
 
 // replay shows a recorded run to a monitor.
 func (h History) replay(monitor *certifier.Monitor, run *Run) error {
 	for s := range h.Data.Between(run.From, run.To).All() {
 		for k := range s.Len() {
-			if err := monitor.Check(float64(s.Start-run.Origin)/1e9+s.Time(k), s.Position(k), s.Velocity(k), k > 0); err != nil {
+			t := float64(s.Start-run.Origin)/1e9 + s.Time(k)
+			if err := monitor.Check(t, s.Position(k), s.Velocity(k), k > 0); err != nil {
 				return err
 			}
 		}

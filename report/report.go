@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/certifier"
+	"pss_control/certifier/paper"
 	"pss_control/config"
 	"pss_control/control"
 	"pss_control/experiment"
@@ -161,7 +162,7 @@ func (v *view) joint(j int) {
 
 func (v *view) progress() {
 	observed, proved := Series{Name: "RMS error while exploring", Class: "baseline", Dots: true}, Series{Name: "Proved bound", Class: "learned", Dots: true}
-	paper := Series{Name: "Proposition 1 through Corollary 2 (not proved)", Class: "nominal_qp", Dots: true}
+	sampled := Series{Name: "Proposition 1 through Corollary 2 (not proved)", Class: "nominal_qp", Dots: true}
 	add := func(s *Series, number uint32, value float64) {
 		if value > 0 && value < 1e6 {
 			s.X, s.Y = append(s.X, float64(number)), append(s.Y, value)
@@ -177,11 +178,11 @@ func (v *view) progress() {
 				add(&proved, run.Number, floats.Max(c.MaxError))
 			}
 			if c.Paper != nil {
-				add(&paper, run.Number, c.Paper.Learned.Error)
+				add(&sampled, run.Number, c.Paper.Learned.Error)
 			}
 		}
 	}
-	if lines := slices.DeleteFunc([]Series{paper, observed, proved}, func(s Series) bool { return len(s.X) == 0 }); len(lines) > 0 {
+	if lines := slices.DeleteFunc([]Series{sampled, observed, proved}, func(s Series) bool { return len(s.X) == 0 }); len(lines) > 0 {
 		v.Progress = []Chart{{Title: "Worst joint, rad", XLabel: "episode", Log: true, Series: lines}}
 	}
 }
@@ -198,7 +199,7 @@ func (v *view) maps() {
 		}
 	}
 	for _, run := range v.Runs {
-		if bounds := map[string]*certifier.Bounds{experiment.KindNominal: a.Nominal, experiment.KindLearned: &a.Learned}[run.Kind]; bounds != nil && high > 0 {
+		if bounds := map[string]*paper.Bounds{experiment.KindNominal: a.Nominal, experiment.KindLearned: &a.Learned}[run.Kind]; bounds != nil && high > 0 {
 			v.Maps = append(v.Maps, Chart{
 				Title: fmt.Sprintf("%s: velocity against position of %s; mean bound on its path %s", run.Name, v.Model.Joints[0].Name, number(bounds.Mean)), XLabel: "position",
 				Heat:   &Heat{Cells: bounds.Map, X: a.Position, Y: a.Velocity, Low: low, High: high},

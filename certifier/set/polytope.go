@@ -1,4 +1,4 @@
-package certifier
+package set
 
 import (
 	"errors"
@@ -8,6 +8,9 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"pss_control/certifier/interval"
+	"pss_control/certifier/lp"
 )
 
 // reweightings bring the enclosing ellipsoid close to the smallest one.
@@ -18,7 +21,7 @@ var errIllConditioned = errors.New("the data's constraints are too ill-condition
 // constraint is row·θ ∈ within.
 type constraint struct {
 	row    []float64
-	within interval
+	within interval.Interval
 }
 
 // polytope is the set of θ that meet some constraints, and encloses it (Lemma 2).
@@ -26,11 +29,11 @@ type constraint struct {
 type polytope struct {
 	centre []float64
 	shape  *mat.Dense
-	box    []interval
-	lp     *LP
+	box    []interval.Interval
+	lp     *lp.LP
 }
 
-// enclose returns ErrEmpty if no θ meets the constraints, which must bound every direction.
+// enclose returns lp.ErrEmpty if no θ meets the constraints, which must bound every direction.
 //
 // Scaled to |a·θ − b| ≤ 1, the constraints imply Σ λ·(a·θ − b)² ≤ 1 for any weights λ that sum to 1.
 // Titterington's update, λ ∝ λ·aᵀG⁻¹a, shrinks the volume of that ellipsoid.
@@ -38,11 +41,11 @@ func enclose(constraints []constraint) (*polytope, error) {
 	count, p := len(constraints), len(constraints[0].row)
 	rows, target, weight := mat.NewDense(count, p, nil), make([]float64, count), make([]float64, count)
 	for i, c := range constraints {
-		radius := c.within.radius() + 1e-9*c.within.size() + 1e-13 // an exactly known parameter still needs a width
+		radius := c.within.Radius() + 1e-9*c.within.Size() + 1e-13 // an exactly known parameter still needs a width
 		floats.ScaleTo(rows.RawRowView(i), 1/radius, c.row)
-		target[i], weight[i] = c.within.centre()/radius, 1/float64(count)
+		target[i], weight[i] = c.within.Centre()/radius, 1/float64(count)
 	}
-	set := &polytope{centre: make([]float64, p), shape: mat.NewDense(p, p, nil), box: make([]interval, p)}
+	set := &polytope{centre: make([]float64, p), shape: mat.NewDense(p, p, nil), box: make([]interval.Interval, p)}
 	for k := range p {
 		set.shape.Set(k, k, 1)
 	}
@@ -80,9 +83,9 @@ func enclose(constraints []constraint) (*polytope, error) {
 	}
 	// The claim is checked afresh on the original constraints, in the final coordinates.
 	for i, c := range constraints {
-		radius := c.within.radius() + 1e-9*c.within.size() + 1e-13
+		radius := c.within.Radius() + 1e-9*c.within.Size() + 1e-13
 		floats.ScaleTo(weighted.RawRowView(i), 1/radius, c.row)
-		target[i] = c.within.centre()/radius - floats.Dot(weighted.RawRowView(i), set.centre)
+		target[i] = c.within.Centre()/radius - floats.Dot(weighted.RawRowView(i), set.centre)
 	}
 	rows.Mul(weighted, set.shape)
 	pull, misfit := moments()
@@ -94,41 +97,42 @@ func enclose(constraints []constraint) (*polytope, error) {
 	if !(least > 0.5) {
 		return nil, errIllConditioned
 	} else if room < 0 {
-		return nil, ErrEmpty
+		return nil, lp.ErrEmpty
 	}
 	radius := (offset + math.Sqrt(room)) / least
 	set.shape.Scale(radius, set.shape)
 	rows.Scale(radius, rows)
-	set.lp = NewLP(rows.RawMatrix().Data, p, 1)
+	set.lp = lp.New(rows.RawMatrix().Data, p, 1)
 	for i, b := range target {
 		set.lp.Low[i], set.lp.High[i] = b-1-1e-6, b+1+1e-6
 	}
 	for k := range set.box {
-		set.box[k] = around(0, 1)
+		set.box[k] = interval.Around(0, 1)
 	}
 	_, err := set.lp.Maximise(set.shape.RawRowView(0))
 	return set, err
 }
 
-// span bounds c·z by the ball and the box, whichever is tighter on each side.
-func (s *polytope) span(c []float64) interval {
+// Span bounds c·z by the ball and the box, whichever is tighter on each side.
+func (s *polytope) Span(c []float64) interval.Interval {
 	var centre, radius, square float64
 	for k, x := range c {
-		centre, radius, square = centre+x*s.box[k].centre(), radius+math.Abs(x)*s.box[k].radius(), square+x*x
+		centre, radius, square = centre+x*s.box[k].Centre(), radius+math.Abs(x)*s.box[k].Radius(), square+x*x
 	}
-	return around(centre, radius).meet(around(0, math.Sqrt(square)))
+	return interval.Around(centre, radius).Meet(interval.Around(0, math.Sqrt(square)))
 }
 
 // exact bounds c·z by two linear programs.
-func (s *polytope) exact(c []float64) (interval, error) { return between(s.lp, s.lp, c) }
+func (s *polytope) exact(c []float64) (interval.Interval, error) { return Between(s.lp, s.lp, c) }
 
-func between(lower, upper *LP, c []float64) (interval, error) {
+// Between bounds c·z by two linear programs, each in a solver of its own.
+func Between(lower, upper *lp.LP, c []float64) (interval.Interval, error) {
 	high, err := upper.Maximise(c)
 	if err != nil {
-		return interval{}, err
+		return interval.Interval{}, err
 	}
 	low, err := lower.Maximise(floats.ScaleTo(make([]float64, len(c)), -1, c))
-	return interval{-low, high}, err
+	return interval.New(-low, high), err
 }
 
 // tighten finds the smallest box in z.
@@ -141,8 +145,8 @@ func (s *polytope) tighten() (err error) {
 	return err
 }
 
-// toZ writes the coefficients in z of row·θ.
-func (s *polytope) toZ(z, row []float64) {
+// ToZ writes the coefficients in z of row·θ.
+func (s *polytope) ToZ(z, row []float64) {
 	clear(z)
 	for k, x := range row {
 		if x != 0 {
@@ -150,3 +154,9 @@ func (s *polytope) toZ(z, row []float64) {
 		}
 	}
 }
+
+// Centre is the base parameters at z = 0.
+func (s *polytope) Centre() []float64 { return s.centre }
+
+// Solver returns a linear program over the set, in z.
+func (s *polytope) Solver() *lp.LP { return s.lp.Fork() }

@@ -1,4 +1,4 @@
-package certifier
+package lp
 
 import (
 	"errors"
@@ -9,7 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/optimize/convex/lp"
+	simplex "gonum.org/v1/gonum/optimize/convex/lp"
 
 	"pss_control/internal/fixture"
 )
@@ -20,8 +20,8 @@ func dual(p *LP, c []float64) (float64, error) {
 	a, cost := mat.NewDense(p.width, 2*count, nil), make([]float64, 2*count)
 	for i := range count {
 		for k := range p.width {
-			a.Set(k, i, p.row(i)[k])
-			a.Set(k, count+i, -p.row(i)[k])
+			a.Set(k, i, p.Row(i)[k])
+			a.Set(k, count+i, -p.Row(i)[k])
 		}
 		cost[i], cost[count+i] = p.High[i], -p.Low[i]
 	}
@@ -31,7 +31,7 @@ func dual(p *LP, c []float64) (float64, error) {
 			basis[k] += count
 		}
 	}
-	value, _, err := lp.Simplex(cost, a, c, 1e-10, basis)
+	value, _, err := simplex.Simplex(cost, a, c, 1e-10, basis)
 	return value, err
 }
 
@@ -53,7 +53,7 @@ func TestLPAgreesWithGonum(t *testing.T) {
 				}
 			}
 		}
-		p := NewLP(slices.Clone(matrix), width, 10)
+		p := New(slices.Clone(matrix), width, 10)
 		for range 3 { // warm starts, on new bounds and objectives
 			for i := range count {
 				centre, radius := 0.0, 1.0
@@ -65,7 +65,7 @@ func TestLPAgreesWithGonum(t *testing.T) {
 			c := fixture.Uniform(random, width, 1)
 			got, err := p.Maximise(c)
 			switch want, oracle := dual(p, c); {
-			case errors.Is(oracle, lp.ErrUnbounded):
+			case errors.Is(oracle, simplex.ErrUnbounded):
 				if empty++; !errors.Is(err, ErrEmpty) {
 					t.Fatalf("seed %d: an empty set gave %g, %v", seed, got, err)
 				}
@@ -83,7 +83,7 @@ func TestLPAgreesWithGonum(t *testing.T) {
 
 func TestAnUnfinishedBoundIsStillSafe(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
-	p := NewLP(fixture.Uniform(random, 4*50, 1), 4, 10)
+	p := New(fixture.Uniform(random, 4*50, 1), 4, 10)
 	for i := range 50 {
 		p.Low[i], p.High[i] = -1, 1
 	}

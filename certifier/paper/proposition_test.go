@@ -1,4 +1,4 @@
-package certifier_test
+package paper_test
 
 import (
 	"math"
@@ -7,13 +7,13 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"pss_control/certifier"
+	"pss_control/certifier/paper"
 	"pss_control/control"
 	"pss_control/internal/fixture"
 	"pss_control/internal/scenario"
 )
 
-var paperConstants = certifier.Constants{NormA: 30.6, LB: 8.41, NormB: 8.41}
+var paperConstants = paper.Constants{NormA: 30.6, LB: 8.41, NormB: 8.41}
 
 // pendulumRate is V̇ = a·u + b of the paper's CLF on cos 2t, written out by hand.
 func pendulumRate(mass, length, t, q, v float64) (a, b float64) {
@@ -40,12 +40,12 @@ func randomEstimator(random *rand.Rand, hidden int) *control.Estimator {
 }
 
 func TestProposition1HoldsTheTruthAndOnlyShrinks(t *testing.T) {
-	p := scenario.Experiment(t, scenario.Config(t, "pendulum", "paper")).Problem(nil)
+	p := scenario.Experiment(t, scenario.Config(t, "pendulum", "paper")).Points(nil)
 	for seed := range uint64(10) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		mass, length := 0.25*(0.7+0.6*random.Float64()), 0.5*(0.7+0.6*random.Float64())
 		data, e := observations(random, 400, mass, length), []*control.Estimator{nil, randomEstimator(random, 8)}[seed%2]
-		few, all := certifier.NewUncertainty(&p, e, paperConstants, data[:100]), certifier.NewUncertainty(&p, e, paperConstants, data)
+		few, all := paper.NewUncertainty(&p, e, paperConstants, data[:100]), paper.NewUncertainty(&p, e, paperConstants, data)
 		for _, o := range append(observations(random, 100, mass, length), data[:10]...) {
 			few.At(o.Time, o.Position, o.Velocity)
 			estimate := all.At(o.Time, o.Position, o.Velocity)
@@ -61,12 +61,12 @@ func TestProposition1HoldsTheTruthAndOnlyShrinks(t *testing.T) {
 }
 
 func TestAConstantInputBoundsOnlyThatInput(t *testing.T) {
-	p := scenario.Experiment(t, scenario.Config(t, "pendulum", "paper")).Problem(nil)
+	p := scenario.Experiment(t, scenario.Config(t, "pendulum", "paper")).Points(nil)
 	data := observations(rand.New(rand.NewPCG(1, 0)), 50, 0.25, 0.5)
 	for i := range data {
 		data[i].Effort = []float64{1}
 	}
-	u := certifier.NewUncertainty(&p, nil, paperConstants, data)
+	u := paper.NewUncertainty(&p, nil, paperConstants, data)
 	u.At(1, []float64{0}, []float64{0})
 	if same, other := u.Supremum([]float64{1}), u.Supremum([]float64{2}); !(same < 1e3) || !math.IsInf(other, 1) {
 		t.Errorf("bounds %g at the data's input and %g at another", same, other)
@@ -75,7 +75,7 @@ func TestAConstantInputBoundsOnlyThatInput(t *testing.T) {
 
 func TestEstimatedConstantsAreThePapersForItsPendulum(t *testing.T) {
 	m := scenario.Experiment(t, scenario.Config(t, "pendulum")).Model
-	got := certifier.Constants{LA: -1, LB: -1, NormA: -1, NormB: -1}.Fill(m, 0.3)
+	got := paper.Constants{LA: -1, LB: -1, NormA: -1, NormB: -1}.Fill(m, 0.3)
 	if !floats.EqualApprox([]float64{got.LA, got.LB, got.NormA, got.NormB}, []float64{0, 8.41, 30.6, 8.41}, 0.005) {
 		t.Errorf("%+v", got)
 	}
@@ -83,8 +83,8 @@ func TestEstimatedConstantsAreThePapersForItsPendulum(t *testing.T) {
 
 // One query: both networks, Δ(x) from 3750 samples, and the linear program.
 func BenchmarkProposition1Query(b *testing.B) {
-	p, random := scenario.Experiment(b, scenario.Config(b, "pendulum", "paper")).Problem(nil), rand.New(rand.NewPCG(1, 0))
-	u := certifier.NewUncertainty(&p, randomEstimator(random, 200), paperConstants, observations(random, 3750, 0.23, 0.62))
+	p, random := scenario.Experiment(b, scenario.Config(b, "pendulum", "paper")).Points(nil), rand.New(rand.NewPCG(1, 0))
+	u := paper.NewUncertainty(&p, randomEstimator(random, 200), paperConstants, observations(random, 3750, 0.23, 0.62))
 	queries := observations(random, 1000, 0.23, 0.62)
 	for i := 0; b.Loop(); i++ {
 		o := &queries[i%len(queries)]

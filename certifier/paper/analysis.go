@@ -1,7 +1,7 @@
-package certifier
+// Package paper evaluates the paper's Proposition 1 and Theorem 2 at points.
+package paper
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -10,6 +10,7 @@ import (
 
 	"pss_control/control"
 	"pss_control/internal/parallel"
+	"pss_control/robot"
 )
 
 const (
@@ -24,6 +25,14 @@ const (
 
 // levelExtents are the position extents of the level sets on which Theorem 2 is tried.
 var levelExtents = []float64{0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1}
+
+// Problem is a controller on a reference.
+type Problem struct {
+	Model     *robot.Model
+	Settings  *control.Settings
+	Estimator *control.Estimator // nil for the URDF
+	Reference *control.Reference
+}
 
 // Analysis is the paper's bound on the projected disturbance, evaluated at points. It is evidence, never a guarantee.
 type Analysis struct {
@@ -180,19 +189,5 @@ func (a *Analysis) draw(p *Problem, data, states []control.Observation) {
 		}
 		below, _ := slices.BinarySearch(all, a.Threshold)
 		b.MapWorst, b.Share = control.Round(all[len(all)-1], 4), control.Round(float64(below)/float64(len(all)), 3)
-	}
-}
-
-// Judge gives the status that points alone can give: sampled where Theorem 2's condition held on a level set.
-func (a *Analysis) Judge(c *Certificate) {
-	if a == nil || len(a.Levels) == 0 {
-		c.Refuse(refuse(CodeData, "too little data: Theorem 2 is checked at points only after training episodes and a run of the nominal QP"))
-		return
-	}
-	best := slices.MinFunc(a.Levels, func(x, y Level) int { return int(math.Copysign(1, x.Ratio-y.Ratio)) })
-	c.Refuse(refuse(CodeTheorem2, "Theorem 2's condition fails on every level set tried: Proposition 1's bound is at best %.3g times the decay. The structured estimator with the tracking law can be proved", best.Ratio))
-	if i := slices.IndexFunc(a.Levels, func(l Level) bool { return l.Holds }); i >= 0 {
-		c.Status, c.Code, c.MaxError = Sampled, "", slices.Repeat([]float64{a.Levels[i].Error}, len(c.Joints))
-		c.Reason = fmt.Sprintf("Theorem 2's condition held at every point tried on the level set of extent %g. That is evidence from points, without the hold between samples, and no guarantee", a.Levels[i].Error)
 	}
 }

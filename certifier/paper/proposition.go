@@ -1,4 +1,4 @@
-package certifier
+package paper
 
 import (
 	"math"
@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"pss_control/certifier/lp"
 	"pss_control/control"
 	"pss_control/robot"
 )
@@ -51,7 +52,7 @@ type Uncertainty struct {
 	plain, with      control.Projection
 	records          []record
 	joints, query    []jointRecord // n per record, and the query's, with â(x) for effort
-	lp               *LP
+	lp               *lp.LP
 	objective        []float64
 }
 
@@ -92,7 +93,7 @@ func NewUncertainty(p *Problem, e *control.Estimator, c Constants, data []contro
 	for _, r := range u.records {
 		typical += (r.loss + r.norm*r.bounded) / float64(len(data))
 	}
-	u.lp = NewLP(rows, u.n+1, unbounded*typical)
+	u.lp = lp.New(rows, u.n+1, unbounded*typical)
 	return u
 }
 
@@ -130,7 +131,7 @@ func (u *Uncertainty) At(t float64, q, v []float64) *control.Projection {
 func (u *Uncertainty) Contains(a []float64, b float64) bool {
 	point := append(slices.Clone(a), b)
 	for i := range len(u.lp.Low) - len(point) {
-		if math.Abs(floats.Dot(u.lp.row(i)[:len(point)], point)) > u.lp.High[i]*(1+1e-9)+1e-9 {
+		if math.Abs(floats.Dot(u.lp.Row(i)[:len(point)], point)) > u.lp.High[i]*(1+1e-9)+1e-9 {
 			return false
 		}
 	}
@@ -141,7 +142,7 @@ func (u *Uncertainty) Contains(a []float64, b float64) bool {
 func (u *Uncertainty) Supremum(torque []float64) float64 {
 	u.objective = append(append(u.objective[:0], torque...), 1)
 	bound, err := u.lp.Maximise(u.objective)
-	if err != nil || u.lp.leansOnBox() { // Δ holds the origin, so only rounding can make it look empty
+	if err != nil || u.lp.LeansOnBox() { // Δ holds the origin, so only rounding can make it look empty
 		return math.Inf(1)
 	}
 	return bound

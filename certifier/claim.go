@@ -1,0 +1,171 @@
+package certifier
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"pss_control/certifier/funnel"
+	"pss_control/certifier/measured"
+	"pss_control/certifier/set"
+	"pss_control/config"
+	"pss_control/control"
+	"pss_control/robot"
+	"pss_control/trace"
+)
+
+const (
+	// funnelPoints is the most entries that a certificate's funnel has.
+	funnelPoints = 500
+	// Bounds are rounded up to that many digits.
+	digits = 4
+)
+
+// Difference is the one sentence that tells the two kinds of bound apart.
+const Difference = "A validated bound is no proof: it rests on allowances measured on this robot and doubled, " +
+	"where a proved one rests on assumptions that you state."
+
+// describe writes what the claim rests on.
+func (s *Set) describe(c *Certificate) {
+	c.Range = s.ranges
+	if s.learned == nil {
+		c.Assumptions = describe(s.assume)
+		return
+	}
+	a := &s.assume
+	c.Assumptions = map[string]any{
+		"torque": a.Torque, "position_error": a.PositionError, "velocity_error": a.VelocityError,
+		"stick_speed": a.StickSpeed, "drive_gain": a.DriveGain, "start_error": a.StartError,
+		"period": s.timing.Period, "delay": s.timing.Delay, "loss": s.timing.Late.Rate, "gap": s.timing.Gap,
+	}
+	c.Measured = &Measured{
+		Factor: measured.Factor, FrictionShare: measured.FrictionShare, InertialTorque: s.learned.allowances.Inertial,
+		Timing: s.timing, CheckError: s.learned.worstError,
+	}
+}
+
+// describe lists stated assumptions under their parameter names, with the one that follows from them.
+func describe(a config.Assume) map[string]any {
+	c, all := config.Config{Assume: a}, map[string]any{"inertia_floor": set.InertiaFloor(&a)}
+	for _, parameter := range assumptions() {
+		all[parameter.Name[len(assumeSection):]] = c.Get(parameter)
+	}
+	return all
+}
+
+// peaks returns each joint's bound on its error. A validated one is about the measured position
+// too, whose error may be real vibration, and is at least twice the check motions' worst error.
+func (s *Set) peaks(proved *funnel.Funnel) (peaks []float64) {
+	for j, joint := range proved.Joints {
+		peak := floats.Max(joint.Error)
+		if s.learned != nil {
+			peak += s.assume.PositionError[j]
+		}
+		if s.learned != nil && s.learned.worstError != nil {
+			peak = max(peak, measured.Factor*s.learned.worstError[j])
+		}
+		peaks = append(peaks, control.RoundUp(peak, digits))
+	}
+	return peaks
+}
+
+// claim turns a finished proof into the certificate.
+func (p *Problem) claim(found *Set, proved *funnel.Funnel, c *Certificate) {
+	c.MaxError, c.Causes = found.peaks(proved), nil
+	growth := 1.0 // of the peaks over the funnel, at most
+	for cause := range proved.Joints[0].Shares {
+		c.Causes = append(c.Causes, Cause{Name: funnel.Cause(cause).String()})
+	}
+	for j, joint := range proved.Joints {
+		scale := c.MaxError[j] / floats.Max(joint.Error)
+		growth = max(growth, scale)
+		for cause, share := range joint.Shares {
+			c.Causes[cause].Share = append(c.Causes[cause].Share, control.Round(scale*share, digits))
+		}
+	}
+	c.Causes = slices.DeleteFunc(c.Causes, func(cause Cause) bool { return floats.Max(cause.Share) == 0 })
+	if _, part, _ := p.Model.Find(p.Tip); proved.Tip > 0 {
+		c.Tip = &Tip{part.Link.Name, control.RoundUp(growth*proved.Tip, digits)}
+	}
+	c.Start = &Start{Error: found.assume.StartError, AtRest: found.learned != nil}
+	kept := p.keeps(c)
+	if found.learned != nil {
+		c.Status, c.Remark = Validated, p.remark(found, c)
+		c.Claim = "On the robot as it was measured, this controller, started at rest on the reference, " + kept + " " + Difference
+		return
+	}
+	c.Status, c.Claim = Proved, "For every robot that fits the assumptions and the data, this controller, started in the start set, "+kept
+	p.writeFunnel(found, proved, c)
+}
+
+func (p *Problem) keeps(c *Certificate) string {
+	subject, unit := "every joint", "rad"
+	if len(c.Joints) == 1 {
+		subject = fmt.Sprintf("joint %q", c.Joints[0])
+	}
+	if slices.ContainsFunc(p.Model.Joints, func(j robot.Joint) bool { return j.Prismatic }) {
+		unit = "rad or m"
+	}
+	return fmt.Sprintf("keeps %s within %g %s of this reference for all of its %.4g s.",
+		subject, control.RoundUp(floats.Max(c.MaxError), 2), unit, p.Reference.Duration())
+}
+
+// remark says what the data behind a validated bound could not show.
+func (p *Problem) remark(found *Set, c *Certificate) (text string) {
+	if c.Data.Origin == trace.Rig {
+		return ""
+	}
+	text = fmt.Sprintf("A log shows neither the loop's delay nor a resonance: the bound takes a delay of %.3g ms at %.4g Hz, "+
+		"and a robot that is rigid at these gains.", 1e3*found.timing.Delay, 1/found.timing.Period)
+	if found.assume.DriveGain > 0 && !p.stated("assume.drive_gain") {
+		text += fmt.Sprintf(" The efforts may be measured ones, so it allows for a torque constant that is %.0f%% off; "+
+			"if they are commands, say so with log.effort.", 100*found.assume.DriveGain)
+	}
+	return text
+}
+
+// writeFunnel adds the bounds in time, and each joint's CLF.
+func (p *Problem) writeFunnel(found *Set, proved *funnel.Funnel, c *Certificate) {
+	group := (len(proved.Joints[0].Error) + funnelPoints - 1) / funnelPoints
+	peaks := func(values []float64) (out []float64) {
+		for chunk := range slices.Chunk(values, group) {
+			out = append(out, control.RoundUp(floats.Max(chunk), digits))
+		}
+		return out
+	}
+	c.Funnel, c.Stability = &Funnel{Step: float64(group) * proved.Cell}, nil
+	for j, start := range p.startLevels(found) {
+		clf, joint := &p.Settings.CLF[j], &proved.Joints[j]
+		c.Funnel.Error = append(c.Funnel.Error, peaks(joint.Error))
+		c.Funnel.Level = append(c.Funnel.Level, peaks(levels(clf, start, proved.Cell, joint)))
+		c.Stability = append(c.Stability, stability(clf, start, floats.Max(joint.Disturbance)))
+	}
+}
+
+// levels bounds V on each cell: by the solution of ċ = α·(G·d² − c), or by the tube's corner where that is lower.
+func levels(clf *control.CLF, level, cell float64, joint *funnel.Joint) []float64 {
+	const rounding = 1 + 1e-9
+	all, kept := make([]float64, len(joint.Error)), math.Exp(-clf.Rate*cell)
+	for m, disturbance := range joint.Disturbance {
+		corner := clf.Value(joint.Error[m], joint.Rate[m])
+		next := kept*level + (1-kept)*clf.Gain*disturbance*disturbance
+		all[m] = min(max(level, next), corner) * rounding
+		level = min(next, corner)
+	}
+	return all
+}
+
+func stability(clf *control.CLF, startLevel, disturbance float64) Stability {
+	smallest, largest := clf.Eigenvalues()
+	s := Stability{
+		P: [2][2]float64{{clf.P11, clf.P12}, {clf.P12, clf.P22}}, Rate: clf.Rate,
+		StartLevel: startLevel, Disturbance: control.RoundUp(disturbance, digits),
+	}
+	s.Beta.Overshoot, s.Beta.Decay = math.Sqrt(largest/smallest), clf.Rate/2
+	s.Gamma.Gain = 1 / math.Sqrt(clf.Rate*smallest)
+	s.InvariantLevel = control.RoundUp(max(startLevel, clf.Gain*s.Disturbance*s.Disturbance), digits)
+	s.Projected = control.RoundUp(2*math.Sqrt(clf.P22*s.InvariantLevel)*s.Disturbance, digits)
+	return s
+}

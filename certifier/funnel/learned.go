@@ -1,0 +1,62 @@
+package funnel
+
+import (
+	"math"
+
+	"pss_control/certifier/interval"
+	"pss_control/robot"
+)
+
+// Learned takes the robot to be the controller's own model, up to the assumed torque and these allowances.
+type Learned struct {
+	// FrictionShare is how far viscous and dry friction may be off the model's.
+	FrictionShare float64
+	// Inertial is each joint's largest |M·q̈| in the data. Beyond it, the arbitrary torque grows in proportion.
+	Inertial []float64
+}
+
+type learned struct {
+	*proof
+	networkChange []float64
+}
+
+func (*learned) describer(*expander) func(*cell) { return func(*cell) {} }
+func (*learned) sharpen([]*cell) error           { return nil }
+
+func (l *learned) disturb(t *tube, c *cell) {
+	n := l.joints
+	if l.network != nil {
+		l.network.Variation(l.networkChange, c.at[:n], t.wide[:n], t.narrow[:n])
+	}
+	for j := range n {
+		low, high, step := t.bothMotions(c, j)
+		drive := l.Estimator.Drive(j)
+		viscous := l.theta[l.Model.Viscous(j)] * l.Learned.FrictionShare * t.trueSpeeds(c, j).Size()
+		arbitrary := l.Assume.Torque[j] * max(1, math.Abs(c.inertial[j])/l.Learned.Inertial[j])
+		friction := l.friction(t, c, j)
+		t.addTorque(ArbitraryTorque, j, interval.Around(0, arbitrary))
+		t.addTorque(Friction, j, friction.Widen(viscous))
+		t.addTorque(MeasurementError, j, interval.Around(0, drive.Change(robot.Steady, low, high, step)+l.networkChange[j]))
+		t.addTorque(DriveGain, j, interval.Around(0, l.driveError(t, c, j, arbitrary+friction.Size())))
+	}
+}
+
+// friction is the compensation less the true friction. Each of two forms encloses it: one is tight while the joint slides.
+func (l *learned) friction(t *tube, c *cell, j int) interval.Interval {
+	low, high, step := t.bothMotions(c, j)
+	drive, share := l.Estimator.Drive(j), l.Learned.FrictionShare
+	compensated, slide, sign := t.compensatedLevel(c, j), t.compensatedSign(c, j), t.frictionSign(c, j)
+	level := driveRange(drive, robot.Friction, low, high).Shift(l.theta[l.Model.Coulomb(j)])
+	drift := share * level.Size()
+	apart := compensated.Times(slide).Minus(level.Widen(drift).Times(sign))
+	together := compensated.Times(slide.Minus(sign)).Widen(drive.Change(robot.Friction, low, high, step) + drift)
+	return apart.Meet(together)
+}
+
+// driveError is the allowance for a drive whose gain the data do not show: that share
+// of the torque which the reference takes, and which answers the disturbance.
+func (l *learned) driveError(t *tube, c *cell, j int, disturbance float64) float64 {
+	gain := l.Assume.DriveGain
+	needed := math.Abs(c.torque[j]+c.network[j]) + t.compensatedLevel(c, j).Size() + t.commandedDrive(c, j, robot.Steady).Size()
+	return gain / (1 - gain) * (needed + disturbance)
+}

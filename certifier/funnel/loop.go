@@ -1,0 +1,187 @@
+package funnel
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+)
+
+// The nominal loop of one joint is ë = y delayed − damping·ė + d₀ + ḋ₁, with the feedback y = −kp·e − kd·v.
+// V is ė, or ė through the law's filter. A chain of lags stands in for the mean delay.
+const (
+	stateError = iota
+	stateRate
+	stateFilter
+	stateChain
+	lags   = 4
+	states = stateChain + lags
+)
+
+// The outputs of the loop.
+const (
+	outError    = iota // e
+	outRate            // ė
+	outFeedback        // y
+	outBend            // the filter's v̇
+	outputs
+)
+
+type (
+	vector [states]float64
+	matrix [states]vector
+)
+
+func (a *vector) dot(b *vector) (sum float64) {
+	for i, x := range a {
+		sum += x * b[i]
+	}
+	return sum
+}
+
+func (a *vector) abs() (out vector) {
+	for i, x := range a {
+		out[i] = math.Abs(x)
+	}
+	return out
+}
+
+func (m *matrix) apply(x *vector) (out vector) {
+	for i := range m {
+		out[i] = m[i].dot(x)
+	}
+	return out
+}
+
+func (m *matrix) dense() *mat.Dense {
+	out := mat.NewDense(states, states, nil)
+	for i := range m {
+		out.SetRow(i, m[i][:])
+	}
+	return out
+}
+
+// exp returns the exponential of m times a duration.
+func (m *matrix) exp(duration float64) (out matrix) {
+	var scaled, result mat.Dense
+	scaled.Scale(duration, m.dense())
+	result.Exp(&scaled)
+	for i := range out {
+		copy(out[i][:], result.RawRowView(i))
+	}
+	return out
+}
+
+// loop is the settings of one joint's nominal loop. A filter of zero means the measured velocity.
+type loop struct{ kp, kd, filter, delay, damping float64 }
+
+// system returns A of ẋ = A·x + (d₀ + ḋ₁) in the row of ė, and the outputs' rows.
+func (l loop) system() (a matrix, out [outputs]vector) {
+	out[outError][stateError] = 1
+	out[outRate][stateRate] = 1
+	out[outFeedback][stateError] = -l.kp
+	if l.filter > 0 {
+		out[outFeedback][stateFilter] = -l.kd
+		out[outBend][stateRate], out[outBend][stateFilter] = 1/l.filter, -1/l.filter
+		a[stateFilter] = out[outBend]
+	} else {
+		out[outFeedback][stateRate] = -l.kd
+		a[stateFilter][stateFilter] = -l.kd // the state is unused, and only has to decay
+	}
+	a[stateError][stateRate] = 1
+	a[stateRate][stateRate], a[stateRate][states-1] = -l.damping, 1
+	rate := lags / l.delay
+	for i, x := range out[outFeedback] {
+		a[stateChain][i] = rate * x
+	}
+	for i := stateChain; i < states; i++ {
+		a[i][i] = -rate
+		if i > stateChain {
+			a[i][i-1] = rate
+		}
+	}
+	return a, out
+}
+
+// chainError bounds the d₁ that turns the chain of lags into a pure delay, per unit of ẏ: half the chain's variance.
+func (l loop) chainError() float64 { return l.delay * l.delay / (2 * lags) }
+
+// decay bounds a stable system for all time: |g·x(t)| ≤ extent(g)·norm(x(0))·exp(−rate·t).
+type decay struct {
+	rate   float64
+	scale  vector // of the states, so that they are of one size
+	factor mat.Cholesky
+}
+
+// newDecay solves (A + rate)ᵀP + P(A + rate) = −I, and verifies the solution. It returns nil for an unstable loop.
+func newDecay(a *matrix, frequency float64) *decay {
+	d := &decay{scale: vector{1, frequency, frequency}}
+	for i := stateChain; i < states; i++ {
+		d.scale[i] = frequency * frequency
+	}
+	scaled := mat.NewDense(states, states, nil)
+	scaled.Apply(func(i, k int, _ float64) float64 { return a[i][k] * d.scale[k] / d.scale[i] }, scaled)
+	var eigen mat.Eigen
+	if !eigen.Factorize(scaled, mat.EigenNone) {
+		return nil
+	}
+	d.rate = math.Inf(1)
+	for _, value := range eigen.Values(nil) {
+		d.rate = min(d.rate, -real(value)/2)
+	}
+	for i := range states {
+		scaled.Set(i, i, scaled.At(i, i)+d.rate)
+	}
+	p := lyapunov(scaled)
+	var product mat.Dense
+	product.Mul(p, scaled)
+	fall := mat.NewSymDense(states, nil)
+	for i := range states {
+		for k := range i + 1 {
+			fall.SetSym(k, i, -product.At(i, k)-product.At(k, i))
+		}
+	}
+	var falls mat.Cholesky
+	if !(d.rate > 0) || !d.factor.Factorize(p) || !falls.Factorize(fall) {
+		return nil
+	}
+	return d
+}
+
+// lyapunov solves AᵀP + PA = −I.
+func lyapunov(a *mat.Dense) *mat.SymDense {
+	system := mat.NewDense(states*states, states*states, nil)
+	side := mat.NewVecDense(states*states, nil)
+	for i := range states {
+		side.SetVec(i*states+i, -1)
+		for j := range states {
+			row := system.RawRowView(i*states + j)
+			for k := range states {
+				row[k*states+j] += a.At(k, i)
+				row[i*states+k] += a.At(k, j)
+			}
+		}
+	}
+	var solution mat.VecDense
+	_ = solution.SolveVec(system, side) // newDecay verifies the result, whatever the condition
+	return mat.NewSymDense(states, solution.RawVector().Data)
+}
+
+func (d *decay) norm(x vector) float64 {
+	for i := range x {
+		x[i] /= d.scale[i]
+	}
+	column := mat.NewVecDense(states, x[:])
+	var root mat.VecDense
+	root.MulVec(d.factor.RawU(), column)
+	return mat.Norm(&root, 2)
+}
+
+func (d *decay) extent(g vector) float64 {
+	for i := range g {
+		g[i] *= d.scale[i]
+	}
+	row := mat.NewVecDense(states, g[:])
+	var solved mat.VecDense
+	_ = d.factor.SolveVecTo(&solved, row) // only ever a warning about the condition
+	return math.Sqrt(mat.Dot(row, &solved))
+}

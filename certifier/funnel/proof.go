@@ -1,0 +1,184 @@
+package funnel
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"pss_control/control"
+	"pss_control/internal/parallel"
+	"pss_control/robot"
+)
+
+const (
+	// A cell is cellShare/kd long, but from shortestCell to longestCell seconds.
+	cellShare, shortestCell, longestCell = 0.15, 2e-4, 2e-3
+	// About batchBytes of cells are expanded at once.
+	batchBytes = 24 << 20
+	// dampingPoses of the reference set the nominal loop's damping.
+	dampingPoses = 16
+)
+
+// proof marches along the reference, cell by cell.
+type proof struct {
+	*Problem
+	joints int
+	robots robots
+
+	theta   robot.Parameters // the controller's
+	network *control.Network
+	norms   *robot.Norms
+	tipBody int
+	tipPart robot.Part
+
+	cell  float64
+	cells int
+	// Lateness apart, a command in force was computed for a time within skew of now. Every point
+	// of the reference that matters to a cell lies from back before its centre to ahead after it.
+	skew, back, ahead float64
+	rateLimited       bool
+
+	loops   []loop
+	sensing []sensing
+	start   [][outputs]float64 // the outputs' extents before time zero
+	history []history
+	result  Funnel
+	breach  *Failure // the worst of a limit
+}
+
+// Prove returns the funnel, or a *Failure, an error of the set's linear programs, or the context's.
+func (problem *Problem) Prove(ctx context.Context) (*Funnel, error) {
+	p := newProof(problem)
+	if failure := p.closeLoops(); failure != nil {
+		return nil, failure
+	}
+	if err := p.march(ctx); err != nil {
+		return nil, err
+	}
+	for j := range p.history {
+		p.result.Joints = append(p.result.Joints, p.history[j].summary())
+	}
+	return &p.result, nil
+}
+
+func newProof(problem *Problem) *proof {
+	s, t := problem.Settings, &problem.Timing
+	p := &proof{Problem: problem, joints: len(problem.Model.Joints), theta: problem.Estimator.Theta(problem.Model)}
+	if p.Estimator != nil {
+		p.network = p.Estimator.Residual
+	}
+	p.norms = robot.NewNorms(p.Model, p.theta)
+	p.tipBody, p.tipPart, _ = p.Model.Find(p.Tip) // the experiment has checked the name
+
+	const rounding = 1e-9
+	p.cells = int(math.Ceil(p.Reference.Duration()/max(min(longestCell, cellShare/floats.Max(s.Kd)), shortestCell) - rounding))
+	p.cell = p.Reference.Duration() / float64(p.cells)
+	p.result.Cell = p.cell
+	lead := s.Lead(p.Estimator)
+	p.skew = max(t.Age()-lead, lead-t.DelayMin)
+	p.back, p.ahead = p.cell/2+max(t.Age()+t.Gap-lead, 0), p.cell/2+lead
+	p.rateLimited = !math.IsInf(floats.Min(s.EffortRate), 1)
+	if p.Set != nil {
+		p.robots = newStated(p)
+	} else {
+		p.robots = &learned{p, make([]float64, p.joints)}
+	}
+	return p
+}
+
+// closeLoops finds each joint's nominal loop and its responses.
+func (p *proof) closeLoops() *Failure {
+	s, t, damping := p.Settings, &p.Timing, p.viscousDamping()
+	for j := range p.joints {
+		l := loop{kp: s.Kp[j], kd: s.Kd[j], filter: s.Filter[j], delay: (t.Age() + t.DelayMin) / 2}
+		clf, root := &s.CLF[j], math.Sqrt(p.StartLevel[j])
+		start := [outputs]float64{root * clf.Extent(1, 0), root * clf.Extent(0, 1), root * clf.Extent(l.kp, l.kd)}
+		if l.filter > 0 {
+			l.damping = damping[j]
+			start[outFeedback] = l.kp*start[outError] + l.kd*start[outRate]
+		}
+		p.loops, p.start = append(p.loops, l), append(p.start, start)
+		p.sensing = append(p.sensing, measurementError(l, t, p.Assume.PositionError[j], p.Assume.VelocityError[j]))
+	}
+	p.history = make([]history, p.joints)
+	parallel.Each(p.joints, func(j int) {
+		p.history[j].response = newResponse(p.loops[j], &s.CLF[j], p.StartLevel[j], p.cell, p.cells)
+	})
+	for j := range p.history {
+		if p.history[j].response == nil {
+			return &Failure{Kind: Unstable, Joint: j}
+		}
+	}
+	return nil
+}
+
+// viscousDamping is the mean of each joint's viscous friction over its inertia. Any value would be valid.
+func (p *proof) viscousDamping() []float64 {
+	n, dynamics := p.joints, robot.NewDynamics(p.Model)
+	damping, inverse := make([]float64, n), make([]float64, n*n)
+	for k := range dampingPoses {
+		dynamics.Pose(p.Reference.Point(p.Reference.Duration() * float64(k) / dampingPoses).Position)
+		if !dynamics.InverseMass(p.theta, inverse) {
+			continue
+		}
+		for j := range n {
+			damping[j] += inverse[j*n+j] * max(p.theta[p.Model.Viscous(j)], 0) / dampingPoses
+		}
+	}
+	return damping
+}
+
+func (p *proof) march(ctx context.Context) error {
+	const floatBytes, leastBatch = 8, 8
+	n := p.joints
+	cellBytes := floatBytes * n * n * (9*n + 2*len(p.Base.Columns) + 20)
+	batch := make([]*cell, min(max(batchBytes/cellBytes, leastBatch), p.cells))
+	for i := range batch {
+		batch[i] = newCell(n, len(p.Model.Bodies))
+	}
+	t := p.newTube()
+	for first := 0; first < p.cells; first += len(batch) {
+		batch = batch[:min(len(batch), p.cells-first)]
+		if err := p.expand(ctx, first, batch); err != nil {
+			return err
+		}
+		for _, c := range batch {
+			if failure := t.close(c); failure != nil {
+				return failure
+			}
+		}
+	}
+	if p.breach != nil {
+		return p.breach
+	}
+	return nil
+}
+
+// expand fills a batch of cells, from the one with that number on.
+func (p *proof) expand(ctx context.Context, first int, batch []*cell) error {
+	parallel.Ranges(len(batch), func(from, to int) {
+		e := p.newExpander()
+		describe := p.robots.describer(e)
+		for i := from; i < to && ctx.Err() == nil; i++ {
+			e.expand((float64(first+i)+0.5)*p.cell, batch[i])
+			if !batch[i].singular {
+				describe(batch[i])
+			}
+		}
+	})
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	for _, c := range batch {
+		if c.singular {
+			return &Failure{Kind: Singular, Time: c.time}
+		}
+		for j, needed := range c.needed {
+			if limit := p.Settings.EffortLimit[j]; needed >= limit {
+				return &Failure{Kind: EffortNeeded, Time: c.time, Joint: j, Need: needed, Limit: limit}
+			}
+		}
+	}
+	return p.robots.sharpen(batch)
+}

@@ -1,0 +1,266 @@
+package funnel
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"pss_control/certifier/interval"
+	"pss_control/certifier/timing"
+	"pss_control/control"
+)
+
+const (
+	// substeps of a cell resolve the responses. Their curvature in between is bounded.
+	substeps = 8
+	// forgotten is the share of a state's norm below which the rest of its response is bounded as a whole.
+	forgotten = 1e-7
+	// rounding covers the floating-point error of a response, relative to its size.
+	rounding = 1e-9
+)
+
+// kernel is one output's impulse response K, by cells of lag. Mean, size and kick are stored from the longest lag down.
+type kernel struct {
+	mean, size []float64 // ∫K and ∫|K|
+	kick       []float64 // ∫|K̇|, and in the latest cell also |K(0)|: the weight of d₁
+	peak       []float64 // the largest |K|
+	// sizeTail, kickTail and peakTail bound the same for all longer lags.
+	sizeTail, kickTail, peakTail float64
+	// total and kickTotal sum size and kick. Rise sums all rises of |K|, from zero.
+	total, kickTotal, rise float64
+	// free bounds the response to the start set on each cell, and freeTail after those.
+	free     []float64
+	freeTail float64
+}
+
+// response bounds one joint's outputs on each cell, from bounds on its inputs in that cell and the earlier ones (Lemma 4).
+type response struct {
+	kernels [outputs]kernel
+	// The inputs so far. A cell of lag straddles two cells of time, so each entry holds its cell and the one before.
+	centre, radius, kick []float64
+	latest               input
+	// largest and firstKick weigh the kernel's tail, and d₁ at time zero.
+	largest   input
+	firstKick float64
+}
+
+// input bounds what drives a joint's loop on one cell.
+type input struct {
+	push interval.Interval // d₀
+	kick float64           // |d₁|
+	// rare bounds the integral of the magnitude of a further d₀, over any time up to now.
+	rare timing.Bucket
+}
+
+// trajectory follows one solution of the loop in substeps.
+type trajectory struct {
+	a, step, growth *matrix
+	length          float64
+	x               vector
+}
+
+// advance moves on by a substep. It returns a bound on how far each state was from its chord.
+func (t *trajectory) advance() vector {
+	slope := t.a.apply(&t.x)
+	bend := t.a.apply(&slope)
+	bend = bend.abs()
+	bend = t.growth.apply(&bend)
+	floats.Scale(t.length*t.length/8, bend[:])
+	t.x = t.step.apply(&t.x)
+	return bend
+}
+
+// newResponse returns nil for an unstable loop.
+func newResponse(l loop, clf *control.CLF, startLevel, cell float64, cells int) *response {
+	a, out := l.system()
+	decay := newDecay(&a, math.Sqrt(l.kp))
+	if decay == nil {
+		return nil
+	}
+	// Without its diagonal, which only damps, |A| bounds how any state can grow within a substep.
+	var coupling matrix
+	for i := range a {
+		coupling[i] = a[i].abs()
+		coupling[i][i] = 0
+	}
+	length := cell / substeps
+	step, growth := a.exp(length), coupling.exp(length)
+	from := func(x vector) *trajectory { return &trajectory{&a, &step, &growth, length, x} }
+	impulse := vector{stateRate: 1}
+	r := &response{}
+	values, slopes := integrate(from(impulse), &out, decay, cells), integrate(from(a.apply(&impulse)), &out, decay, cells)
+	for o := range r.kernels {
+		r.kernels[o] = newKernel(&values[o], &slopes[o], math.Abs(out[o][stateRate]))
+	}
+	r.followStart(from, &out, decay, clf, startLevel, cells)
+	return r
+}
+
+// integrals are those of one output along one solution, by cell, and bounds for the time after the last.
+type integrals struct {
+	mean, size, peak   []float64
+	sizeTail, peakTail float64
+}
+
+func integrate(t *trajectory, out *[outputs]vector, decay *decay, cells int) (all [outputs]integrals) {
+	first := decay.norm(t.x)
+	for m := 0; m < cells && decay.norm(t.x) > forgotten*first; m++ {
+		var mean, size, peak [outputs]float64
+		for range substeps {
+			before := t.x
+			bend := t.advance()
+			for o := range out {
+				weights := out[o].abs()
+				start, end, off := out[o].dot(&before), out[o].dot(&t.x), weights.dot(&bend)
+				// A trapezoid errs by at most two thirds of the distance from the chord. Size also covers mean's error.
+				mean[o] += t.length * (start + end) / 2
+				size[o] += t.length * ((math.Abs(start)+math.Abs(end))/2 + off*2/3)
+				peak[o] = max(peak[o], math.Abs(start)+off, math.Abs(end)+off)
+				all[o].sizeTail += t.length * off * 2 / 3
+			}
+		}
+		for o := range all {
+			all[o].mean = append(all[o].mean, mean[o])
+			all[o].size = append(all[o].size, size[o])
+			all[o].peak = append(all[o].peak, peak[o])
+		}
+	}
+	for o := range all {
+		if len(all[o].mean) < cells { // otherwise the reference ends first
+			all[o].peakTail = decay.extent(out[o]) * decay.norm(t.x)
+		}
+		all[o].sizeTail += all[o].peakTail/decay.rate + rounding*floats.Sum(all[o].size)
+	}
+	return all
+}
+
+func newKernel(values, slopes *integrals, direct float64) kernel {
+	k := kernel{
+		mean: values.mean, size: values.size, kick: slopes.size, peak: values.peak,
+		sizeTail: values.sizeTail, kickTail: slopes.sizeTail, peakTail: values.peakTail,
+	}
+	k.kick[0] += direct
+	k.total = floats.Sum(k.size) + k.sizeTail
+	k.kickTotal = floats.Sum(k.kick) + k.kickTail
+	previous := 0.0
+	for _, peak := range k.peak {
+		k.rise += max(peak-previous, 0)
+		previous = peak
+	}
+	k.rise += k.peakTail
+	slices.Reverse(k.mean)
+	slices.Reverse(k.size)
+	slices.Reverse(k.kick)
+	return k
+}
+
+// followStart bounds the free response. The error starts in the start set, the filter
+// within that set's rates, and the chain of lags at the feedback of those two.
+func (r *response) followStart(
+	from func(vector) *trajectory, out *[outputs]vector, decay *decay, clf *control.CLF, level float64, cells int,
+) {
+	const columns = stateChain
+	var solutions [columns]*trajectory
+	for i := range solutions {
+		var x vector
+		x[i] = 1
+		floats.AddConst(out[outFeedback][i], x[stateChain:])
+		solutions[i] = from(x)
+	}
+	root := math.Sqrt(level)
+	extents := [columns]float64{root * clf.Extent(1, 0), root * clf.Extent(0, 1), root * clf.Extent(0, 1)}
+	norm := func() (sum float64) {
+		for i, solution := range solutions {
+			sum += extents[i] * decay.norm(solution.x)
+		}
+		return sum
+	}
+	reach := func(g *vector) float64 {
+		ellipse := clf.Extent(g.dot(&solutions[stateError].x), g.dot(&solutions[stateRate].x))
+		return root*ellipse + extents[stateFilter]*math.Abs(g.dot(&solutions[stateFilter].x))
+	}
+	var before [outputs]float64
+	for o := range out {
+		before[o] = reach(&out[o])
+	}
+	first := norm()
+	for m := 0; m < cells && norm() > forgotten*first; m++ {
+		var peak [outputs]float64
+		for range substeps {
+			var bend vector
+			for i, solution := range solutions {
+				own := solution.advance()
+				floats.AddScaled(bend[:], extents[i], own[:])
+			}
+			for o := range out {
+				weights, after := out[o].abs(), reach(&out[o])
+				peak[o] = max(peak[o], max(before[o], after)+weights.dot(&bend))
+				before[o] = after
+			}
+		}
+		for o := range out {
+			r.kernels[o].free = append(r.kernels[o].free, peak[o]*(1+rounding))
+		}
+	}
+	for o := range out {
+		r.kernels[o].freeTail = decay.extent(out[o]) * norm()
+	}
+}
+
+func entry(values []float64, i int, otherwise float64) float64 {
+	if i < len(values) {
+		return values[i]
+	}
+	return otherwise
+}
+
+// convolve weighs a history by all lags but the shortest, for the cell after its last.
+func convolve(weights, history []float64) float64 {
+	weights = weights[:len(weights)-1]
+	count := min(len(weights), len(history))
+	return floats.Dot(weights[len(weights)-count:], history[len(history)-count:])
+}
+
+func last(values []float64) float64 { return values[len(values)-1] }
+
+// past bounds what the start and the earlier cells add to each output on the next cell.
+func (r *response) past() (bounds [outputs]interval.Interval) {
+	for o := range r.kernels {
+		k := &r.kernels[o]
+		radius := convolve(k.size, r.radius) + convolve(k.kick, r.kick) + entry(k.free, len(r.centre), k.freeTail)
+		bounds[o] = interval.Around(convolve(k.mean, r.centre), radius)
+	}
+	return bounds
+}
+
+// outputs adds to the past what the next cell's own input does.
+func (r *response) outputs(past *[outputs]interval.Interval, now input) (bounds [outputs]interval.Interval) {
+	m := len(r.centre)
+	push, kick := now.push.Hull(r.latest.push), max(now.kick, r.latest.kick)
+	firstKick := r.firstKick
+	if m == 0 {
+		firstKick = kick
+	}
+	for o := range r.kernels {
+		k := &r.kernels[o]
+		radius := last(k.size)*push.Radius() + last(k.kick)*kick + entry(k.peak, m, k.peakTail)*firstKick
+		radius += k.sizeTail*push.Hull(r.largest.push).Size() + k.kickTail*max(kick, r.largest.kick)
+		radius += k.total*now.rare.Rate + k.rise*now.rare.Burst
+		bounds[o] = past[o].Shift(last(k.mean) * push.Centre()).Widen(radius)
+	}
+	return bounds
+}
+
+// record ends a cell.
+func (r *response) record(now input) {
+	if len(r.centre) == 0 {
+		r.firstKick = now.kick
+	}
+	push := now.push.Hull(r.latest.push)
+	r.centre = append(r.centre, push.Centre())
+	r.radius = append(r.radius, push.Radius())
+	r.kick = append(r.kick, max(now.kick, r.latest.kick))
+	r.latest = now
+	r.largest = input{push: r.largest.push.Hull(now.push), kick: max(r.largest.kick, now.kick)}
+}

@@ -1,0 +1,273 @@
+// Package lp solves linear programs with many two-sided rows and few variables.
+package lp
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"pss_control/internal/rows"
+)
+
+// ErrEmpty means that no point satisfies all rows.
+var ErrEmpty = errors.New("the constraints contradict each other")
+
+const (
+	// feasibility is the violation that counts as none, relative to the size of a row's bounds.
+	feasibility = 1e-9
+	// smallestPivot keeps the basis well conditioned, relative to the largest entry.
+	smallestPivot = 1e-9
+	// Rounding covers the floating-point error of a bound, relative to the size of its terms.
+	Rounding = 1e-12
+	// scanGroups is how many of the most violated rows one pass over all rows adds to the working set.
+	scanGroups = 96
+)
+
+// LP maximises c·x subject to Low[i] ≤ row i·x ≤ High[i] and |x[k]| ≤ box, for
+// many rows and few variables, by the dual simplex method with bound flipping.
+//
+// Every row has two sides, so any basis is dual feasible. That makes warm starts
+// free, for new objectives and new bounds alike, and makes every iterate a valid
+// bound: for any y, c·x ≤ Σ y[i]·(High[i] or Low[i]) + box·‖c − Σ y[i]·row i‖₁.
+type LP struct {
+	Low, High []float64 // the caller may change these between calls
+	// X is the last iterate, which is optimal unless the iteration limit was hit. It is padded with zeros.
+	X []float64
+
+	width   int
+	box     float64
+	rows    []float64 // the caller's, then the box's, each padded like X
+	length  []float64 // of each row
+	scale   []float64 // 1/length
+	all     []int     // 0, 1, 2, …
+	basis   []int
+	inverse []float64 // row k holds column k of the basis's inverse
+	upper   []bool    // which side of each basis row is active
+	working []int     // the rows that are priced at each step
+	pivots  int
+
+	y, alpha, padded, values []float64
+	breaks                   []breakpoint
+}
+
+type breakpoint struct {
+	at float64
+	k  int
+}
+
+// New takes a row-major matrix of that width. Low and High start at zero.
+func New(matrix []float64, width int, box float64) *LP {
+	own, stride := len(matrix)/width, rows.Width(width)
+	count := own + width
+	p := &LP{
+		width: width, box: box, rows: make([]float64, count*stride), Low: make([]float64, count), High: make([]float64, count),
+		X: make([]float64, stride), basis: make([]int, width), inverse: make([]float64, width*stride), upper: make([]bool, width),
+		y: make([]float64, width), alpha: make([]float64, width), padded: make([]float64, stride),
+	}
+	for i := range count {
+		if i < own {
+			copy(p.Row(i), matrix[i*width:(i+1)*width])
+		} else {
+			p.Row(i)[i-own], p.Low[i], p.High[i] = 1, -box, box
+		}
+		length := max(math.Sqrt(floats.Dot(p.Row(i), p.Row(i))), 1e-100)
+		p.all, p.length, p.scale = append(p.all, i), append(p.length, length), append(p.scale, 1/length)
+	}
+	p.Reset()
+	return p
+}
+
+// Row is row i, padded like X.
+func (p *LP) Row(i int) []float64 { return p.rows[i*len(p.X) : (i+1)*len(p.X)] }
+
+func (p *LP) column(k int) []float64 { return p.inverse[k*len(p.X) : (k+1)*len(p.X)] }
+
+// Fork returns an LP with the same rows and bounds, and a basis of its own.
+func (p *LP) Fork() *LP {
+	fork := *p
+	for _, state := range []*[]float64{&fork.X, &fork.inverse, &fork.y, &fork.alpha, &fork.padded} {
+		*state = slices.Clone(*state)
+	}
+	fork.basis, fork.upper, fork.working, fork.breaks, fork.values = slices.Clone(p.basis), slices.Clone(p.upper), nil, nil, nil
+	return &fork
+}
+
+// Reset returns to the basis of the box, so that the next result does not depend on earlier ones.
+func (p *LP) Reset() {
+	clear(p.inverse)
+	for k := range p.basis {
+		p.basis[k], p.column(k)[k] = len(p.Low)-p.width+k, 1
+	}
+	p.pivots, p.working = 0, p.working[:0]
+}
+
+// refactor recomputes the inverse, before rounding builds up in it.
+func (p *LP) refactor() {
+	basis := mat.NewDense(p.width, p.width, nil)
+	for k, i := range p.basis {
+		basis.SetCol(k, p.Row(i)[:p.width])
+	}
+	if p.pivots = 0; basis.Inverse(basis) != nil {
+		p.Reset()
+		return
+	}
+	for k := range p.basis {
+		copy(p.column(k), basis.RawRowView(k))
+	}
+}
+
+// multipliers writes the y with Σ y[k]·(basis row k) = c.
+func (p *LP) multipliers(y, c []float64) {
+	clear(p.padded[copy(p.padded, c):])
+	rows.Dots(y, p.inverse, p.all[:p.width], p.padded)
+}
+
+// Maximise returns an upper bound on c·x, which is the maximum unless the
+// iteration limit was hit, or ErrEmpty.
+func (p *LP) Maximise(c []float64) (float64, error) {
+	if p.pivots > 500 {
+		p.refactor()
+	}
+	p.multipliers(p.y, c)
+	for k, size := 0, floats.Norm(p.y, 1)+1e-300; k < p.width; k++ {
+		// A slight tilt of the objective breaks ties, on which the method could cycle.
+		p.y[k] += math.Copysign(size*1e-11*(1+float64(k*37%64)/64), p.y[k])
+		p.upper[k] = p.y[k] > 0
+	}
+	p.locate()
+	for range 200 + 60*p.width {
+		entering := p.worst(p.working)
+		if entering < 0 {
+			p.locate()
+			p.scan()
+			if entering = p.worst(p.working); entering < 0 {
+				break
+			}
+		}
+		if !p.pivot(entering) {
+			return 0, ErrEmpty
+		}
+	}
+	return p.bound(c), nil
+}
+
+// locate computes the basis's vertex afresh.
+func (p *LP) locate() {
+	clear(p.X)
+	for k, i := range p.basis {
+		floats.AddScaled(p.X, p.side(i, p.upper[k]), p.column(k))
+	}
+}
+
+func (p *LP) side(i int, upper bool) float64 {
+	if upper {
+		return p.High[i]
+	}
+	return p.Low[i]
+}
+
+func (p *LP) slack(i int) float64 {
+	return feasibility * (math.Abs(p.Low[i]) + math.Abs(p.High[i]) + 1e-3)
+}
+
+// worst returns the one of those rows that X is furthest outside of, or −1.
+func (p *LP) worst(among []int) int {
+	p.values = slices.Grow(p.values[:0], len(among))[:len(among)]
+	rows.Dots(p.values, p.rows, among, p.X)
+	found, furthest := -1, 0.0
+	values, lows, highs, scale := p.values[:len(among)], p.Low, p.High[:len(p.Low)], p.scale[:len(p.Low)]
+	for at, i := range among {
+		if value := values[at]; value > highs[i] || value < lows[i] {
+			if excess := max(value-highs[i], lows[i]-value); excess*scale[i] > furthest && excess > p.slack(i) && !slices.Contains(p.basis, i) {
+				found, furthest = i, excess*scale[i]
+			}
+		}
+	}
+	return found
+}
+
+// scan adds the most violated row of each group of rows to the working set.
+func (p *LP) scan() {
+	// Rows that were useful of late stay, since the next objective is usually close to this one.
+	p.working = slices.Delete(p.working, 0, max(len(p.working)-4*p.width-60, 0))
+	for group := range slices.Chunk(p.all, len(p.all)/min(scanGroups, 8*p.width)+1) {
+		if i := p.worst(group); i >= 0 {
+			p.working = append(p.working, i)
+		}
+	}
+}
+
+// pivot raises the entering row's multiplier for as long as the bound falls. It fails if that is for ever.
+func (p *LP) pivot(entering int) bool {
+	value := floats.Dot(p.Row(entering), p.X)
+	above := value > p.High[entering]
+	excess, largest := value-p.side(entering, above), 0.0
+	p.multipliers(p.alpha, p.Row(entering))
+	for k, i := range p.basis {
+		if size := math.Abs(p.alpha[k]) * p.length[i]; size > largest {
+			largest = size
+		}
+	}
+	p.breaks = p.breaks[:0]
+	for k, alpha := range p.alpha {
+		if (alpha > 0) == (above == p.upper[k]) && math.Abs(alpha)*p.length[p.basis[k]] > smallestPivot*largest {
+			p.breaks = append(p.breaks, breakpoint{math.Abs(p.y[k] / alpha), k})
+		}
+	}
+	for len(p.breaks) > 0 { // few are passed, so selecting beats sorting
+		first := 0
+		for at, point := range p.breaks {
+			if point.at < p.breaks[first].at {
+				first = at
+			}
+		}
+		point := p.breaks[first]
+		k, i := point.k, p.basis[point.k]
+		if flip := p.side(i, !p.upper[k]) - p.side(i, p.upper[k]); math.Abs(excess)-math.Abs(flip*p.alpha[k]) > p.slack(entering)/2 {
+			floats.AddScaled(p.X, flip, p.column(k))
+			excess, p.upper[k], p.breaks = excess+flip*p.alpha[k], !p.upper[k], slices.Delete(p.breaks, first, first+1)
+			continue
+		}
+		step := math.Copysign(point.at, excess)
+		floats.AddScaled(p.y, -step, p.alpha)
+		floats.ScaleTo(p.padded, 1/p.alpha[k], p.column(k))
+		rows.SubtractOuter(p.inverse, p.alpha, p.padded)
+		copy(p.column(k), p.padded)
+		floats.AddScaled(p.X, -excess, p.padded)
+		p.working[slices.Index(p.working, entering)] = i
+		p.y[k], p.upper[k], p.basis[k] = step, above, entering
+		p.pivots++
+		return true
+	}
+	return false
+}
+
+// bound evaluates the dual bound from the original rows, so that no error of the iteration can make it too small.
+func (p *LP) bound(c []float64) (bound float64) {
+	p.multipliers(p.y, c)
+	rest, size := p.padded, 0.0 // it holds c
+	for k, i := range p.basis {
+		y := p.y[k]
+		term := y * p.side(i, y > 0)
+		bound, size = bound+term, size+math.Abs(term)+1e-2*p.box*math.Abs(y)*p.length[i]
+		floats.AddScaled(rest, -y, p.Row(i))
+	}
+	bound += p.box*floats.Norm(rest, 1) + Rounding*size
+	if trivial := p.box * floats.Norm(c, 1) * (1 + Rounding); !(bound < trivial) {
+		return trivial // also where the iteration broke down
+	}
+	return bound
+}
+
+// LeansOnBox reports whether the latest maximum would be larger in a larger box.
+func (p *LP) LeansOnBox() bool {
+	for k, i := range p.basis {
+		if i >= len(p.Low)-p.width && math.Abs(p.y[k]) > 1e-9 {
+			return true
+		}
+	}
+	return false
+}

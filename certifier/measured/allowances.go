@@ -1,0 +1,91 @@
+// Package measured finds how far a robot's data stray from its learned model: the assumptions of a validated bound.
+package measured
+
+import (
+	"errors"
+	"fmt"
+
+	"pss_control/control"
+	"pss_control/trace"
+)
+
+const (
+	// Factor multiplies what was measured. Allowances from some logs of real robots held on their other logs at 1.9.
+	Factor = 2.0
+	// FrictionShare is how far friction may be off the model's, as it is from a cold day to a warm one.
+	FrictionShare = 0.1
+	// leastWindows of the long kind, about a second of data, say anything at all.
+	leastWindows = 16
+	// Allowances are at least these shares of the inertial torque, and radians, so that exact data fit them again.
+	leastTorque, leastPosition = 1e-4, 1e-8
+	// noiseBound is the least bound on a position error, in standard deviations: that of a uniform one.
+	noiseBound = 1.73
+	digits     = 3
+)
+
+// ErrTooShort means that the data have too little unbroken motion to measure or to check allowances.
+var ErrTooShort = errors.New("the data hold too little unbroken motion")
+
+// Allowances are per joint, and include Factor.
+type Allowances struct {
+	Torque, PositionError, VelocityError []float64
+	// Inertial is the largest |M·q̈| in the data.
+	Inertial []float64
+}
+
+// Measure returns the allowances that a part of the data ask for.
+func (r *Robot) Measure(data *trace.Data, part Part) (*Allowances, error) {
+	needs, inertial, count := r.torqueNeeded(data, part, 0)
+	if count < leastWindows {
+		return nil, ErrTooShort
+	}
+	a := &Allowances{Inertial: inertial}
+	for j, need := range needs {
+		a.Inertial[j] = max(a.Inertial[j], need.Value, leastTorque)
+		a.Torque = append(a.Torque, max(need.Value, leastTorque*a.Inertial[j]))
+	}
+	needs, a.VelocityError = r.positionNeeded(data, part, 0, a.Torque)
+	for j, need := range needs {
+		a.PositionError = append(a.PositionError, max(need.Value, noiseBound*r.Noise[j], leastPosition))
+	}
+	for _, list := range [][]float64{a.Torque, a.PositionError, a.VelocityError} {
+		for j, value := range list {
+			list[j] = control.RoundUp(Factor*value, digits)
+		}
+	}
+	return a, nil
+}
+
+// Excess is the error of data that do not fit allowances.
+type Excess struct {
+	Joint, What, Unit string
+	Need
+	Allowed float64
+}
+
+func (e *Excess) Error() string {
+	return fmt.Sprintf("joint %q shows %s of %.3g %s, and the allowance is %.3g", e.Joint, e.What, e.Value, e.Unit, e.Allowed)
+}
+
+// Check holds a part of the data against allowances. It returns nil, the largest *Excess, or ErrTooShort if there is no long window.
+func (r *Robot) Check(a *Allowances, data *trace.Data, part Part) error {
+	torque, _, count := r.torqueNeeded(data, part, FrictionShare)
+	position, _ := r.positionNeeded(data, part, FrictionShare, a.Torque)
+	var worst *Excess
+	consider := func(e Excess) {
+		if !(e.Value <= e.Allowed) && (worst == nil || e.Value/e.Allowed > worst.Value/worst.Allowed) {
+			worst = &e
+		}
+	}
+	for j, joint := range r.Model.Joints {
+		consider(Excess{joint.Name, "an unexplained torque", "N·m or N", torque[j], a.Torque[j]})
+		consider(Excess{joint.Name, "a quick unexplained motion", "rad or m", position[j], a.PositionError[j]})
+	}
+	switch {
+	case worst != nil:
+		return worst
+	case count == 0:
+		return ErrTooShort
+	}
+	return nil
+}

@@ -1,0 +1,140 @@
+package measured
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"pss_control/control"
+	"pss_control/robot"
+	"pss_control/trace"
+)
+
+const (
+	// nodeSeconds is about how far apart the dynamics are evaluated.
+	nodeSeconds = 0.005
+	// loadNodes on each side smooth the acceleration from which the load is taken.
+	loadNodes = 3
+	// noiseSigmas of the position's noise can pass for a move.
+	noiseSigmas = 4.0
+)
+
+// node is the dynamics at one sample, averaged with the triangle that reaches to its two neighbours.
+// It comes from positions and commands alone.
+type node struct {
+	sample                 int // in the data
+	time                   float64
+	position               []float64
+	velocity, acceleration []float64
+	// residual is the model's torque less the one that acted. It may be off by doubt where the
+	// joint may stick, and by friction times the share by which that may have changed.
+	residual, doubt, friction []float64
+	velocityError             []float64 // of the measured velocity
+}
+
+// Robot is a learned model, and how its data are read.
+type Robot struct {
+	Model      *robot.Model
+	Estimator  *control.Estimator
+	StickSpeed float64
+	// Noise is the standard deviation of each joint's position measurement.
+	Noise []float64
+}
+
+// SlowestSeen is the least speed whose sign the data show.
+func (r *Robot) SlowestSeen() float64 {
+	return r.StickSpeed + noiseSigmas*floats.Max(r.Noise)/nodeSeconds
+}
+
+// nodes evaluates the model along a segment. The first and last nodes have a time and a position only.
+func (r *Robot) nodes(s *trace.Segment) []node {
+	var all []node
+	n, delay := s.Joints, r.Estimator.Latency()
+	for k := s.After(delay); k < s.Len(); k++ {
+		// Three quarters, so that a jittering step near the spacing is not taken twice.
+		if len(all) == 0 || s.Time(k)-all[len(all)-1].time >= 0.75*nodeSeconds {
+			all = append(all, node{sample: s.Offset + k, time: s.Time(k), position: s.Position(k)})
+		}
+	}
+	const vectors = 6
+	pool := make([]float64, vectors*n*len(all))
+	take := func() []float64 {
+		part := pool[:n:n]
+		pool = pool[n:]
+		return part
+	}
+	for i := 1; i+1 < len(all); i++ {
+		at := &all[i]
+		at.velocity, at.acceleration, at.velocityError = take(), take(), take()
+		at.residual, at.doubt, at.friction = take(), take(), take()
+		differentiate(&all[i-1], at, &all[i+1], at.velocity, at.acceleration)
+		floats.SubTo(at.velocityError, s.Velocity(at.sample-s.Offset), at.velocity)
+		subtractCommands(s, delay, all[i-1:i+2])
+	}
+	dynamics, work := robot.NewDynamics(r.Model), [2][]float64{make([]float64, n), make([]float64, n)}
+	for i := 1; i+1 < len(all); i++ {
+		r.addModel(dynamics, all, i, work)
+	}
+	return all
+}
+
+// differentiate writes the derivatives of the parabola through three nodes. Its
+// acceleration is exactly the true one's mean under the triangle that they span.
+func differentiate(before, at, after *node, velocity, acceleration []float64) {
+	early, late := at.time-before.time, after.time-at.time
+	for j, q := range at.position {
+		first, second := (q-before.position[j])/early, (after.position[j]-q)/late
+		velocity[j] = (late*first + early*second) / (early + late)
+		acceleration[j] = 2 * (second - first) / (early + late)
+	}
+}
+
+// subtractCommands takes the mean of the held commands under three nodes' triangle from the middle one's residual.
+func subtractCommands(s *trace.Segment, delay float64, three []node) {
+	start, peak, end := three[0].time, three[1].time, three[2].time
+	covered := func(t float64) float64 { // the share of the triangle up to t
+		t = min(max(t, start), end)
+		if t < peak {
+			return (t - start) * (t - start) / ((peak - start) * (end - start))
+		}
+		return 1 - (end-t)*(end-t)/((end-peak)*(end-start))
+	}
+	for k := s.InForce(three[0].sample-s.Offset, delay); k+1 < s.Len() && s.Time(k)+delay < end; k++ {
+		floats.AddScaled(three[1].residual, covered(s.Time(k)+delay)-covered(s.Time(k+1)+delay), s.Effort(k))
+	}
+}
+
+func (r *Robot) addModel(dynamics *robot.Dynamics, all []node, i int, work [2][]float64) {
+	at, theta := &all[i], r.Estimator.Theta(r.Model)
+	load, acceleration := work[0], work[1]
+	dynamics.Pose(at.position)
+	dynamics.Inverse(theta, at.velocity, at.acceleration, load)
+	floats.Add(at.residual, load)
+	if r.Estimator != nil && r.Estimator.Residual != nil {
+		r.Estimator.Residual.Add(at.residual, at.position)
+	}
+	differentiate(&all[max(i-loadNodes, 0)], at, &all[min(i+loadNodes, len(all)-1)], load, acceleration)
+	dynamics.Inverse(theta, at.velocity, acceleration, load)
+	for j, speed := range at.velocity {
+		drive, motion := r.Estimator.Drive(j), robot.JointMotion{Position: at.position[j], Speed: speed, Load: load[j]}
+		viscous := theta[r.Model.Viscous(j)] * speed
+		at.residual[j] += viscous + drive.Sum(robot.Steady, motion)
+		sign := r.direction(&all[i-1], at, j)
+		if sign == 0 || sign != r.direction(at, &all[i+1], j) {
+			sign, motion.Speed = 0, 0
+		}
+		dry := theta[r.Model.Coulomb(j)] + drive.Sum(robot.Friction, motion)
+		at.residual[j] += sign * dry
+		at.doubt[j] = (1 - math.Abs(sign)) * math.Abs(dry)
+		at.friction[j] = math.Abs(dry) + math.Abs(viscous)
+	}
+}
+
+// direction is the sign of a joint's move between two nodes, or zero if it may have stuck.
+func (r *Robot) direction(from, to *node, j int) float64 {
+	move := to.position[j] - from.position[j]
+	if math.Abs(move) <= r.StickSpeed*(to.time-from.time)+noiseSigmas*r.Noise[j] {
+		return 0
+	}
+	return math.Copysign(1, move)
+}

@@ -1,0 +1,160 @@
+package certifier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+
+	"pss_control/certifier/diagnosis"
+	"pss_control/certifier/funnel"
+	"pss_control/config"
+	"pss_control/trace"
+)
+
+// The stable names of the reasons for a refusal.
+const (
+	CodeTiming    = "contradicts_timing"
+	CodeNoise     = "contradicts_measurement"
+	CodeModel     = "contradicts_model"
+	CodeTorque    = "contradicts_torque"
+	CodeChanged   = "robot_changed"
+	CodeCheck     = "allowances_exceeded"
+	CodeRange     = "outside_data"
+	CodeData      = "too_little_data"
+	CodeGain      = "too_little_gain"
+	CodeEffort    = "effort_limit"
+	CodeFence     = "fence"
+	CodeMismatch  = "other_controller"
+	CodeSize      = "too_many_joints"
+	CodeNumerical = "numerical"
+	CodeTheorem2  = "theorem_2_fails"
+	CodeWithdrawn = "withdrawn"
+	CodeNotTried  = "not_attempted"
+)
+
+// Refusal is why there is no bound, and what was found to help.
+type Refusal struct{ Code, Reason string }
+
+func (r *Refusal) Error() string { return r.Reason }
+
+func refuse(code, format string, args ...any) *Refusal {
+	return &Refusal{code, fmt.Sprintf(format, args...)}
+}
+
+// explain puts a failed attempt into words and, if asked to, adds a remedy that works.
+func (p *Problem) explain(ctx context.Context, found *Set, c *Certificate, err error) error {
+	refusal, _ := errors.AsType[*Refusal](err)
+	failure, failed := errors.AsType[*funnel.Failure](err)
+	if failed {
+		refusal = p.word(found, failure)
+	}
+	if refusal == nil {
+		return err
+	}
+	if p.Diagnose && (failed || refusal.Code == CodeRange || refusal.Code == CodeFence) {
+		refusal.Reason += ". " + p.remedy(ctx, found, c.Data.Origin)
+	}
+	return refusal
+}
+
+func (p *Problem) word(found *Set, f *funnel.Failure) *Refusal {
+	joint := p.Model.Joints[f.Joint].Name
+	at := fmt.Sprintf("at %.2f s, joint %q", f.Time, joint)
+	switch f.Kind {
+	case funnel.Unstable:
+		t := p.timing(found)
+		return refuse(CodeGain, "joint %q is unstable with these gains, at a period of %.3g ms and a delay of %.3g ms",
+			joint, 1e3*t.Period, 1e3*t.Delay)
+	case funnel.Singular:
+		return refuse(CodeGain, "the estimator's mass matrix is singular at %.2f s", f.Time)
+	case funnel.EffortNeeded:
+		return refuse(CodeEffort, "the effort limit is too low for this reference: %s needs at least %.3g and has %.3g", at, f.Need, f.Limit)
+	case funnel.EffortLimit:
+		return refuse(CodeEffort, "%s may need %.3g inside the funnel, and its effort limit is %.3g. The reference takes %.3g "+
+			"of that, and the rest is friction and feedback. The largest term is the %v", at, f.Need, f.Limit, f.Feedforward, f.Dominant())
+	case funnel.EffortRateLimit:
+		return refuse(CodeEffort, "%s may need its torque to change at %.3g per second, and its effort-rate limit is %.3g", at, f.Need, f.Limit)
+	case funnel.Fence:
+		return refuse(CodeFence, "%s may reach a position or speed fence inside the funnel. The largest term is the %v", at, f.Dominant())
+	}
+	cause := f.Dominant()
+	where := fmt.Sprintf("the funnel does not close at %.2f s, where joint %q is at %.3g. The largest term is the %v, "+
+		"which alone would hold it %.2g off", f.Time, joint, p.Reference.Point(f.Time).Position[f.Joint], cause, f.Shares[cause])
+	// No data pin a robot down much below its arbitrary torque.
+	const pinned = 3
+	if found.Set != nil && (len(found.Slabs) == 0 || cause == funnel.Uncertainty && f.Shares[cause] > pinned*f.Shares[funnel.ArbitraryTorque]) {
+		return refuse(CodeData, "too little data: %s", where)
+	}
+	return refuse(CodeGain, "too little gain: %s", where)
+}
+
+// diagnose names the stated assumptions that the data contradict. It proposes wider ones only if they give a proof.
+func (p *Problem) diagnose(ctx context.Context, data *trace.Data, cause *contradiction, c *Certificate) *Refusal {
+	faults := cause.late
+	if !p.Diagnose && len(faults) == 0 {
+		return refuse(CodeModel, "%v; no robot within them moves as this one did", cause)
+	} else if !p.Diagnose {
+		return refuse(CodeTiming, "%v: %s", cause, story(faults))
+	}
+	finding := diagnosis.Explain(ctx, cause.survey, data, p.Settings, cause.timed)
+	if finding.ChangedAt > 0 {
+		return refuse(CodeChanged, "%v: the robot changed about %.1f s into the data (%.0f%% of the way), as when a payload is added. "+
+			"One robot fits the data before that, and another the data after it",
+			cause, finding.ChangedAt*c.Data.Period, math.Round(100*finding.ChangedAt/float64(data.Samples)))
+	}
+	faults = append(faults, finding.Faults...)
+	if len(faults) == 0 {
+		return refuse(CodeTorque, "%v, by less than rounding", cause)
+	}
+	code := [...]string{
+		diagnosis.Timing: CodeTiming, diagnosis.Measurement: CodeNoise, diagnosis.Model: CodeModel, diagnosis.Torque: CodeTorque,
+	}[faults[0].Subject]
+	return refuse(code, "%v: %s. To fit, they would have to widen: %s. %s",
+		cause, story(faults), changes(p.Assume, finding.Fitting), p.otherAssumptions(ctx, data, finding.Fitting, c))
+}
+
+func story(faults []diagnosis.Fault) string {
+	var texts []string
+	for _, fault := range faults {
+		texts = append(texts, fault.Text)
+	}
+	return strings.Join(texts, "; ")
+}
+
+const assumeSection = "assume."
+
+// assumptions lists the parameters that are assumptions.
+func assumptions() (all []*config.Parameter) {
+	for i, parameter := range config.Parameters {
+		if strings.HasPrefix(parameter.Name, assumeSection) {
+			all = append(all, &config.Parameters[i])
+		}
+	}
+	return all
+}
+
+func changes(from, to config.Assume) string {
+	before, after := config.Config{Assume: from}, config.Config{Assume: to}
+	var texts []string
+	for _, parameter := range assumptions() {
+		old, now := before.Get(parameter), after.Get(parameter)
+		if !reflect.DeepEqual(old, now) {
+			texts = append(texts, fmt.Sprintf("%s from %s to %s", parameter.Name, config.Format(old), config.Format(now)))
+		}
+	}
+	return strings.Join(texts, ", ")
+}
+
+// proposal is a parameter file that states all those assumptions.
+func proposal(a config.Assume) string {
+	all := assumptions()
+	c := config.Config{Assume: a}
+	return "# The smallest assumptions found that fit these data. Fitting is not being true: review each before you use it.\n" +
+		c.YAML(func(parameter *config.Parameter) bool {
+			return slices.Contains(all, parameter) && parameter.Name != "assume.drive_gain"
+		})
+}
