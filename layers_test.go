@@ -16,14 +16,14 @@ import (
 // layers lists the packages from the bottom up. One may import only those in earlier rows.
 var layers = [][]string{
 	{"urdf", "trace", "msgs", "config"}, {"robot", "recording"}, {"control", "plant", "logcheck"},
-	{"learner", "certifier"}, {"commission"}, {"experiment"}, {"report"}, {"result"}, {"nodes"}, {"cmd"},
+	{"learner", "certifier", "commission"}, {"commission"}, {"experiment"}, {"report"}, {"result"}, {"nodes"}, {"cmd"},
 }
 
 var mathematics = []string{"robot", "control", "learner", "certifier", "commission"}
 
 // simulators are the only files that may know the true robot.
 var simulators = []string{
-	"plant/", "config/", "nodes/simulator.go", "nodes/simulate.go", "cmd/pss/flags.go", "cmd/pss-rig/",
+	"plant/", "config/", "cmd/pss-rig/", "nodes/simulator.go", "nodes/simulate.go", "cmd/pss/flags.go", "cmd/pss-rig/",
 }
 
 func layer(name string) int {

@@ -1,0 +1,193 @@
+package commission
+
+import (
+	"math"
+	"slices"
+
+	"pss_control/control"
+)
+
+// Gains pass if on every joint the sensitivity is at most MaxSensitivity, which leaves a gain margin of 2,
+// and the torque's RMS change from one step to the next is at most MaxChatter of the effort limit.
+const MaxSensitivity, MaxChatter = 2.0, 0.02
+
+const (
+	// mostTrials take half a minute.
+	mostTrials = 25
+	// A joint's ω rises by longStride, and by shortStride once it has failed or its sensitivity passes nearLimit.
+	longStride, shortStride, nearLimit = 1.25, 1.08, 1.7
+	// goalStride leads to gains that the user gave.
+	goalStride = 1.4
+	// Where the first gains fail, ω falls by descent, but not below lowestFrequency.
+	descent, lowestFrequency = 0.7, 3.0
+	// highestFrequency is far past the point where more stiffness shows at the tool.
+	highestFrequency = 150.0
+	// A trial is planned to chatter by plannedChatter of what may be.
+	plannedChatter = 0.85
+)
+
+// filterFactors are tried for ω times the filter's time constant. A short filter lags less, and chatters more.
+var filterFactors = [...]float64{0.07, 0.1, filterFactor, 0.2}
+
+// Rung is gains that passed, with each joint's sensitivity, and its chatter as a share of the effort limit.
+type Rung struct {
+	Gains
+	Sensitivity, Chatter []float64
+}
+
+// climb decides which gains to try next. Each joint goes as far as it can.
+type climb struct {
+	period               float64
+	trial, soft          Gains
+	sensitivity, chatter []float64 // of the trial
+	stride               []float64 // 1 once a joint has stopped
+	rungs                []Rung
+	passed, trials       int
+
+	goal  *Gains  // the gains to reach, if they are given
+	scale float64 // the trial's ω over the goal's
+}
+
+func newClimb(s *control.Settings, toGoal bool) climb {
+	n := len(s.Kp)
+	c := climb{
+		period: s.Period, trial: GainsOf(s), soft: GainsOf(s), sensitivity: make([]float64, n), chatter: make([]float64, n),
+		stride: slices.Repeat([]float64{longStride}, n),
+	}
+	for range mostTrials {
+		c.rungs = append(c.rungs, Rung{newGains(n), make([]float64, n), make([]float64, n)})
+	}
+	if toGoal {
+		goal := GainsOf(s)
+		c.goal = &goal
+		fastest := max(math.Sqrt(slices.Max(s.Kp)), slices.Max(s.Kd)/dampingFactor)
+		c.approach(min(firstFrequency, holdPhase/s.Period) / fastest)
+		c.soft.take(c.trial)
+	}
+	c.soft.scale(c.soft, descent)
+	return c
+}
+
+// scale sets the gains to others at that many times their ω.
+func (g Gains) scale(from Gains, factor float64) {
+	for j := range g.Kp {
+		g.Kp[j], g.Kd[j], g.Filter[j] = from.Kp[j]*factor*factor, from.Kd[j]*factor, from.Filter[j]/factor
+	}
+}
+
+func (c *climb) approach(scale float64) {
+	c.scale = min(scale, 1)
+	c.trial.scale(*c.goal, c.scale)
+}
+
+// retreat puts the last gains that passed into the settings, or softer ones than any that were tried.
+func (c *climb) retreat(s *control.Settings) {
+	if c.passed > 0 {
+		c.rungs[c.passed-1].write(s)
+	} else {
+		c.soft.write(s)
+	}
+}
+
+func (c *climb) fails(j int) bool {
+	return !(c.sensitivity[j] <= MaxSensitivity && c.chatter[j] <= MaxChatter)
+}
+
+// next takes the trial's measurement, and sets the next trial if there is more to try.
+// Failed is a joint that bears no gains at all, or not the goal, and else −1.
+func (c *climb) next() (more bool, failed int) {
+	c.trials++
+	failed = -1
+	for j := range c.stride {
+		if c.fails(j) {
+			failed = j
+		}
+	}
+	if failed < 0 {
+		rung := &c.rungs[c.passed]
+		rung.take(c.trial)
+		copy(rung.Sensitivity, c.sensitivity)
+		copy(rung.Chatter, c.chatter)
+		c.passed++
+	}
+	switch {
+	case c.goal != nil && (failed >= 0 || c.scale == 1):
+		return false, failed
+	case c.goal != nil:
+		c.approach(c.scale * goalStride)
+		if c.trials == mostTrials-1 {
+			c.approach(1)
+		}
+		return true, -1
+	case c.passed == 0:
+		return c.descend(failed)
+	case failed >= 0:
+		c.blame()
+	}
+	return c.raise() && c.trials < mostTrials, -1
+}
+
+func (c *climb) descend(failed int) (more bool, hopeless int) {
+	if descent*c.trial.Frequency(failed) < lowestFrequency || c.trials == mostTrials {
+		return false, failed
+	}
+	for j := range c.stride {
+		frequency := descent * c.trial.Frequency(j)
+		c.trial.set(j, frequency, filterFactor/frequency)
+	}
+	c.soft.scale(c.trial, descent)
+	return true, -1
+}
+
+// blame shortens the stride of the raised joints that failed or, if none of them did, of all raised joints.
+func (c *climb) blame() {
+	last := c.rungs[c.passed-1]
+	raised := func(j int) bool { return c.trial.Kp[j] > last.Kp[j] }
+	found := false
+	for j := range c.stride {
+		found = found || raised(j) && c.fails(j)
+	}
+	for j, stride := range c.stride {
+		if raised(j) && (c.fails(j) || !found) {
+			c.stride[j] = shorter(stride)
+		}
+	}
+}
+
+// raise sets the trial one stride above the last rung, and reports whether any joint could rise.
+func (c *climb) raise() (rose bool) {
+	last := c.rungs[c.passed-1]
+	c.trial.take(last.Gains)
+	for j := range c.stride {
+		if last.Sensitivity[j] > nearLimit {
+			c.stride[j] = min(c.stride[j], shortStride)
+		}
+		for c.stride[j] > 1 && !c.plan(j, last) {
+			c.stride[j] = shorter(c.stride[j])
+		}
+		rose = rose || c.stride[j] > 1
+	}
+	return rose
+}
+
+func shorter(stride float64) float64 {
+	if stride > shortStride {
+		return shortStride
+	}
+	return 1
+}
+
+// plan raises joint j's trial by its stride, with the shortest filter that should keep it quiet, if there is one.
+func (c *climb) plan(j int, last Rung) (possible bool) {
+	noiseGain := func(kp, kd, filter float64) float64 { return kp + kd*control.FilterShare(c.period, filter)/c.period }
+	noise := last.Chatter[j] / noiseGain(last.Kp[j], last.Kd[j], last.Filter[j])
+	frequency := c.stride[j] * last.Frequency(j)
+	for _, factor := range filterFactors {
+		chatter := noise * noiseGain(frequency*frequency, dampingFactor*frequency, factor/frequency)
+		if chatter <= plannedChatter*MaxChatter && frequency <= highestFrequency {
+			c.trial.set(j, frequency, factor/frequency)
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,155 @@
+package commission
+
+import (
+	"fmt"
+	"math"
+)
+
+const (
+	// A probe's torque reverses at topProbeSpeed, at probeSpeedShare of the speed limit, or after probeTravel.
+	topProbeSpeed, probeSpeedShare, probeTravel = 0.3, 0.12, 0.04
+	// It starts with what gives the bare links firstAcceleration, and doubles every doublingTime while a swing is slow.
+	firstAcceleration, doublingTime = 1.0, 0.06
+	// A swing should take from quickSwing to slowSwing seconds: below any resonance, and above the noise.
+	quickSwing, slowSwing = 0.07, 0.14
+	// A probe has at least leastSwings, and lasts leastProbeTime after the first. Slow ones end at longProbeTime.
+	leastSwings, leastProbeTime, longProbeTime = 6, 0.5, 1.0
+	// A joint that has not moved by clearTravel after jamTime at the largest torque is jammed.
+	clearTravel, jamTime = 0.002, 0.4
+	// stallTime at the largest torque ends a swing that is too slow.
+	stallTime = 1.5
+	// heaviestLinks is the share of the URDF's link inertia that is not taken for a rotor's. Too much
+	// rotor would raise the gain on a direct drive's lightest mode several times.
+	heaviestLinks = 1.25
+	// leastWindows are needed for a fit.
+	leastWindows = 8
+)
+
+// probe swings one joint by a relay on its speed, while the others are held. The relay needs no inertia.
+type probe struct {
+	joint           int
+	size, direction float64
+	swings          int
+	origin          float64 // the joint's position when this swing began
+	swungAt         float64 // the time then
+	firstSwungAt    float64
+	belowLargestAt  float64 // the latest time at which the torque could still grow
+}
+
+func (c *Contact) probeSpeed(j int) float64 {
+	return min(topProbeSpeed, probeSpeedShare*c.settings.Speed[j])
+}
+
+func (c *Contact) startProbe(j int) {
+	const largestStart = 0.005 // of the effort limit
+	n, q, mass := len(c.joints), c.position()[j], c.baseMass()
+	for other := range n {
+		if other != j {
+			eliminate(mass, n, other)
+		}
+	}
+	limit := c.settings.EffortLimit[j]
+	size := min(max(firstAcceleration*mass[j*n+j], 1e-6*limit), largestStart*limit)
+	c.probe = probe{joint: j, size: size, direction: 1, origin: q, swungAt: c.time, belowLargestAt: c.time}
+	if c.settings.Upper[j]-q < q-c.settings.Lower[j] { // it swings on the side to which it first goes
+		c.probe.direction = -1
+	}
+	c.free[j] = true
+	c.enter(probing)
+}
+
+// largestProbe leaves room for the joint's weight.
+func (c *Contact) largestProbe(j int) float64 {
+	limit := c.settings.EffortLimit[j]
+	return min(c.share*limit, max(limit-math.Abs(c.weight[j]), 0.05*limit))
+}
+
+func (c *Contact) continueProbe() {
+	const wrongWay, easing = 1.5, 0.8
+	p := &c.probe
+	j := p.joint
+	speed, travel := p.direction*c.rate[j], p.direction*(c.position()[j]-p.origin)
+	if p.swings == 0 {
+		if speed < -wrongWay*c.probeSpeed(j) {
+			c.end(c.diagnose(j))
+			return
+		}
+		for other, rate := range c.rate {
+			if other != j && math.Abs(rate) > wrongWay*c.probeSpeed(other) && math.Abs(travel) < clearTravel/4 {
+				c.end(c.diagnose(other))
+				return
+			}
+		}
+	}
+	swinging := c.time - p.firstSwungAt
+	enough := p.swings > leastSwings && swinging > leastProbeTime || p.swings > 2 && swinging > longProbeTime
+	switch {
+	case enough && speed >= 0:
+		c.finishProbe()
+	case speed > c.probeSpeed(j) || travel > probeTravel:
+		if p.swings == 0 {
+			p.firstSwungAt = c.time
+		} else if c.time-p.swungAt < quickSwing {
+			p.size *= easing
+		}
+		p.swings++
+		p.direction, p.origin, p.swungAt, p.belowLargestAt = -p.direction, c.position()[j], c.time, c.time
+	case p.size < c.largestProbe(j):
+		if p.swings == 0 || c.time-p.swungAt > slowSwing {
+			p.size = min(p.size*math.Exp2(c.period()/doublingTime), c.largestProbe(j))
+		}
+		p.belowLargestAt = c.time
+	case c.time-p.belowLargestAt > jamTime && math.Abs(travel) < clearTravel:
+		c.end(c.jammed(j))
+	case c.time-p.belowLargestAt > stallTime:
+		fault := c.blameMotor(j)
+		if fault == nil {
+			fault = c.jammed(j)
+		}
+		c.end(fault)
+	}
+}
+
+func (c *Contact) jammed(j int) *Fault {
+	fault := newFault(Jammed, j, len(c.joints), fmt.Sprintf(
+		"joint %q does not move freely at %.0f%% of its effort limit: it is jammed or braked, its drive is off, "+
+			"or its state is frozen. If it is only stiff, raise safety.check_effort", c.name(j), 100*c.share))
+	fault.Holdable[j] = false
+	return fault
+}
+
+// finishProbe fits the joint's inertia, friction, load and delay, and holds it with them.
+func (c *Contact) finishProbe() {
+	const (
+		narrowest, widest = 10, 40 // half-widths, in ticks
+		refinements       = 3      // the delay enters linearly, which holds only for a small one
+		longestDelay      = 0.05
+	)
+	p := &c.probe
+	j, facts := p.joint, &c.joints[p.joint]
+	swing := (c.time - p.firstSwungAt) / float64(p.swings)
+	over := span{to: c.record.ticks, half: min(max(int(swing/tick/4), narrowest), widest)}
+	over.from = int(p.firstSwungAt/tick) - over.half
+	target := unexplained(heaviestLinks, c.commandedGravity())
+	var m moments
+	for range refinements {
+		late := math.Round(facts.delay / tick)
+		m = c.record.moments(j, j, c.baseMass(), over, int(late))
+		weights, _ := m.explain(target, passive|1<<commandRateColumn)
+		facts.delay = min(max(late*tick+weights[commandRateColumn], 0), longestDelay)
+	}
+	c.anchor()
+	if m.windows >= leastWindows {
+		weights, _ := m.explainPassive(unexplained(1, c.commandedGravity()))
+		facts.coulomb, facts.viscous, c.bias[j] = weights[directionColumn], weights[speedColumn], weights[constantColumn]
+		c.setRotor(j, &m)
+	}
+	facts.probed, c.free[j] = true, false
+	c.enter(settling)
+}
+
+func (c *Contact) setRotor(j int, m *moments) {
+	weights, _ := m.explain(unexplained(heaviestLinks, c.commandedGravity()), passive)
+	rotor := c.model.Rotor(j)
+	c.theta[rotor] = c.model.Nominal[rotor] + max(weights[accelerationColumn], 0)
+}
