@@ -51,8 +51,9 @@ type Set struct {
 	assume config.Assume
 	timing timing.Timing
 	// ranges, if not nil, are all that the claim covers.
-	ranges []measured.Range
-	fenced bool
+	ranges    []measured.Range
+	fenced    bool
+	harmonics *robot.Harmonics // of the estimator
 
 	*set.Set // nil for measured allowances
 	learned  *learned
@@ -96,6 +97,7 @@ func (p Problem) Certify(ctx context.Context, data *trace.Data) (*Certificate, *
 	c := p.Blank(data)
 	found, err := p.identify(ctx, data, c)
 	if err == nil {
+		found.harmonics = robot.NewHarmonics(p.Model, p.Estimator.Theta(p.Model))
 		err = p.bound(ctx, found, c)
 	}
 	return c, found, conclude(ctx, c, err)
@@ -167,6 +169,7 @@ func (p *Problem) attempt(ctx context.Context, found *Set) (*funnel.Funnel, erro
 		Model: p.Model, Base: p.Base, Settings: p.Settings, Estimator: p.Estimator, Reference: p.Reference,
 		Tip: p.Tip, Fenced: p.Fenced || found.fenced,
 		Assume: &found.assume, Timing: p.timing(found), StartLevel: p.startLevels(found), Set: found.Set,
+		Harmonics: found.harmonics,
 	}
 	if found.learned != nil {
 		problem.Learned = &funnel.Learned{FrictionShare: measured.FrictionShare, Inertial: found.learned.allowances.Inertial}

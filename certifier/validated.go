@@ -50,7 +50,10 @@ func (p *Problem) measure(data *trace.Data) (*Set, error) {
 	trial := p.trial(data)
 	noise, _ := data.Noise()
 	l := &learned{
-		robot:      measured.Robot{Model: p.Model, Estimator: p.Estimator, StickSpeed: p.Assume.StickSpeed, Noise: noise},
+		robot: measured.Robot{
+			Model: p.Model, Estimator: p.Estimator, StickSpeed: p.Assume.StickSpeed,
+			Noise: noise, Frequency: math.Sqrt(slices.Min(p.Settings.Kp)),
+		},
 		worstError: trial.WorstError,
 	}
 	first, err := l.robot.Measure(data, trial.Sets)

@@ -120,7 +120,11 @@ func (c *Controller) evaluate(r *Reference, t, lead float64, q, v []float64) {
 		load := c.feedforward[j] + floats.Dot(c.mass[j*n:(j+1)*n], c.feedback)
 		motion := robot.JointMotion{Position: position[j], Speed: c.ahead.Velocity[j], Load: load}
 		friction := c.theta[d.Coulomb(j)] + drive.Sum(robot.Friction, motion)
-		c.feedforward[j] += c.theta[d.Viscous(j)]*velocity[j] + drive.Sum(robot.Steady, motion)
+		damped := motion.Speed // compensated on the reference, viscous friction still damps the error
+		if c.MinNorm {
+			damped = velocity[j]
+		}
+		c.feedforward[j] += c.theta[d.Viscous(j)]*damped + drive.Sum(robot.Steady, motion)
 		c.feedforward[j] += c.FrictionScale * friction * c.Slide(motion.Speed)
 	}
 	clear(c.learnedA)

@@ -103,8 +103,8 @@ func (m *Majorant) Region(q, v, a []Span) {
 		*s = bodyBound{turn: Jet{F: 1}, reach: Jet{F: body.Rest.Origin.Norm()}}
 		if body.Prismatic {
 			s.reach = s.reach.plus(move).plus(Jet{F: math.Abs(body.Offset)})
-		} else { // exp(xΔ + yδ)
-			s.turn = Jet{1, move.X, move.X * move.X / 2, move.Y, move.X * move.Y, move.X * move.X * move.Y / 2}
+		} else {
+			s.turn = exponential(move.X, move.Y)
 		}
 		if body.Parent >= 0 {
 			origin := parent.u

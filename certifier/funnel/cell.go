@@ -13,7 +13,7 @@ import (
 // nudge is the step of the finite differences. The majorants cover their truncation error.
 const nudge = 1e-4
 
-// cell is the expansion of the controller's model F about one point c = (q, q̇, q̈) of the reference. W is the
+// cell is the expansion of the controller's rigid-body model F about one point c = (q, q̇, q̈) of the reference. W is the
 // inverse of its mass matrix at c. Absolute values are taken after multiplying by W. Nothing here depends on the tube.
 type cell struct {
 	time     float64
@@ -76,9 +76,6 @@ func (p *proof) newExpander() *expander {
 func (e *expander) model(torque []float64) {
 	n := e.joints
 	e.dynamics.Inverse(e.theta, e.x[n:2*n], e.x[2*n:], torque)
-	for j := range n {
-		torque[j] += e.theta[e.Model.Viscous(j)] * e.x[n+j]
-	}
 }
 
 func (e *expander) pose() { e.dynamics.Pose(e.x[:e.joints]) }

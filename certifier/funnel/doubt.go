@@ -110,7 +110,7 @@ func (d *doubter) describe(c *cell) {
 	for j := range n {
 		function := c.row(d.rows, j)
 		off[j] = d.residual(j, c.at[:n], function)
-		friction := d.theta[d.Model.Coulomb(j)] * slidingSign(c.at[n+j])
+		friction := d.theta[d.Model.Coulomb(j)]*slidingSign(c.at[n+j]) + d.viscous(j)*c.at[n+j]
 		c.needed[j] = enclose(d.Set, function).Shift(c.torque[j] + friction).Widen(off[j]).Least()
 		function[size-1] -= c.network[j]
 	}

@@ -36,7 +36,7 @@ func (t *tube) compensatedLevel(c *cell, j int) interval.Interval {
 // commandedMotions encloses the motions at which the commands evaluate a joint's terms.
 func (t *tube) commandedMotions(c *cell, j int) (low, high robot.JointMotion) {
 	speeds := c.speeds(j, t.back, t.ahead)
-	load := c.torque[j] - t.theta[t.Model.Viscous(j)]*c.at[t.joints+j]
+	load := c.torque[j]
 	low = robot.JointMotion{Position: c.at[j] - t.wide[j], Speed: speeds.Low, Load: load - t.loadChange[j]}
 	high = robot.JointMotion{Position: c.at[j] + t.wide[j], Speed: speeds.High, Load: load + t.loadChange[j]}
 	return low, high

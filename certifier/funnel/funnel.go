@@ -26,6 +26,8 @@ type Problem struct {
 	StartLevel []float64 // each joint's c₀
 	Set        *set.Set
 	Learned    *Learned
+	// Harmonics, if not nil, are those of the estimator's parameters.
+	Harmonics *robot.Harmonics
 }
 
 // Cause is one source of the bound.

@@ -31,7 +31,7 @@ func (l *learned) disturb(t *tube, c *cell) {
 	for j := range n {
 		low, high, step := t.bothMotions(c, j)
 		drive := l.Estimator.Drive(j)
-		viscous := l.theta[l.Model.Viscous(j)] * l.Learned.FrictionShare * t.trueSpeeds(c, j).Size()
+		viscous := math.Abs(l.viscous(j)) * l.Learned.FrictionShare * t.trueSpeeds(c, j).Size()
 		arbitrary := l.Assume.Torque[j] * max(1, math.Abs(c.inertial[j])/l.Learned.Inertial[j])
 		friction := l.friction(t, c, j)
 		t.addTorque(ArbitraryTorque, j, interval.Around(0, arbitrary))
@@ -57,6 +57,6 @@ func (l *learned) friction(t *tube, c *cell, j int) interval.Interval {
 // of the torque which the reference takes, and which answers the disturbance.
 func (l *learned) driveError(t *tube, c *cell, j int, disturbance float64) float64 {
 	gain := l.Assume.DriveGain
-	needed := math.Abs(c.torque[j]+c.network[j]) + t.compensatedLevel(c, j).Size() + t.commandedDrive(c, j, robot.Steady).Size()
+	needed := l.feedforward(c, j) + t.compensatedLevel(c, j).Size() + t.commandedDrive(c, j, robot.Steady).Size()
 	return gain / (1 - gain) * (needed + disturbance)
 }

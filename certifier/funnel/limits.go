@@ -16,7 +16,7 @@ func (t *tube) checkLimits(c *cell) {
 	breach := func(kind Kind, j int, need, limit float64) {
 		if need >= limit && (t.breach == nil || need/limit > t.breach.Need/t.breach.Limit) {
 			t.breach = t.failure(kind, c, j)
-			t.breach.Need, t.breach.Limit, t.breach.Feedforward = need, limit, math.Abs(c.torque[j]+c.network[j])
+			t.breach.Need, t.breach.Limit, t.breach.Feedforward = need, limit, t.feedforward(c, j)
 		}
 	}
 	for j := range t.joint {
@@ -59,12 +59,12 @@ func (t *tube) commandSteps(c *cell) []float64 {
 	}
 	for j := range n {
 		rigid := floats.Dot(c.row(c.slope, j), step) + t.own[j].XY + set.Allowance*t.own[j].F
-		motion := robot.JointMotion{Position: step[j], Speed: longest * t.rate[j], Load: rigid + t.theta[t.Model.Viscous(j)]*step[n+j]}
+		motion := robot.JointMotion{Position: step[j], Speed: longest * t.rate[j], Load: rigid}
 		low, high := t.commandedMotions(c, j)
 		drive := t.Estimator.Drive(j)
 		slide := min(2*t.compensatedSign(c, j).Radius(), motion.Speed/t.Settings.FrictionSpeed)
 		bound[j] += rigid + drive.Change(robot.Steady, low, high, motion) + drive.Change(robot.Friction, low, high, motion)
-		bound[j] += slide * t.compensatedLevel(c, j).Size()
+		bound[j] += math.Abs(t.viscous(j))*motion.Speed + slide*t.compensatedLevel(c, j).Size()
 	}
 	if t.Settings.DriveGravity { // the rate limit is on the command, which leaves out the gravity torque at the measured position
 		clear(t.spans[n:])

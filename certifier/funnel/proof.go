@@ -91,11 +91,10 @@ func newProof(problem *Problem) *proof {
 func (p *proof) closeLoops() *Failure {
 	s, t, damping := p.Settings, &p.Timing, p.viscousDamping()
 	for j := range p.joints {
-		l := loop{kp: s.Kp[j], kd: s.Kd[j], filter: s.Filter[j], delay: (t.Age() + t.DelayMin) / 2}
+		l := loop{kp: s.Kp[j], kd: s.Kd[j], filter: s.Filter[j], delay: (t.Age() + t.DelayMin) / 2, damping: damping[j]}
 		clf, root := &s.CLF[j], math.Sqrt(p.StartLevel[j])
 		start := [outputs]float64{root * clf.Extent(1, 0), root * clf.Extent(0, 1), root * clf.Extent(l.kp, l.kd)}
 		if l.filter > 0 {
-			l.damping = damping[j]
 			start[outFeedback] = l.kp*start[outError] + l.kd*start[outRate]
 		}
 		p.loops, p.start = append(p.loops, l), append(p.start, start)
@@ -113,6 +112,14 @@ func (p *proof) closeLoops() *Failure {
 	return nil
 }
 
+// viscous is the controller's viscous friction at a joint.
+func (p *proof) viscous(j int) float64 { return p.theta[p.Model.Viscous(j)] }
+
+// feedforward is the size of a joint's torque on the reference, dry friction and drive terms apart.
+func (p *proof) feedforward(c *cell, j int) float64 {
+	return math.Abs(c.torque[j] + c.network[j] + p.viscous(j)*c.at[p.joints+j])
+}
+
 // viscousDamping is the mean of each joint's viscous friction over its inertia. Any value would be valid.
 func (p *proof) viscousDamping() []float64 {
 	n, dynamics := p.joints, robot.NewDynamics(p.Model)
@@ -123,7 +130,7 @@ func (p *proof) viscousDamping() []float64 {
 			continue
 		}
 		for j := range n {
-			damping[j] += inverse[j*n+j] * max(p.theta[p.Model.Viscous(j)], 0) / dampingPoses
+			damping[j] += inverse[j*n+j] * p.viscous(j) / dampingPoses
 		}
 	}
 	return damping

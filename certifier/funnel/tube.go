@@ -189,6 +189,9 @@ func (t *tube) region(c *cell, narrow []float64) {
 	}
 	t.majorant.Region(t.spans[:n], t.spans[n:2*n], t.spans[2*n:])
 	t.majorant.Inverse(t.norms, t.own)
+	if t.Harmonics != nil {
+		t.Harmonics.Tighten(t.spans[:n], t.spans[n:2*n], t.spans[2*n:], t.own)
+	}
 }
 
 // boundCommands bounds every command that may act on the cell, or be computed on it.
@@ -201,9 +204,9 @@ func (t *tube) boundCommands(c *cell) {
 	}
 	for j := range n {
 		change := floats.Dot(c.row(c.slope, j), t.commanded) + t.own[j].XX + set.Allowance*t.own[j].F
-		t.loadChange[j] = change + t.theta[t.Model.Viscous(j)]*t.commanded[n+j]
+		t.loadChange[j] = change
 		command := interval.Around(c.torque[j]+c.network[j], change+t.networkChange[j])
-		command = command.Plus(t.commandedDrive(c, j, robot.Steady))
+		command = command.Plus(t.commandedDrive(c, j, robot.Steady)).Plus(c.speeds(j, t.back, t.ahead).Scale(t.viscous(j)))
 		t.command[j] = command.Plus(t.compensatedLevel(c, j).Times(t.compensatedSign(c, j))).Size()
 	}
 }
@@ -222,16 +225,20 @@ func (t *tube) staleModel(c *cell, j int) {
 	t.addModel(MeasurementError, j, interval.Around(0, absDot(first, t.sensed)))
 	t.addModel(HoldAndDelay, j, interval.Around(0, absDot(first, t.held)))
 	joint.lateSlope = absDot(first, t.late)
-	for i, slope := range first[n:] {
-		if t.loops[i].filter == 0 {
-			continue
+	for i, w := range c.row(c.inverse, j) {
+		viscous := w * t.viscous(i)
+		t.addModel(HoldAndDelay, j, interval.Around(0, math.Abs(viscous)*t.skew*t.rate[i]))
+		joint.lateSlope += math.Abs(viscous) * t.rate[i]
+		unseen := viscous // what ė does that the law leaves to the feedback
+		if t.loops[i].filter > 0 {
+			unseen += first[n+i]
 		}
 		if i == j { // the nominal loop has this much of it
-			slope -= t.loops[j].damping
+			unseen -= t.loops[j].damping
 		}
-		t.addModel(Nonlinearity, j, t.joint[i].now[outRate].Scale(-slope))
+		t.addModel(Nonlinearity, j, t.joint[i].now[outRate].Scale(-unseen))
 	}
-	joint.unfiltered += t.loops[j].damping*joint.now[outRate].Size() + t.Timing.Gap*joint.lateSlope
+	joint.unfiltered += math.Abs(t.loops[j].damping)*joint.now[outRate].Size() + t.Timing.Gap*joint.lateSlope
 }
 
 // curvature is the second order of the same.
@@ -301,7 +308,7 @@ func (t *tube) conclude(c *cell, j int) {
 		input:        input{model.Widen(floats.Sum(joint.push[:])), floats.Sum(joint.kick[:]), t.lostStates(j)},
 		gap:          model.Size() + joint.unfiltered,
 		acceleration: model.Plus(joint.feedback).Size() + joint.unfiltered + (t.skew+t.Timing.Gap)*c.jerk[j],
-		load:         sum(&joint.torque).Size() + t.theta[t.Model.Viscous(j)]*t.narrow[t.joints+j],
+		load:         sum(&joint.torque).Size() + math.Abs(t.viscous(j))*(joint.now[outRate].Size()+(t.skew+t.Timing.Gap)*t.rate[j]),
 	}
 }
 

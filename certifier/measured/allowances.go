@@ -14,8 +14,8 @@ const (
 	Factor = 2.0
 	// FrictionShare is how far friction may be off the model's, as it is from a cold day to a warm one.
 	FrictionShare = 0.1
-	// leastWindows of the long kind, about a second of data, say anything at all.
-	leastWindows = 16
+	// leastSeconds of long windows say anything at all.
+	leastSeconds = 0.8
 	// Allowances are at least these shares of the inertial torque, and radians, so that exact data fit them again.
 	leastTorque, leastPosition = 1e-4, 1e-8
 	// noiseBound is the least bound on a position error, in standard deviations: that of a uniform one.
@@ -35,8 +35,8 @@ type Allowances struct {
 
 // Measure returns the allowances that a part of the data ask for.
 func (r *Robot) Measure(data *trace.Data, part Part) (*Allowances, error) {
-	needs, inertial, count := r.torqueNeeded(data, part, 0)
-	if count < leastWindows {
+	needs, inertial, seconds := r.torqueNeeded(data, part, 0)
+	if seconds < leastSeconds {
 		return nil, ErrTooShort
 	}
 	a := &Allowances{Inertial: inertial}
@@ -69,7 +69,7 @@ func (e *Excess) Error() string {
 
 // Check holds a part of the data against allowances. It returns nil, the largest *Excess, or ErrTooShort if there is no long window.
 func (r *Robot) Check(a *Allowances, data *trace.Data, part Part) error {
-	torque, _, count := r.torqueNeeded(data, part, FrictionShare)
+	torque, _, seconds := r.torqueNeeded(data, part, FrictionShare)
 	position, _ := r.positionNeeded(data, part, FrictionShare, a.Torque)
 	var worst *Excess
 	consider := func(e Excess) {
@@ -84,7 +84,7 @@ func (r *Robot) Check(a *Allowances, data *trace.Data, part Part) error {
 	switch {
 	case worst != nil:
 		return worst
-	case count == 0:
+	case seconds == 0:
 		return ErrTooShort
 	}
 	return nil

@@ -39,6 +39,8 @@ type Robot struct {
 	StickSpeed float64
 	// Noise is the standard deviation of each joint's position measurement.
 	Noise []float64
+	// Frequency is the feedback's lowest natural frequency, in rad/s.
+	Frequency float64
 }
 
 // SlowestSeen is the least speed whose sign the data show.

@@ -9,8 +9,21 @@ import (
 	"pss_control/trace"
 )
 
-// halfWidths are those of the triangular windows, in seconds. The last is the long one.
-var halfWidths = [...]float64{nodeSeconds, 0.01, 0.02, 0.04, 0.07, 0.1}
+// halfWidths are those of the triangular windows, in seconds. One of them is the long one, and those before it are short.
+var halfWidths = [...]float64{nodeSeconds, 0.01, 0.02, 0.035, 0.06, 0.1}
+
+// responseShare over the feedback's natural frequency is about how long the loop takes to answer a torque.
+const responseShare = 3.6
+
+// long is the index of the long window. What lasts as long as the loop's answer is better charged as a torque.
+func (r *Robot) long() int {
+	const shortest = 2
+	long := shortest
+	for long+1 < len(halfWidths) && halfWidths[long+1] <= responseShare/r.Frequency {
+		long++
+	}
+	return long
+}
 
 // window is the mean of some nodes under a triangle.
 type window struct {
@@ -97,20 +110,20 @@ func (r *Robot) scan(data *trace.Data, part Part, widths []float64, visit func(*
 }
 
 // torqueNeeded is what the long windows leave unexplained, with friction that may be off by that share.
-// It also returns each joint's largest |M·q̈| in them, and their number.
-func (r *Robot) torqueNeeded(data *trace.Data, part Part, frictionShare float64) (needs []Need, inertial []float64, count int) {
+// It also returns each joint's largest |M·q̈| in them, and about how long they last together.
+func (r *Robot) torqueNeeded(data *trace.Data, part Part, frictionShare float64) (needs []Need, inertial []float64, seconds float64) {
 	n, theta := data.Joints, r.Estimator.Theta(r.Model)
 	needs, inertial = make([]Need, n), make([]float64, n)
 	mass := make([]float64, n*n)
-	r.scan(data, part, halfWidths[len(halfWidths)-1:], func(dynamics *robot.Dynamics, w *window) {
-		count++
+	r.scan(data, part, halfWidths[r.long():r.long()+1], func(dynamics *robot.Dynamics, w *window) {
+		seconds += w.late / 2
 		dynamics.Mass(theta, mass)
 		for j, residual := range w.residual {
 			needs[j].raise(math.Abs(residual)-w.doubt[j]-frictionShare*w.friction[j], w.centre.sample)
 			inertial[j] = max(inertial[j], math.Abs(floats.Dot(mass[j*n:(j+1)*n], w.acceleration)))
 		}
 	})
-	return needs, inertial, count
+	return needs, inertial, seconds
 }
 
 // positionNeeded is the position error that explains what the short windows leave beyond that torque. An
@@ -120,7 +133,7 @@ func (r *Robot) positionNeeded(data *trace.Data, part Part, frictionShare float6
 	n, theta := data.Joints, r.Estimator.Theta(r.Model)
 	needs, velocity = make([]Need, n), make([]float64, n)
 	inverse := make([]float64, n*n)
-	r.scan(data, part, halfWidths[:len(halfWidths)-1], func(dynamics *robot.Dynamics, w *window) {
+	r.scan(data, part, halfWidths[:r.long()], func(dynamics *robot.Dynamics, w *window) {
 		if !dynamics.InverseMass(theta, inverse) {
 			return
 		}
