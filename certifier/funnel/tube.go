@@ -198,7 +198,7 @@ func (t *tube) region(c *cell, narrow []float64) {
 func (t *tube) boundCommands(c *cell) {
 	n := t.joints
 	t.region(c, t.narrow)
-	t.amplified = 1 + floats.Sum(t.wide)*(1+floats.Sum(t.narrow))
+	t.amplified = t.roundingFactor()
 	if t.network != nil {
 		t.network.Variation(t.networkChange, c.at[:n], t.wide[:n], t.wide[:n])
 	}
@@ -209,6 +209,15 @@ func (t *tube) boundCommands(c *cell) {
 		command = command.Plus(t.commandedDrive(c, j, robot.Steady)).Plus(c.speeds(j, t.back, t.ahead).Scale(t.viscous(j)))
 		t.command[j] = command.Plus(t.compensatedLevel(c, j).Times(t.compensatedSign(c, j))).Size()
 	}
+}
+
+// roundingFactor is what the finite differences' rounding is multiplied by. First differences have
+// less of it by a nudge, and there are no second ones of an acceleration with a velocity or an acceleration.
+func (t *tube) roundingFactor() float64 {
+	n := t.joints
+	wide, narrow := floats.Sum(t.wide), floats.Sum(t.narrow)
+	pairs := floats.Sum(t.wide[:n])*narrow + wide*floats.Sum(t.narrow[:n]) + floats.Sum(t.wide[n:2*n])*floats.Sum(t.narrow[n:2*n])
+	return 1 + nudge*(wide+narrow) + pairs
 }
 
 func (t *tube) applyInverseMass(c *cell, j int) {
