@@ -9,6 +9,7 @@ import (
 
 	"pss_control/internal/geom"
 	"pss_control/robot"
+	"pss_control/urdf"
 )
 
 // The parameters minimise
@@ -19,7 +20,8 @@ import (
 // Its logarithms keep every body physical and all friction positive, and leave what
 // the data cannot see at the URDF's value. σ is the fit's own misfit.
 const (
-	bodyWeight = 3.0 // makes 40% in mass one standard deviation
+	bodyWeight  = 3.0  // makes 40% in mass one standard deviation
+	guessWeight = 0.05 // for a body of which the URDF says nothing
 	// noiseFloor of the torque is the least σ, which keeps the Hessian within double precision.
 	noiseFloor = 1e-4
 	stages     = 14
@@ -78,6 +80,9 @@ func (f *fitter) prior() (start robot.Parameters, terms []term) {
 	}
 	for b := range m.Bodies {
 		body, t := start.Body(b), term{first: 10 * b, size: 4, basis: basis, weight: bodyWeight}
+		if m.Bodies[b].Guessed() {
+			*body, t.weight = f.guess(b), guessWeight
+		}
 		body[9] = max(body.Mass(), 1e-3*heaviest, 1e-6)
 		tensor := body.Tensor()
 		// Point masses, rods and impossible tensors are thickened until they are solid.
@@ -103,12 +108,19 @@ func (f *fitter) prior() (start robot.Parameters, terms []term) {
 	return start, terms
 }
 
+// guess is a ball that would take its joint's torque to hold at twice its radius.
+func (f *fitter) guess(b int) robot.Inertia {
+	const radius = 0.1 // m
+	mass := f.size[f.Model.Bodies[b].Joint] / (2 * radius * robot.Gravity)
+	return robot.NewInertia(urdf.Inertial{Mass: mass, Inertia: geom.Diagonal(0.4 * mass * radius * radius)}, geom.Identity())
+}
+
 // usual is the expected size of joint j's rotor inertia, viscous friction and Coulomb friction. A rotor may
 // outweigh its link a thousand times, so the first fit expects what the motor could drive. Each later one expects
-// what the previous one found, which makes the prior's tail heavy and leaves to the links what they can explain.
+// a part of what the previous one found, which makes the prior's tail heavy and leaves to the links what they can explain.
 func (f *fitter) usual(j int) [3]float64 {
-	const share = 0.1
-	rotor := f.theta[f.Model.Rotor(j)]
+	const share, rotorDoubt = 0.1, 3
+	rotor := f.theta[f.Model.Rotor(j)] / rotorDoubt
 	if !f.solved {
 		rotor = share * f.Settings.EffortLimit[j] // at 1 rad/s²
 	}

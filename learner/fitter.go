@@ -17,8 +17,8 @@ const (
 	// A window's error from friction that may be holding is taken as doubtFactor times its bound,
 	// since such errors have one sign for long and do not average out.
 	doubtFactor = 3
-	// featureRidge makes least squares prefer a parameter to the network where both would do.
-	featureRidge = 1e-7
+	// A term of which averaging leaves less than leastVisible would be fitted to noise, at many times its size.
+	leastVisible = 0.3
 )
 
 // hypothesis is all that the learner believes about the robot.
@@ -40,7 +40,8 @@ type fitter struct {
 	hypothesis
 	tables []*table
 	// outputs holds each joint's coefficients of the features, if the tables have any.
-	outputs [][]float64
+	outputs   [][]float64
+	remainder []float64 // each joint's misfit without the features
 	// noise and size are each joint's weighted RMS misfit and torque.
 	noise, size []float64
 	// termSize is each term's greatest value in the data.
@@ -80,7 +81,8 @@ func (l *Learner) newFitter(w *windows, h hypothesis, features *mat.Dense) *fitt
 
 // setTerms fills some of joint j's columns of terms, for the present shape and load.
 func (f *fitter) setTerms(j int, wanted func(term int) bool) {
-	track, loads := &f.joints[j], f.loads(j)
+	track, partner := &f.joints[j], &f.joints[j+f.drives[j].Partner]
+	windowLoads, loads := f.loads(j)
 	from, to := f.first[0], f.first[len(f.first)-1]+len(f.kernel)
 	signal, means := make([]float64, to), make([]float64, len(f.first))
 	for i := range robot.Terms {
@@ -88,8 +90,14 @@ func (f *fitter) setTerms(j int, wanted func(term int) bool) {
 			continue
 		}
 		term, largest := &robot.Terms[i], 0.0
+		if f.drives[j].Lacks(term) {
+			clear(means)
+			f.tables[j].set(f.tables[j].termColumn(i), means)
+			continue
+		}
 		for k := from; k < to; k++ {
-			value := term.Value(f.drives[j].Shape, robot.JointMotion{Position: track.place[k], Speed: track.speed[k], Load: loads[k]})
+			at := robot.JointMotion{Position: track.place[k], Speed: track.speed[k], Load: loads[k], PartnerSpeed: partner.speed[k]}
+			value := term.Value(f.drives[j].Shape, at)
 			largest = max(largest, math.Abs(value))
 			if term.Kind == robot.Friction {
 				value *= track.slide[k]
@@ -97,16 +105,25 @@ func (f *fitter) setTerms(j int, wanted func(term int) bool) {
 			signal[k] = value
 		}
 		f.average(means, signal)
+		if scalesLoad(term) {
+			// Averaged twice, the load would be a quieter copy of the regressor, and be fitted for that alone.
+			for w, load := range windowLoads {
+				means[w] = term.Value(f.drives[j].Shape, robot.JointMotion{Load: load})
+			}
+		}
+		if rootMeanSquare(means) < leastVisible*rootMeanSquare(signal[from:]) && term.Kind == robot.Steady {
+			clear(means)
+		}
 		f.tables[j].set(f.tables[j].termColumn(i), means)
 		f.termSize[j][i] = largest
 	}
 }
 
-// loads returns joint j's rigid-body torque at each tick, interpolated between the windows' middles.
-func (f *fitter) loads(j int) []float64 {
+// loads returns joint j's rigid-body torque in each window, and at each tick as interpolated between their middles.
+func (f *fitter) loads(j int) (means, loads []float64) {
 	frictionless := slices.Clone(f.theta)
 	frictionless[f.Model.Viscous(j)], frictionless[f.Model.Coulomb(j)] = 0, 0
-	means := f.tables[j].times(f.Base.Of(frictionless))
+	means = f.tables[j].times(f.Base.Of(frictionless))
 	loads, block := make([]float64, len(f.sample)), blockTicks(f.tick)
 	for i, mean := range means {
 		from, middle := f.first[i], f.middle(i)
@@ -120,7 +137,7 @@ func (f *fitter) loads(j int) []float64 {
 			loads[k] = mean
 		}
 	}
-	return loads
+	return means, loads
 }
 
 // misses returns by how much the hypothesis exceeds each joint's torque in each window.
@@ -159,12 +176,15 @@ func (f *fitter) measure() []float64 {
 	return f.noise
 }
 
-// weigh lowers the weight of the windows in which friction of that size may be holding joint j.
+// weigh lowers the weight of the windows in which friction of that size may be holding joint j, or its torque is a guess.
 func (f *fitter) weigh(j int, friction, noise float64) {
 	t := f.tables[j]
+	guesses := make([]float64, len(t.weight))
+	f.average(guesses, f.joints[j].guess)
 	f.average(t.weight, f.joints[j].doubt)
 	for i, doubt := range t.weight {
-		t.weight[i] = 1 / math.Hypot(1, doubtFactor*doubt*friction/max(noise, t.floor, 1e-9))
+		uncertain := math.Hypot(doubtFactor*doubt*friction, guesses[i])
+		t.weight[i] = 1 / math.Hypot(1, uncertain/max(noise, t.floor, 1e-9))
 	}
 }
 
@@ -200,6 +220,13 @@ func (f *fitter) variance(j int) float64 {
 	return noise * noise / f.independent()
 }
 
+// featureRidge is the prior on a feature's coefficient for joint j.
+func (f *fitter) featureRidge(j int) float64 {
+	const least = 1e-7 // makes least squares prefer a parameter to the network where both would do
+	expected := f.remainder[j]
+	return max(f.variance(j)/(expected*expected), least)
+}
+
 // solve fits the parameters, the kept terms and the features' coefficients.
 func (f *fitter) solve() {
 	p := len(f.Base.Columns)
@@ -214,7 +241,7 @@ func (f *fitter) solve() {
 			}
 		}
 		for c := t.featureColumn(0); c < t.width(); c++ {
-			columns[j], ridge = append(columns[j], c), append(ridge, featureRidge)
+			columns[j], ridge = append(columns[j], c), append(ridge, f.featureRidge(j))
 		}
 		reduced[j], imitations[j] = eliminate(t.moment, upTo(0, p+1), columns[j], ridge)
 		shares[j] = floats.Dot(t.weight, t.weight) / float64(len(t.weight))
@@ -234,18 +261,13 @@ func (f *fitter) solve() {
 	f.measure()
 }
 
-// iterate takes one more round.
-func (f *fitter) iterate() {
-	f.refresh(f.noise)
-	f.solve()
-}
-
 // fitRigid fits the parameters alone, knowing nothing yet of the friction.
 func (l *Learner) fitRigid(w *windows) *fitter {
-	const frictionOverNoise = 10 // a guess for the first weights
+	const noiseShare, frictionOverNoise = 0.01, 10 // guesses for the first weights
 	f := l.newFitter(w, l.plain(), nil)
 	for j, t := range f.tables {
-		f.weigh(j, frictionOverNoise, 1)
+		noise := noiseShare * rootMeanSquare(f.measured(j))
+		f.weigh(j, frictionOverNoise*noise, noise)
 		t.moment = t.sum(0, len(t.weight))
 	}
 	f.measure()

@@ -2,25 +2,37 @@ package learner
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 )
 
 const (
-	// A logged torque may act up to longestLatency seconds late. A measured one may
-	// trail the motion instead, by up to earliestTicks.
-	longestLatency, earliestTicks = 0.016, 4
+	// A logged torque may act up to longestLatency seconds late.
+	longestLatency = 0.016
+	// A torque that was sampled, and not held until the next sample, seems that many ticks early.
+	earliest, earliestTicks = -0.5, 1
 	// latencyGain is the share of the squared misfit that a delay, or a lag beside it, must remove.
-	latencyGain = 0.05
+	// A delay must also beat what an imperfect model gives by chance, over the number of independent windows.
+	latencyGain, chanceLatency = 0.02, 15
 )
 
 // latency is how a logged torque reaches the joint: after a delay, through a first-order lag. Both are in ticks.
 type latency struct{ delay, lag float64 }
 
-func (m *motion) latestTicks() int { return max(int(math.Ceil(longestLatency/m.tick)), earliestTicks) }
+func (m *motion) latestTicks() int { return max(int(math.Ceil(longestLatency/m.tick)), 4) }
 
 // torque writes the mean torque that acts on joint j in each window.
 func (w *windows) torque(means []float64, j int, late latency) {
+	kernel, latest := w.lateKernel(late), w.latestTicks()
+	for i, first := range w.first {
+		means[i] = floats.Dot(kernel, w.joints[j].command[first-latest:][:len(kernel)])
+	}
+}
+
+// lateKernel is the weight of each command in a window, from latestTicks before its start.
+func (w *windows) lateKernel(late latency) []float64 {
 	ramp := func(t float64) float64 { // the impulse that a unit step has given by tick t
 		t = max(t-late.delay, 0)
 		if late.lag == 0 {
@@ -38,52 +50,74 @@ func (w *windows) torque(means []float64, j int, late latency) {
 		rest -= share
 		floats.AddScaled(kernel[latest-age:][:len(w.kernel)], share, w.kernel)
 	}
-	for i, first := range w.first {
-		means[i] = floats.Dot(kernel, w.joints[j].command[first-latest:][:len(kernel)])
-	}
+	return kernel
+}
+
+// noisePassed is the mean square that white noise in the torque leaves in the change from one window to the next.
+func (w *windows) noisePassed(late latency) float64 {
+	kernel, block := w.lateKernel(late), blockTicks(w.tick)
+	return 2 * (floats.Dot(kernel, kernel) - floats.Dot(kernel[block:], kernel[:len(kernel)-block]))
 }
 
 // findLatency takes the delay and lag under which the model explains the torque best, if the data show any.
+// In slow motion a delay looks like friction or a spring, so the evidence must come from quick changes of torque.
+// The size must not: feedback turns sensor noise into quick changes too, and those suggest too long a delay.
 func (f *fitter) findLatency() {
-	const finest = 0.25 // ticks
-	misfit := func(late latency) (mean float64) {
-		f.setLatency(late)
-		for j := range f.tables {
-			mean += math.Log(f.tables[j].unexplained()) / float64(len(f.tables))
-		}
-		return mean
+	delayed := f.bestDelay()
+	var quick []*table
+	for _, t := range f.tables {
+		quick = append(quick, f.changesOf(t))
 	}
-	none, latest := misfit(latency{}), float64(f.latestTicks())
-	best, least := latency{}, none
-	try := func(late latency) {
-		if late.delay < -earliestTicks || late.delay+late.lag > latest {
-			return
+	means := make([]float64, len(f.first))
+	misfit := func(late latency) (mean float64) {
+		for j, t := range quick {
+			f.torque(means, j, late)
+			t.set(t.torqueColumn(), changes(means))
+			mean += math.Log(t.unexplained()) / float64(len(quick))
 		}
+		return mean - math.Log(f.noisePassed(late)) // or a lag would win just by smoothing a noisy torque
+	}
+	best, least := latency{}, misfit(latency{})-latencyGain-chanceLatency/f.independent()
+	try := func(late latency, margin float64) {
 		value := misfit(late)
 		if value < least {
-			best, least = late, value
+			best, least = late, value-margin
 		}
 	}
-	for delay := -float64(earliestTicks); delay <= latest; delay += 2 {
-		try(latency{delay: delay})
-	}
-	for step := 1.0; step >= finest; step /= 2 {
-		around := best.delay
-		try(latency{delay: around - step})
-		try(latency{delay: around + step})
-	}
+	try(delayed, latencyGain)
 	// A lag of the same mean differs from a delay in second order only.
-	delayed, delayedMisfit := best, least
 	for delay := 0.0; delay < delayed.delay; delay++ {
-		try(latency{delay, delayed.delay - delay})
-	}
-	if least > delayedMisfit-latencyGain {
-		best = delayed
-	}
-	if least > none-latencyGain {
-		best = latency{}
+		try(latency{delay, delayed.delay - delay}, 0)
 	}
 	f.setLatency(best)
+}
+
+// bestDelay returns the pure delay that leaves the least misfit.
+func (f *fitter) bestDelay() latency {
+	const coarsest, finest = 2.0, 0.25 // ticks
+	best, least, latest := 0.0, math.Inf(1), float64(f.latestTicks())
+	try := func(delay float64) {
+		if delay < earliest || delay > latest {
+			return
+		}
+		f.setLatency(latency{delay: delay})
+		var misfit float64
+		for _, t := range f.tables {
+			misfit += math.Log(t.unexplained())
+		}
+		if misfit < least {
+			best, least = delay, misfit
+		}
+	}
+	for delay := 0.0; delay <= latest; delay += coarsest {
+		try(delay)
+	}
+	for step := coarsest / 2; step >= finest; step /= 2 {
+		around := best
+		try(around - step)
+		try(around + step)
+	}
+	return latency{delay: best}
 }
 
 func (f *fitter) setLatency(late latency) {
@@ -93,4 +127,23 @@ func (f *fitter) setLatency(late latency) {
 		f.torque(means, j, late)
 		t.set(t.torqueColumn(), means)
 	}
+}
+
+// changesOf returns the table of the changes from each window to the next.
+func (w *windows) changesOf(t *table) *table {
+	quick := &table{base: t.base, floor: t.floor, rows: mat.DenseCopyOf(t.rows), weight: make([]float64, len(t.weight))}
+	for i := 1; i < len(t.weight); i++ {
+		floats.Sub(quick.rows.RawRowView(i), t.rows.RawRowView(i-1))
+		if w.first[i] == w.first[i-1]+blockTicks(w.tick) {
+			quick.weight[i] = min(t.weight[i], t.weight[i-1])
+		}
+	}
+	quick.moment = quick.sum(0, len(quick.weight))
+	return quick
+}
+
+func changes(values []float64) []float64 {
+	differences := slices.Clone(values)
+	floats.Sub(differences[1:], values[:len(values)-1])
+	return differences
 }

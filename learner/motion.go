@@ -34,6 +34,7 @@ type stretch struct{ from, to int }
 // track is one joint's motion. Position and velocity are at the ticks; the rest are means from one tick to the next.
 type track struct {
 	position, velocity  []float64
+	guess               []float64 // how far off the command may be, where samples were lost
 	command, place      []float64
 	speed, slide, doubt []float64 // smoothed; its sign; 1 where friction may be holding the joint
 	noise, slowestSpeed float64   // of the position; that counts as sliding
@@ -48,9 +49,7 @@ func resample(data *trace.Data) *motion {
 	for j := range m.joints {
 		t := &m.joints[j]
 		t.noise = m.positionNoise(t)
-		if !m.velocityIsSound(t) {
-			m.differentiate(t)
-		}
+		m.chooseVelocity(t)
 		m.findSliding(t)
 	}
 	return m
@@ -82,9 +81,19 @@ func (m *motion) add(s *trace.Segment) {
 			if i > 0 {
 				t.command[len(t.command)-1] = (total - previous[j]) / m.tick
 			}
+			t.guess = append(t.guess, guessed(s, k, j))
 			t.command, previous[j] = append(t.command, s.Effort(k)[j]), total
 		}
 	}
+}
+
+// guessed is the likely error of joint j's effort after sample k: a share of its change around a hole.
+func guessed(s *trace.Segment, k, j int) float64 {
+	const share = 0.25
+	if s.Held(k) {
+		return 0
+	}
+	return share * math.Abs(s.Effort(k + 1)[j]-s.Effort(max(k-1, 0))[j])
 }
 
 func between(a, b, share float64) float64 { return a + share*(b-a) }
@@ -107,42 +116,6 @@ func (m *motion) positionNoise(t *track) float64 {
 	}
 	slices.Sort(sizes)
 	return sizes[len(sizes)/2] / medianOfUnitNoise
-}
-
-// velocityIsSound reports whether the measured velocity adds up to the change of position,
-// as closely as the position's own noise can tell. One that is noisy, lags or is missing does not.
-func (m *motion) velocityIsSound(t *track) bool {
-	const (
-		noiseAllowed = 1.2 * math.Sqrt2 // two positions enter a change, and their noise is only estimated
-		exact        = 2e-4             // of the travel: above the trapezoids' error, below a lag of a tenth of a sample
-	)
-	length := blockTicks(m.tick)
-	var mismatch, travel, count float64
-	for _, s := range m.stretches {
-		for k := s.from; k+length < s.to; k += length {
-			moved := t.position[k+length] - t.position[k]
-			integral := m.tick * (floats.Sum(t.velocity[k:k+length]) + (t.velocity[k+length]-t.velocity[k])/2)
-			mismatch += (moved - integral) * (moved - integral)
-			travel += moved * moved
-			count++
-		}
-	}
-	return math.Sqrt(mismatch) <= noiseAllowed*t.noise*math.Sqrt(count)+exact*math.Sqrt(travel)
-}
-
-// differentiate replaces the velocity by the position's central difference of fourth order.
-func (m *motion) differentiate(t *track) {
-	for _, s := range m.stretches {
-		q, v := t.position[s.from:s.to], t.velocity[s.from:s.to]
-		for k := range q {
-			if k < 2 || k+2 >= len(q) {
-				before, after := max(k-1, 0), min(k+1, len(q)-1)
-				v[k] = (q[after] - q[before]) / (float64(after-before) * m.tick)
-			} else {
-				v[k] = (8*(q[k+1]-q[k-1]) - (q[k+2] - q[k-2])) / (12 * m.tick)
-			}
-		}
-	}
 }
 
 // findSliding smooths the velocity until its sign can be trusted, and marks where it cannot.

@@ -102,10 +102,11 @@ func (f *fitter) solveOutputs(net *control.Network, inputs [][]float64, size []f
 		row[hidden] = 1
 	}
 	full := f.newFitter(f.windows, f.hypothesis, features)
+	full.remainder = size
 	full.refresh(f.noise)
 	full.solve()
-	full.selectTerms()
 	full.solve()
+	full.refit()
 	for j, outputs := range full.outputs {
 		for h := range hidden {
 			_, _, out := net.Unit(h)

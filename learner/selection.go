@@ -25,6 +25,35 @@ type fold struct {
 	heldOut    []*mat.SymDense // each joint's moment of (base regressor, torque, terms)
 }
 
+// refit selects the terms and fits them. It leaves out any that would turn friction into a push.
+func (f *fitter) refit() {
+	f.selectTerms()
+	f.solve()
+	for f.dropPushingFriction() {
+		f.solve()
+	}
+}
+
+func (f *fitter) dropPushingFriction() (dropped bool) {
+	for j := range f.drives {
+		least, worst, worstTerm := f.theta[f.Model.Coulomb(j)], 0.0, -1
+		for term, weight := range f.drives[j].Weights {
+			torque := weight * f.termSize[j][term]
+			if robot.Terms[term].Kind != robot.Friction || torque >= 0 {
+				continue
+			}
+			least += torque
+			if torque < worst {
+				worst, worstTerm = torque, term
+			}
+		}
+		if least < 0 {
+			f.kept[j][worstTerm], dropped = false, true
+		}
+	}
+	return dropped
+}
+
 // selectTerms keeps the terms that help to predict data that did not set them. It starts
 // from all, and drops the least useful until every one that is left earns its place.
 func (f *fitter) selectTerms() {
@@ -34,16 +63,36 @@ func (f *fitter) selectTerms() {
 			f.kept[j][term] = all != nil
 		}
 	}
+	if all != nil {
+		f.fixGauge(all)
+	}
 	for all != nil {
 		joint, term := f.leastUseful(all)
 		if joint < 0 {
 			return
 		}
-		f.kept[joint][term] = false
-		for i := range all {
-			all[i].drop(f.unknown(joint, term))
+		f.drop(all, joint, term)
+	}
+}
+
+func (f *fitter) drop(all []fold, j, term int) {
+	f.kept[j][term] = false
+	for i := range all {
+		all[i].drop(f.unknown(j, term))
+	}
+}
+
+// fixGauge takes the torque constant of the most loaded joint as right: the same gain on all is a heavier robot.
+func (f *fitter) fixGauge(all []fold) {
+	for term := range robot.Terms {
+		if scalesLoad(&robot.Terms[term]) {
+			f.drop(all, floats.MaxIdx(f.size), term)
 		}
 	}
+}
+
+func scalesLoad(term *robot.Term) bool {
+	return term.Kind == robot.Steady && term.Uses == robot.UsesLoad
 }
 
 func (f *fitter) unknown(j, term int) int { return len(f.Base.Columns) + j*len(robot.Terms) + term }
@@ -111,9 +160,12 @@ func (one *fold) drop(unknown int) {
 func (f *fitter) folds() []fold {
 	all, count := make([]fold, folds), len(f.first)
 	for i := range all {
-		for _, t := range f.tables {
+		for j, t := range f.tables {
 			features := upTo(t.featureColumn(0), t.width())
-			ridge := slices.Repeat([]float64{featureRidge}, len(features))
+			var ridge []float64
+			for range features {
+				ridge = append(ridge, f.featureRidge(j)/folds)
+			}
 			moment, _ := eliminate(t.sum(i*count/folds, (i+1)*count/folds), upTo(0, t.featureColumn(0)), features, ridge)
 			all[i].heldOut = append(all[i].heldOut, moment)
 		}

@@ -14,8 +14,12 @@ import (
 
 const (
 	// A ripple must repeat fewestRipples times within the data, and have an order of at least
-	// lowestOrder. What varies more slowly with position is the network's.
+	// lowestOrder. What varies more slowly with position is left to the network first.
 	fewestRipples, lowestOrder = 4, 8
+	// couplingGain is the share of the squared misfit that a coupled gear must remove. Few robots have one.
+	couplingGain = 0.4
+	// These shares of the squared misfit must go before a slow ripple, or an exponential stiction, is believed.
+	slowRippleGain, exponentialGain = 0.1, 0.15
 	// highestOrder covers the second harmonic of a 300:1 gear.
 	highestOrder = 650
 	// Stiction fades at no less than slowestStribeck times the least speed that is seen to slide, so that its
@@ -27,6 +31,7 @@ const (
 func (f *fitter) findShapes() {
 	misses := f.misses()
 	for j := range f.tables {
+		f.findPartner(j)
 		f.findRipple(j, misses[j])
 		f.findStribeck(j)
 	}
@@ -58,57 +63,110 @@ func (s *shapeSearch) try(shape robot.Shape) {
 	}
 }
 
+// findPartner tries gears that turn with the sum or the difference of this joint's speed and a neighbour's.
+func (f *fitter) findPartner(j int) {
+	s := f.search(j, robot.UsesPartner)
+	s.least *= 1 - couplingGain
+	for _, partner := range []int{-1, 1} {
+		if j+partner < 0 || j+partner >= len(f.joints) {
+			continue
+		}
+		for _, coupling := range []float64{-1, 1} {
+			shape := s.best
+			shape.Partner, shape.Coupling = partner, coupling
+			s.try(shape)
+		}
+	}
+	s.set(s.best)
+}
+
+// findStribeck prefers the Gaussian, which is flat at rest, to the exponential, which goes on rising below any speed in the data.
 func (f *fitter) findStribeck(j int) {
-	const coarse = 2.5 // the ratio of neighbouring speeds in the first pass
-	track, s := &f.joints[j], f.search(j, robot.UsesStribeck)
+	s := f.search(j, robot.UsesStribeck)
+	gaussian, gaussianMisfit := s.stribeckSpeed(2)
+	exponential, exponentialMisfit := s.stribeckSpeed(1)
+	if exponentialMisfit < (1-exponentialGain)*gaussianMisfit {
+		s.set(exponential)
+	} else {
+		s.set(gaussian)
+	}
+}
+
+// stribeckSpeed returns the best shape with that exponent, and its misfit.
+func (s *shapeSearch) stribeckSpeed(exponent float64) (robot.Shape, float64) {
+	const coarse, fine = 3.0, 1.1 // ratios of neighbouring speeds
+	track := &s.joints[s.joint]
 	slowest := slowestStribeck * track.slowestSpeed
 	fastest := fastestStribeck * floats.Norm(track.speed, math.Inf(1))
-	try := func(speed, exponent float64) {
+	try := func(speed float64) {
 		if speed >= slowest && speed <= fastest {
 			shape := s.best
 			shape.StribeckSpeed, shape.StribeckExponent = speed, exponent
 			s.try(shape)
 		}
 	}
-	if s.best.StribeckSpeed == 0 {
-		for speed := slowest; speed <= fastest; speed *= coarse {
-			try(speed, 2)
+	s.least = math.Inf(1)
+	for speed := slowest; speed <= fastest; speed *= coarse {
+		try(speed)
+	}
+	for ratio := math.Sqrt(coarse); ratio > fine; ratio = math.Sqrt(ratio) {
+		around := s.best.StribeckSpeed
+		try(around * ratio)
+		if s.best.StribeckSpeed == around {
+			try(around / ratio)
 		}
 	}
-	for ratio := math.Sqrt(coarse); ratio > 1.1; ratio = math.Sqrt(ratio) {
-		around := s.best
-		try(around.StribeckSpeed*ratio, around.StribeckExponent)
-		try(around.StribeckSpeed/ratio, around.StribeckExponent)
-		try(s.best.StribeckSpeed, 3-around.StribeckExponent) // the other of 1 and 2
-	}
-	s.set(s.best)
+	return s.best, s.least
+}
+
+// extent returns the lowest position of joint j in the windows, and the length of its range.
+func (f *fitter) extent(j int) (low, span float64) {
+	place := f.joints[j].place[f.first[0] : f.first[len(f.first)-1]+len(f.kernel)]
+	return floats.Min(place), floats.Max(place) - floats.Min(place)
 }
 
 func (f *fitter) findRipple(j int, misses []float64) {
 	const refinements = 4
-	place := f.joints[j].place[f.first[0] : f.first[len(f.first)-1]+len(f.kernel)]
-	low, span := floats.Min(place), floats.Max(place)-floats.Min(place)
+	low, span := f.extent(j)
 	lowest := max(lowestOrder, 2*math.Pi*fewestRipples/span)
 	if lowest >= highestOrder {
 		return
 	}
 	s := f.search(j, robot.UsesRipple)
-	try := func(order float64) {
-		shape := s.best
-		shape.RippleOrder = order
-		s.try(shape)
-	}
 	for _, order := range f.ripplePeaks(j, misses, low, span, lowest) {
-		try(order)
+		s.tryOrder(order)
 	}
 	for i := 0; i < refinements && s.best.RippleOrder > 0; i++ {
 		around, step := s.best.RippleOrder, math.Ldexp(0.5/span, -i)
-		try(around + step)
+		s.tryOrder(around + step)
 		if s.best.RippleOrder == around {
-			try(around - step)
+			s.tryOrder(around - step)
 		}
 	}
 	s.set(s.best)
+}
+
+func (s *shapeSearch) tryOrder(order float64) {
+	shape := s.best
+	shape.RippleOrder = order
+	s.try(shape)
+}
+
+// findSlowRipples tries the orders that repeat a few times in a turn, as the errors of a joint's
+// torque sensor do, if the data show half a wave. It reports whether any joint has one.
+func (f *fitter) findSlowRipples() (found bool) {
+	for j := range f.tables {
+		s := f.search(j, robot.UsesRipple)
+		s.least *= 1 - slowRippleGain
+		_, span := f.extent(j)
+		before := s.best
+		for order := math.Ceil(math.Pi / span); order < lowestOrder; order++ {
+			s.tryOrder(order)
+		}
+		s.set(s.best)
+		found = found || s.best != before
+	}
+	return found
 }
 
 // ripplePeaks returns the orders at which the misses, laid out along the joint's position, have most power.

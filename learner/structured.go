@@ -20,12 +20,13 @@ const (
 	// minTravel is how far some joint must move for the data to say anything, in rad or m.
 	minTravel = 0.02
 	// A network is tried when the parameters leave more than networkFloor of the torque
-	// unexplained, and stays when it cuts the validation error to networkGain of theirs.
-	networkFloor, networkGain = 2e-3, 0.8
-	mostUnexplained           = 0.6
-	// Windows double, up to widestWindow blocks, while that cuts the misfit to widerGain, and either
-	// more than roughMisfit of the torque was unexplained or some joint comes out heavier by that factor.
-	widestWindow, roughMisfit, widerGain, heavier = 8, 0.05, 0.85, 1.01
+	// unexplained, and stays when it cuts the validation error to networkGain of theirs,
+	// and raises no joint's to networkLoss.
+	networkFloor, networkGain, networkLoss = 2e-3, 0.8, 1.1
+	mostUnexplained                        = 0.6
+	// Windows double, up to widestWindow blocks, while that cuts the misfit to noiseGain, which is more
+	// than averaging does to white noise, or to widerGain if some joint also comes out heavier by that factor.
+	widestWindow, noiseGain, widerGain, heavier = 8, 0.68, 0.85, 1.02
 )
 
 // Fit is a structured estimator, with what a report says about it.
@@ -64,8 +65,11 @@ func (l *Learner) FitStructured(ctx context.Context, data *trace.Data, newest in
 			return nil, err
 		}
 		with, without := joints.hold(full.hypothesis, check).noise, joints.hold(joints.hypothesis, check).noise
-		if meanRatio(with, without) < networkGain && worstRatio(with, without) < 1 {
+		if meanRatio(with, without) < networkGain && worstRatio(with, without) < networkLoss {
 			best = full
+		}
+		if joints.findSlowRipples() {
+			joints.refit()
 		}
 	}
 	return conclude(joints, best, check, data.Timing().Period), nil
@@ -77,8 +81,7 @@ func (l *Learner) fitJoints(train, check *windows) (*fitter, *windows) {
 	f.refresh(f.noise)
 	f.findLatency()
 	f.findShapes()
-	f.selectTerms()
-	f.solve()
+	f.refit()
 	f.refresh(f.noise)
 	f.findLatency()
 	f.solve()
@@ -96,20 +99,27 @@ func (l *Learner) fitJoints(train, check *windows) (*fitter, *windows) {
 		f, check = wider, wideCheck
 	}
 	f.refresh(f.noise)
+	if f.blocks > 1 {
+		f.findLatency()
+	}
 	f.findShapes()
-	f.selectTerms()
-	f.solve()
-	f.iterate()
+	f.refit()
+	f.refresh(f.noise)
+	f.refit()
 	return f, check
 }
 
 // sharperThan reports whether these longer windows average out something that matters. Noise and
 // vibration in the regressor bias least squares toward a robot without mass.
 func (f *fitter) sharperThan(narrow *fitter) bool {
-	if meanRatio(f.noise, narrow.noise) >= widerGain {
+	left := meanRatio(f.noise, narrow.noise)
+	switch {
+	case worstRatio(narrow.noise, narrow.size) < networkFloor:
 		return false
+	case left < noiseGain:
+		return true
 	}
-	return worstRatio(narrow.noise, narrow.size) > roughMisfit || worstRatio(f.inertias(), narrow.inertias()) > heavier
+	return left < widerGain && worstRatio(f.inertias(), narrow.inertias()) > heavier
 }
 
 // inertias is the diagonal of the mass matrix in the middle of the data.

@@ -21,6 +21,9 @@ type Values struct {
 // Stated returns the values that the URDF states.
 func (m *Model) Stated() Values { return Values{m.Nominal, m.Drives, m.Delay, m.Lag} }
 
+// couplingName is the one quantity that names another joint.
+const couplingName = "coupling"
+
 // field is a number under the name that it has in a <pss_drive>.
 type field struct {
 	name, unit string
@@ -39,7 +42,8 @@ func (m *Model) jointFields(j int, theta Parameters, drive *Drive) []field {
 	fields = append(fields,
 		field{"stribeck_speed", "rad/s", &drive.StribeckSpeed},
 		field{"stribeck_exponent", "1", &drive.StribeckExponent},
-		field{"ripple_order", "1/rad", &drive.RippleOrder})
+		field{"ripple_order", "1/rad", &drive.RippleOrder},
+		field{couplingName, "1", &drive.Coupling})
 	for i := range fields {
 		fields[i].unit = plainUnit.Replace(m.Joints[j].Unit(fields[i].unit))
 	}
@@ -79,7 +83,7 @@ func (m *Model) readDrives() error {
 		if err != nil {
 			return err
 		}
-		err = drive.Check()
+		err = errors.Join(drive.Check(), m.findPartner(body.Joint, joint.Drive, drive))
 		if m.Nominal[m.Rotor(body.Joint)] < 0 {
 			err = errors.New("rotor_inertia is negative")
 		}
@@ -88,6 +92,25 @@ func (m *Model) readDrives() error {
 		}
 	}
 	m.Drives, m.Delay, m.Lag = Trim(stated.Drives), stated.Delay, stated.Lag
+	return nil
+}
+
+// findPartner sets the joint with which joint j is coupled. One that is locked adds no speed.
+func (m *Model) findPartner(j int, quantities []urdf.Quantity, drive *Drive) error {
+	i := slices.IndexFunc(quantities, func(q urdf.Quantity) bool { return q.Name == couplingName })
+	if i < 0 {
+		return nil
+	}
+	name := quantities[i].Joint
+	partner, joint := slices.Index(m.Names(), name), m.Description.Joints[name]
+	switch {
+	case joint == nil || joint.Mimic != "":
+		return fmt.Errorf("its <coupling> must name a joint with a motor; did you mean %q?", suggest.Nearest(name, m.Names()))
+	case partner < 0:
+		drive.Coupling = 0
+	default:
+		drive.Partner = partner - j
+	}
 	return nil
 }
 
@@ -125,7 +148,13 @@ func (m *Model) Quantities(v Values, j int) []urdf.Quantity {
 	if v.Drives != nil {
 		drive = v.Drives[j]
 	}
-	return quantities(m.jointFields(j, v.Theta, &drive))
+	all := quantities(m.jointFields(j, v.Theta, &drive))
+	for i := range all {
+		if all[i].Name == couplingName {
+			all[i].Joint = m.Joints[j+drive.Partner].Name
+		}
+	}
+	return all
 }
 
 // Rewrite returns the URDF with other parameters.

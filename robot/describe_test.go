@@ -16,6 +16,7 @@ import (
 func randomDrive(random *rand.Rand) Drive {
 	drive := Drive{Shape: Shape{
 		StribeckSpeed: 0.01 + random.Float64(), StribeckExponent: float64(1 + random.IntN(2)), RippleOrder: 100 * random.Float64(),
+		Coupling: 4*random.Float64() - 2,
 	}}
 	copy(drive.Weights[:], fixture.Uniform(random, len(Terms), 1))
 	return drive
@@ -24,7 +25,7 @@ func randomDrive(random *rand.Rand) Drive {
 func flatten(v Values) []float64 {
 	all := append(slices.Clone(v.Theta), v.Delay, v.Lag)
 	for _, d := range v.Drives {
-		all = append(append(all, d.Weights[:]...), d.StribeckSpeed, d.StribeckExponent, d.RippleOrder)
+		all = append(append(all, d.Weights[:]...), d.StribeckSpeed, d.StribeckExponent, d.RippleOrder, d.Coupling, float64(d.Partner))
 	}
 	return all
 }
@@ -37,6 +38,7 @@ func TestADescriptionIsReadBackWholeAndCanBeDescribedAgain(t *testing.T) {
 			floats.Scale(1.3, want.Theta)
 			for j := 0; j < n && withTerms; j++ {
 				want.Drives, want.Delay, want.Lag = append(want.Drives, randomDrive(random)), 0.002, 0.1*random.Float64()
+				want.Drives[j].Partner = random.IntN(n) - j
 			}
 			var err error
 			m, err = parse(t, m.Describe(want))
@@ -67,6 +69,7 @@ func TestAWrongDriveIsRefused(t *testing.T) {
 		`<stiktion value="1"/>`:                    `"stiction"`,
 		`<rotor_inertia value="1" unit="g*cm^2"/>`: "kg*m^2",
 		`<rotor_inertia value="-1"/>`:              "negative",
+		`<coupling value="1" joint="k"/>`:          `did you mean "j"`,
 		`<offset/>`:                                "have a value",
 		`<stribeck_exponent value="3"/>`:           "1 or 2",
 	} {
@@ -102,17 +105,17 @@ func TestEachTermChangesByNoMoreThanItsBound(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 20_000 {
 		shape, scale := randomDrive(random).Shape, math.Pow(10, 1-4*random.Float64())
-		a, b := fixture.Uniform(random, 3, scale), fixture.Uniform(random, 3, scale*random.Float64())
+		a, b := fixture.Uniform(random, 4, scale), fixture.Uniform(random, 4, scale*random.Float64())
 		floats.Add(b, a)
 		motion := func(pick func(x, y float64) float64) JointMotion {
-			return JointMotion{pick(a[0], b[0]), pick(a[1], b[1]), pick(a[2], b[2])}
+			return JointMotion{pick(a[0], b[0]), pick(a[1], b[1]), pick(a[2], b[2]), pick(a[3], b[3])}
 		}
 		slack := scale * random.Float64() * float64(random.IntN(2))
 		low := motion(func(x, y float64) float64 { return min(x, y) - slack })
 		high := motion(func(x, y float64) float64 { return max(x, y) + slack })
 		step := motion(func(x, y float64) float64 { return math.Abs(x - y) })
 		for _, term := range Terms {
-			change := term.Value(shape, JointMotion{a[0], a[1], a[2]}) - term.Value(shape, JointMotion{b[0], b[1], b[2]})
+			change := term.Value(shape, JointMotion{a[0], a[1], a[2], a[3]}) - term.Value(shape, JointMotion{b[0], b[1], b[2], b[3]})
 			if !(math.Abs(change) <= term.Change(shape, low, high, step)+1e-12) {
 				t.Fatalf("%s changes by %g from %v to %v, past its bound", term.Name, change, a, b)
 			}

@@ -8,7 +8,8 @@ import (
 )
 
 // JointMotion is all that a joint's terms depend on. Load is the rigid-body torque that Inverse predicts.
-type JointMotion struct{ Position, Speed, Load float64 }
+// PartnerSpeed is the speed of joint j + Shape.Partner.
+type JointMotion struct{ Position, Speed, Load, PartnerSpeed float64 }
 
 // TermKind says how a term enters the joint's torque.
 type TermKind uint8
@@ -26,6 +27,16 @@ type Shape struct {
 	StribeckSpeed    float64 `json:"stribeck_speed,omitempty"` // rad/s
 	StribeckExponent float64 `json:"stribeck_exponent,omitempty"`
 	RippleOrder      float64 `json:"ripple_order,omitempty"` // 1/rad
+	// In a coupled wrist, a gear turns at joint j's speed plus Coupling times that of joint j + Partner.
+	Partner  int     `json:"partner,omitempty"`
+	Coupling float64 `json:"coupling,omitempty"`
+}
+
+// Lacks reports whether a constant that the term needs is not set.
+func (s *Shape) Lacks(term *Term) bool {
+	return term.Uses&UsesStribeck != 0 && s.StribeckSpeed == 0 ||
+		term.Uses&UsesRipple != 0 && s.RippleOrder == 0 ||
+		term.Uses&UsesPartner != 0 && s.Coupling == 0
 }
 
 // Uses is a set of the fitted quantities that a term's value depends on.
@@ -36,6 +47,7 @@ const (
 	UsesLoad Uses = 1 << iota
 	UsesStribeck
 	UsesRipple
+	UsesPartner
 )
 
 // Term is one function in the basis of friction and drive torques. The learner, the
@@ -90,7 +102,34 @@ var Terms = [...]Term{
 		Value:  func(_ Shape, at JointMotion) float64 { return math.Abs(at.Load) },
 		Change: loadChange,
 	},
+	{
+		Name: "coupled_viscous", Unit: "N·m·s/rad", Kind: Steady, Uses: UsesPartner,
+		Value:  gearSpeed,
+		Change: func(s Shape, _, _, step JointMotion) float64 { return gearSpeedChange(s, step) },
+	},
+	{
+		// It does not act against this joint's own motion, so it is not of the kind Friction.
+		Name: "coupled_friction", Unit: "N·m", Kind: Steady, Uses: UsesPartner,
+		Value: func(s Shape, at JointMotion) float64 { return gearSlide(gearSpeed(s, at)) },
+		Change: func(s Shape, low, high, step JointMotion) float64 {
+			if s.Coupling < 0 {
+				low.PartnerSpeed, high.PartnerSpeed = high.PartnerSpeed, low.PartnerSpeed
+			}
+			return min(gearSlide(gearSpeed(s, high))-gearSlide(gearSpeed(s, low)), gearSpeedChange(s, step)/gearSlideSpeed)
+		},
+	},
 }
+
+// gearSlideSpeed is the speed of a coupled gear from which its friction is whole, in rad/s.
+const gearSlideSpeed = 0.05
+
+func gearSpeed(s Shape, at JointMotion) float64 { return at.Speed + s.Coupling*at.PartnerSpeed }
+
+func gearSpeedChange(s Shape, step JointMotion) float64 {
+	return step.Speed + math.Abs(s.Coupling)*step.PartnerSpeed
+}
+
+func gearSlide(speed float64) float64 { return min(max(speed/gearSlideSpeed, -1), 1) }
 
 func loadChange(_ Shape, _, _, step JointMotion) float64 { return step.Load }
 
@@ -166,6 +205,9 @@ func (d *Drive) trimmed() Drive {
 	if uses&UsesRipple == 0 {
 		trimmed.RippleOrder = 0
 	}
+	if uses&UsesPartner == 0 {
+		trimmed.Partner, trimmed.Coupling = 0, 0
+	}
 	return trimmed
 }
 
@@ -175,7 +217,7 @@ func (d *Drive) Check() error {
 	if d.StribeckExponent != 0 && d.StribeckExponent != 1 && d.StribeckExponent != 2 {
 		return fmt.Errorf("stribeck_exponent is %g, and must be 1 or 2", d.StribeckExponent)
 	}
-	for _, x := range append([]float64{d.StribeckSpeed, d.RippleOrder}, d.Weights[:]...) {
+	for _, x := range append([]float64{d.StribeckSpeed, d.RippleOrder, d.Coupling}, d.Weights[:]...) {
 		if !(math.Abs(x) < largest) || min(d.StribeckSpeed, d.RippleOrder) < 0 {
 			return fmt.Errorf("a friction or drive term is out of range: %v", *d)
 		}

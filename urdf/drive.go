@@ -2,6 +2,7 @@ package urdf
 
 import (
 	"fmt"
+	"html"
 	"strings"
 )
 
@@ -13,6 +14,7 @@ type Quantity struct {
 	Name  string
 	Value float64
 	Unit  string // may be empty
+	Joint string // another joint that it refers to, if any
 	Line  int
 }
 
@@ -25,7 +27,7 @@ func (p *parser) drive(parent *element) (quantities []Quantity) {
 		if e.text("value") == "" || e != drive.child(e.name) {
 			p.fail(e, "<%s> must stand once in a <%s>, and have a value", e.name, driveElement)
 		}
-		quantities = append(quantities, Quantity{e.name, p.number(e, "value", 0), e.text("unit"), e.line})
+		quantities = append(quantities, Quantity{e.name, p.number(e, "value", 0), e.text("unit"), e.text("joint"), e.line})
 	}
 	return quantities
 }
@@ -44,7 +46,11 @@ func driveText(quantities []Quantity) string {
 	var text strings.Builder
 	text.WriteString("<" + driveElement + ">")
 	for _, q := range quantities {
-		fmt.Fprintf(&text, "\n      <%s value=\"%.12g\" unit=\"%s\"/>", q.Name, q.Value, q.Unit)
+		fmt.Fprintf(&text, "\n      <%s value=\"%.12g\" unit=\"%s\"", q.Name, q.Value, q.Unit)
+		if q.Joint != "" {
+			text.WriteString(` joint="` + html.EscapeString(q.Joint) + `"`)
+		}
+		text.WriteString("/>")
 	}
 	return text.String() + "\n    </" + driveElement + ">"
 }

@@ -1,6 +1,7 @@
 package urdf
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,6 +31,9 @@ func (r *Robot) Rewrite(changes Changes) string {
 	if len(changes.Drive) > 0 {
 		edits = []edit{r.replace(r.element, driveElement, driveText(changes.Drive))}
 	}
+	if r.Root.element == nil { // other tools refuse a world that is not declared
+		edits = append(edits, edit{r.element.content, r.element.content, "\n  <link name=\"world\"/>"})
+	}
 	for name, body := range changes.Links {
 		link := r.Links[name]
 		if body.Mass > 0 || link.element.child("inertial") != nil {
@@ -48,7 +52,7 @@ func (r *Robot) Rewrite(changes Changes) string {
 		}
 		edits = append(append(edits, r.replace(joint, "dynamics", text)), r.remove(joint, driveElement)...)
 	}
-	slices.SortStableFunc(edits, func(a, b edit) int { return a.start - b.start })
+	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Or(a.start-b.start, a.end-b.end) })
 	var out strings.Builder
 	at := 0
 	for _, e := range edits {
