@@ -67,8 +67,10 @@ type Measured struct {
 	// FrictionShare is how far friction may be off the model's.
 	FrictionShare float64 `json:"friction_share"`
 	// InertialTorque is the largest |M·q̈| in the data, beyond which the torque's allowance grows in proportion.
-	InertialTorque []float64     `json:"inertial_torque"`
-	Timing         timing.Timing `json:"timing"`
+	InertialTorque []float64 `json:"inertial_torque"`
+	// Chatter bounds the feedback's torque beyond its answer to friction and to the arbitrary torque.
+	Chatter []float64     `json:"chatter"`
+	Timing  timing.Timing `json:"timing"`
 	// CheckError is the worst error of the check motions, if there were any.
 	CheckError []float64 `json:"check_error,omitempty"`
 }

@@ -172,7 +172,10 @@ func (p *Problem) attempt(ctx context.Context, found *Set) (*funnel.Funnel, erro
 		Harmonics: found.harmonics,
 	}
 	if found.learned != nil {
-		problem.Learned = &funnel.Learned{FrictionShare: measured.FrictionShare, Inertial: found.learned.allowances.Inertial}
+		problem.Learned = &funnel.Learned{
+			FrictionShare: measured.FrictionShare, Inertial: found.learned.allowances.Inertial,
+			Chatter: found.learned.chatterUnder(p.Settings),
+		}
 	}
 	return problem.Prove(ctx)
 }

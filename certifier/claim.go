@@ -42,7 +42,7 @@ func (s *Set) describe(c *Certificate) {
 	}
 	c.Measured = &Measured{
 		Factor: measured.Factor, FrictionShare: measured.FrictionShare, InertialTorque: s.learned.allowances.Inertial,
-		Timing: s.timing, CheckError: s.learned.worstError,
+		Chatter: s.learned.chatter, Timing: s.timing, CheckError: s.learned.worstError,
 	}
 }
 

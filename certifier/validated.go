@@ -19,6 +19,11 @@ const earlyTenth, lateTenth = 3, 8
 type learned struct {
 	robot      measured.Robot
 	allowances *measured.Allowances
+	data       *trace.Data
+	part       measured.Part // of the data that set the allowances
+	// chatter is the allowance for the feedback's torque under the law.
+	law     *control.Settings
+	chatter []float64
 	// worstError is that of the check motions, or nil without any.
 	worstError []float64
 }
@@ -71,10 +76,20 @@ func (p *Problem) measure(data *trace.Data) (*Set, error) {
 	} else if err != nil {
 		return nil, refuse(CodeData, "too little data: %v to measure and check allowances on; record at least a few seconds", err)
 	}
+	l.data, l.part = data, both
+	l.chatter, l.law = l.robot.Chatter(data, both, &p.Settings.Law), p.Settings
 	return &Set{
 		assume: p.measuredAssumptions(l, data), timing: p.measuredTiming(data),
 		ranges: measured.Ranges(p.Model, data, both), fenced: true, learned: l,
 	}, nil
+}
+
+// chatterUnder measures the chatter again for other settings.
+func (l *learned) chatterUnder(s *control.Settings) []float64 {
+	if s == l.law {
+		return l.chatter
+	}
+	return l.robot.Chatter(l.data, l.part, &s.Law)
 }
 
 // measuredAssumptions are those of the theorem that a learned model needs.

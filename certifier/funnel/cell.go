@@ -21,14 +21,14 @@ type cell struct {
 	jerk     []float64 // bound, over the horizon
 	singular bool
 
-	inverse  []float64 // W, n×n
-	torque   []float64 // F(c)
-	network  []float64 // r̂(c)
-	inertial []float64 // M·q̈ at c
-	slope    []float64 // |F′|, n×3n
-	first    []float64 // W·F′ by position and velocity, n×2n
-	second   []float64 // |W·F″|, n×3n×3n
-	reach    []float64 // from each body's origin to the tip, or 0 if it does not move the tip
+	inverse []float64 // W, n×n
+	torque  []float64 // F(c)
+	network []float64 // r̂(c)
+	mass    []float64 // M, n×n
+	slope   []float64 // |F′|, n×3n
+	first   []float64 // W·F′ by position and velocity, n×2n
+	second  []float64 // |W·F″|, n×3n×3n
+	reach   []float64 // from each body's origin to the tip, or 0 if it does not move the tip
 
 	// doubt is what a set of robots adds.
 	doubt
@@ -38,7 +38,7 @@ func newCell(n, bodies int) *cell {
 	vector := func(length int) []float64 { return make([]float64, length) }
 	return &cell{
 		at: vector(3 * n), jerk: vector(n), inverse: vector(n * n), torque: vector(n), network: vector(n),
-		inertial: vector(n), slope: vector(3 * n * n), first: vector(2 * n * n), second: vector(9 * n * n * n),
+		mass: vector(n * n), slope: vector(3 * n * n), first: vector(2 * n * n), second: vector(9 * n * n * n),
 		reach: vector(bodies),
 	}
 }
@@ -97,7 +97,7 @@ func (e *expander) expand(time float64, c *cell) {
 	if e.network != nil {
 		e.network.Add(c.network, c.at[:n])
 	}
-	clear(c.inertial)
+	e.dynamics.Mass(e.theta, c.mass)
 	for axis := 3*n - 1; axis >= 0; axis-- { // positions come last, since only they need a new pose
 		e.x[axis] += nudge
 		if axis < n {
@@ -119,8 +119,6 @@ func (e *expander) firstOrder(c *cell, axis int) {
 		c.slope[j*3*n+axis] = math.Abs(slope)
 		if axis < 2*n {
 			c.first[j*2*n+axis] = floats.Dot(c.row(c.inverse, j), e.work)
-		} else {
-			c.inertial[j] += slope * c.at[axis]
 		}
 	}
 }

@@ -1,8 +1,6 @@
 package funnel
 
 import (
-	"math"
-
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/certifier/interval"
@@ -60,10 +58,9 @@ type earlier struct {
 // lookBack covers the cells from which a command may still act, or be followed by one that does.
 func (t *tube) lookBack(j int) (e earlier) {
 	h := &t.history[j]
-	e.past = h.past()
-	count := int(math.Ceil((t.Timing.Age() + t.Timing.Gap) / t.cell))
-	from := len(h.bounds) - count
+	from := len(h.bounds) - t.memory
 	for o := range e.recent {
+		e.past[o] = h.past(o)
 		e.recent[o] = interval.Around(0, t.start[j][o])
 		if from >= 0 {
 			e.recent[o] = h.bounds[from][o]
@@ -81,8 +78,8 @@ func (t *tube) lookBack(j int) (e earlier) {
 // assume sets a joint's outputs from its guess.
 func (t *tube) assume(j int, e *earlier) {
 	joint := &t.joint[j]
-	joint.now = t.history[j].outputs(&e.past, joint.guess.input)
-	for o, bound := range joint.now {
+	for o, past := range e.past {
+		bound := t.history[j].output(o, past, joint.guess.input)
 		joint.now[o] = bound.Widen(rounding*bound.Size() + hair)
 		joint.recent[o] = e.recent[o].Hull(joint.now[o])
 	}
@@ -96,6 +93,7 @@ func (t *tube) close(c *cell) *Failure {
 		before[j] = t.lookBack(j)
 		t.joint[j].guess = t.history[j].previous.inflated(t.history[j].previous)
 	}
+	t.robots.begin(c)
 	for round := 0; ; round++ {
 		for j := range t.joint {
 			t.assume(j, &before[j])
@@ -124,9 +122,13 @@ func (t *tube) close(c *cell) *Failure {
 
 func (t *tube) record(c *cell, before []earlier) {
 	var errors [robot.MaxJoints]float64
+	t.robots.end(t, c)
 	for j := range t.joint {
 		joint, h := &t.joint[j], &t.history[j]
-		bounds := h.outputs(&before[j].past, joint.next.input)
+		var bounds [outputs]interval.Interval
+		for o, past := range before[j].past {
+			bounds[o] = h.output(o, past, joint.next.input)
+		}
 		h.latest = t.shares(j)
 		for cause, share := range h.latest {
 			h.byCause[cause] = append(h.byCause[cause], share)

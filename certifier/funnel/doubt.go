@@ -13,8 +13,8 @@ import (
 
 // doubt is what a cell knows of δθ, the parameters of a robot of the set less the controller's.
 type doubt struct {
-	// mismatch is W·(Y(c)·δθ + r(c) − r̂(c)), and mass the lower triangle of δM, the mass matrix of δθ.
-	mismatch, mass []unknown
+	// mismatch is W·(Y(c)·δθ + r(c) − r̂(c)), and massError the lower triangle of δM, the mass matrix of δθ.
+	mismatch, massError []unknown
 	// drift bounds |W·Y′(c)·δθ|, and bias is its value at the set's centre, n×3n. Their last n columns are E = W·δM.
 	drift, bias []float64
 	// coupling holds E's entries as functions of z, and couplingChange bounds their change since the previous cell.
@@ -90,7 +90,7 @@ func (d *doubter) describe(c *cell) {
 	n, size := d.joints, len(d.mixed)
 	if c.mismatch == nil {
 		c.doubt = doubt{
-			mismatch: make([]unknown, n), mass: make([]unknown, n*(n+1)/2), needed: make([]float64, n),
+			mismatch: make([]unknown, n), massError: make([]unknown, n*(n+1)/2), needed: make([]float64, n),
 			drift: make([]float64, 3*n*n), bias: make([]float64, 3*n*n),
 			coupling: make([]float64, n*n*size), couplingChange: make([]float64, n*n),
 		}
@@ -133,7 +133,7 @@ func (d *doubter) differentiate(c *cell, axis int) {
 			copy(c.coupling[(j*n+i)*size:], d.mixed)
 		}
 		if j <= i {
-			c.mass[triangle(i, j)].set(d.Set, c.row(d.moved, j), 0)
+			c.massError[triangle(i, j)].set(d.Set, c.row(d.moved, j), 0)
 		}
 	}
 }

@@ -3,6 +3,8 @@ package funnel
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"pss_control/certifier/interval"
 	"pss_control/robot"
 )
@@ -13,15 +15,32 @@ type Learned struct {
 	FrictionShare float64
 	// Inertial is each joint's largest |M·q̈| in the data. Beyond it, the arbitrary torque grows in proportion.
 	Inertial []float64
+	// Chatter bounds each joint's feedback torque beyond its answer to disturbing torques.
+	Chatter []float64
 }
 
 type learned struct {
 	*proof
-	networkChange []float64
+	effort                *effort
+	answer, networkChange []float64
+}
+
+func newLearned(p *proof) *learned {
+	return &learned{proof: p, effort: newEffort(p), answer: make([]float64, p.joints), networkChange: make([]float64, p.joints)}
 }
 
 func (*learned) describer(*expander) func(*cell) { return func(*cell) {} }
 func (*learned) sharpen([]*cell) error           { return nil }
+
+func (l *learned) begin(c *cell)        { l.effort.lookBack(c) }
+func (l *learned) end(t *tube, c *cell) { l.effort.record(t, c, l.answer) }
+
+func (l *learned) boundFeedbackTorque(t *tube, c *cell) {
+	l.effort.bound(t, c, l.answer)
+	for j, answer := range l.answer {
+		t.feedbackTorque[j] = min(max(answer, l.effort.recent[j])+l.Learned.Chatter[j], t.feedbackBox(c, j))
+	}
+}
 
 func (l *learned) disturb(t *tube, c *cell) {
 	n := l.joints
@@ -32,7 +51,8 @@ func (l *learned) disturb(t *tube, c *cell) {
 		low, high, step := t.bothMotions(c, j)
 		drive := l.Estimator.Drive(j)
 		viscous := math.Abs(l.viscous(j)) * l.Learned.FrictionShare * t.trueSpeeds(c, j).Size()
-		arbitrary := l.Assume.Torque[j] * max(1, math.Abs(c.inertial[j])/l.Learned.Inertial[j])
+		inertial := floats.Dot(c.row(c.mass, j), c.at[2*n:])
+		arbitrary := l.Assume.Torque[j] * max(1, math.Abs(inertial)/l.Learned.Inertial[j])
 		friction := l.friction(t, c, j)
 		t.addTorque(ArbitraryTorque, j, interval.Around(0, arbitrary))
 		t.addTorque(Friction, j, friction.Widen(viscous))

@@ -13,7 +13,7 @@ const (
 	stateRate
 	stateFilter
 	stateChain
-	lags   = 4
+	lags   = 6
 	states = stateChain + lags
 )
 

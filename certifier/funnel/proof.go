@@ -38,6 +38,9 @@ type proof struct {
 	// of the reference that matters to a cell lies from back before its centre to ahead after it.
 	skew, back, ahead float64
 	rateLimited       bool
+	// memory is the number of earlier cells from which a command, or the error of its hold, may still act.
+	memory int
+	hold   hold
 
 	loops   []loop
 	sensing []sensing
@@ -78,11 +81,12 @@ func newProof(problem *Problem) *proof {
 	lead := s.Lead(p.Estimator)
 	p.skew = max(t.Age()-lead, lead-t.DelayMin)
 	p.back, p.ahead = p.cell/2+max(t.Age()+t.Gap-lead, 0), p.cell/2+lead
+	p.memory, p.hold = int(math.Ceil((t.Age()+t.Period+t.Gap)/p.cell)), newHold(t)
 	p.rateLimited = !math.IsInf(floats.Min(s.EffortRate), 1)
 	if p.Set != nil {
 		p.robots = newStated(p)
 	} else {
-		p.robots = &learned{p, make([]float64, p.joints)}
+		p.robots = newLearned(p)
 	}
 	return p
 }

@@ -29,6 +29,10 @@ type kernel struct {
 	sizeTail, kickTail, peakTail float64
 	// total and kickTotal sum size and kick. Rise sums all rises of |K|, from zero.
 	total, kickTotal, rise float64
+	// K is a sum of triangles that peak at whole cells of lag, with these areas, from the longest lag down.
+	// The integral of what that leaves over is at most offTriangles.
+	triangles    []float64
+	offTriangles float64
 	// free bounds the response to the start set on each cell, and freeTail after those.
 	free     []float64
 	freeTail float64
@@ -91,7 +95,7 @@ func newResponse(l loop, clf *control.CLF, startLevel, cell float64, cells int) 
 	r := &response{}
 	values, slopes := integrate(from(impulse), &out, decay, cells), integrate(from(a.apply(&impulse)), &out, decay, cells)
 	for o := range r.kernels {
-		r.kernels[o] = newKernel(&values[o], &slopes[o], math.Abs(out[o][stateRate]))
+		r.kernels[o] = newKernel(&values[o], &slopes[o], math.Abs(out[o][stateRate]), cell)
 	}
 	r.followStart(from, &out, decay, clf, startLevel, cells)
 	return r
@@ -101,29 +105,28 @@ func newResponse(l loop, clf *control.CLF, startLevel, cell float64, cells int) 
 type integrals struct {
 	mean, size, peak   []float64
 	sizeTail, peakTail float64
+	// ends holds the output at the ends of the cells, and offChords bounds the integral of its distance from their chords.
+	ends      []float64
+	offChords float64
 }
 
 func integrate(t *trajectory, out *[outputs]vector, decay *decay, cells int) (all [outputs]integrals) {
 	first := decay.norm(t.x)
+	for o := range all {
+		all[o].ends = []float64{out[o].dot(&t.x)}
+	}
 	for m := 0; m < cells && decay.norm(t.x) > forgotten*first; m++ {
-		var mean, size, peak [outputs]float64
-		for range substeps {
-			before := t.x
+		var values, off [outputs][substeps + 1]float64
+		for step := range substeps {
 			bend := t.advance()
 			for o := range out {
 				weights := out[o].abs()
-				start, end, off := out[o].dot(&before), out[o].dot(&t.x), weights.dot(&bend)
-				// A trapezoid errs by at most two thirds of the distance from the chord. Size also covers mean's error.
-				mean[o] += t.length * (start + end) / 2
-				size[o] += t.length * ((math.Abs(start)+math.Abs(end))/2 + off*2/3)
-				peak[o] = max(peak[o], math.Abs(start)+off, math.Abs(end)+off)
-				all[o].sizeTail += t.length * off * 2 / 3
+				values[o][step+1], off[o][step+1] = out[o].dot(&t.x), weights.dot(&bend)
 			}
 		}
 		for o := range all {
-			all[o].mean = append(all[o].mean, mean[o])
-			all[o].size = append(all[o].size, size[o])
-			all[o].peak = append(all[o].peak, peak[o])
+			values[o][0] = last(all[o].ends)
+			all[o].addCell(values[o][:], off[o][:], t.length)
 		}
 	}
 	for o := range all {
@@ -135,7 +138,23 @@ func integrate(t *trajectory, out *[outputs]vector, decay *decay, cells int) (al
 	return all
 }
 
-func newKernel(values, slopes *integrals, direct float64) kernel {
+// addCell takes an output at the ends of a cell's substeps, and bounds on its distance from their chords.
+func (in *integrals) addCell(values, off []float64, length float64) {
+	var mean, size, peak float64
+	for step := 1; step < len(values); step++ {
+		start, end := values[step-1], values[step]
+		missed := length * off[step] * 2 / 3 // by the trapezoid
+		mean += length * (start + end) / 2
+		size += length*(math.Abs(start)+math.Abs(end))/2 + missed
+		peak = max(peak, math.Abs(start)+off[step], math.Abs(end)+off[step])
+		in.sizeTail += missed // which mean lacks
+		in.offChords += length * math.Abs(end-values[0]-(last(values)-values[0])*float64(step)/substeps)
+	}
+	in.mean, in.size, in.peak = append(in.mean, mean), append(in.size, size), append(in.peak, peak)
+	in.ends = append(in.ends, last(values))
+}
+
+func newKernel(values, slopes *integrals, direct, cell float64) kernel {
 	k := kernel{
 		mean: values.mean, size: values.size, kick: slopes.size, peak: values.peak,
 		sizeTail: values.sizeTail, kickTail: slopes.sizeTail, peakTail: values.peakTail,
@@ -149,6 +168,10 @@ func newKernel(values, slopes *integrals, direct float64) kernel {
 		previous = peak
 	}
 	k.rise += k.peakTail
+	k.triangles = floats.ScaleTo(make([]float64, len(values.ends)), cell, values.ends)
+	k.triangles[0] /= 2
+	k.offTriangles = values.offChords + k.sizeTail
+	slices.Reverse(k.triangles)
 	slices.Reverse(k.mean)
 	slices.Reverse(k.size)
 	slices.Reverse(k.kick)
@@ -224,32 +247,25 @@ func convolve(weights, history []float64) float64 {
 
 func last(values []float64) float64 { return values[len(values)-1] }
 
-// past bounds what the start and the earlier cells add to each output on the next cell.
-func (r *response) past() (bounds [outputs]interval.Interval) {
-	for o := range r.kernels {
-		k := &r.kernels[o]
-		radius := convolve(k.size, r.radius) + convolve(k.kick, r.kick) + entry(k.free, len(r.centre), k.freeTail)
-		bounds[o] = interval.Around(convolve(k.mean, r.centre), radius)
-	}
-	return bounds
+// past bounds what the start and the earlier cells add to an output on the next cell.
+func (r *response) past(o int) interval.Interval {
+	k := &r.kernels[o]
+	radius := convolve(k.size, r.radius) + convolve(k.kick, r.kick) + entry(k.free, len(r.centre), k.freeTail)
+	return interval.Around(convolve(k.mean, r.centre), radius)
 }
 
-// outputs adds to the past what the next cell's own input does.
-func (r *response) outputs(past *[outputs]interval.Interval, now input) (bounds [outputs]interval.Interval) {
-	m := len(r.centre)
+// output adds to the past what the next cell's own input does.
+func (r *response) output(o int, past interval.Interval, now input) interval.Interval {
+	k, m := &r.kernels[o], len(r.centre)
 	push, kick := now.push.Hull(r.latest.push), max(now.kick, r.latest.kick)
 	firstKick := r.firstKick
 	if m == 0 {
 		firstKick = kick
 	}
-	for o := range r.kernels {
-		k := &r.kernels[o]
-		radius := last(k.size)*push.Radius() + last(k.kick)*kick + entry(k.peak, m, k.peakTail)*firstKick
-		radius += k.sizeTail*push.Hull(r.largest.push).Size() + k.kickTail*max(kick, r.largest.kick)
-		radius += k.total*now.rare.Rate + k.rise*now.rare.Burst
-		bounds[o] = past[o].Shift(last(k.mean) * push.Centre()).Widen(radius)
-	}
-	return bounds
+	radius := last(k.size)*push.Radius() + last(k.kick)*kick + entry(k.peak, m, k.peakTail)*firstKick
+	radius += k.sizeTail*push.Hull(r.largest.push).Size() + k.kickTail*max(kick, r.largest.kick)
+	radius += k.total*now.rare.Rate + k.rise*now.rare.Burst
+	return past.Shift(last(k.mean) * push.Centre()).Widen(radius)
 }
 
 // record ends a cell.

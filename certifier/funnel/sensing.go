@@ -70,3 +70,24 @@ func chordShare(step, filter float64) float64 {
 	mean := control.FilterShare(step, filter) * filter / step // times 1/filter
 	return 2 * (1 - mean + mean*math.Log(mean))
 }
+
+// hold describes how far a command's age is from the nominal loop's delay. Over any T seconds,
+// that distance integrates to at most mean·T + burst, and perLateness times the lateness.
+type hold struct{ mean, burst, perLateness float64 }
+
+func newHold(t *timing.Timing) hold {
+	delay, furthest := (t.Age()+t.DelayMin)/2, (t.Age()-t.DelayMin)/2
+	if t.Shortest <= t.Delay-t.DelayMin {
+		return hold{mean: furthest}
+	}
+	// The mean over one hold is convex in the ages at its two ends.
+	area := func(age float64) float64 { return (age - delay) * math.Abs(age-delay) / 2 }
+	var h hold
+	for _, first := range []float64{t.DelayMin, t.Delay} {
+		for _, last := range []float64{t.Shortest + t.DelayMin, t.Age()} {
+			h.mean = max(h.mean, (area(last)-area(first))/(last-first))
+		}
+	}
+	h.burst, h.perLateness = (furthest-h.mean)*(furthest-h.mean), h.mean
+	return h
+}

@@ -28,7 +28,7 @@ func (s *stated) sharpen(batch []*cell) error {
 			if i < n {
 				series[m] = &c.mismatch[i]
 			} else {
-				series[m], spacing = &c.mass[i-n], massSpacing
+				series[m], spacing = &c.massError[i-n], massSpacing
 			}
 		}
 		if len(s.offset) <= set.FewParameters {
@@ -56,7 +56,7 @@ func (s *stated) couple(c *cell) {
 		for i := range n {
 			sum := 0.0
 			for k, w := range c.row(c.inverse, j) {
-				sum += math.Abs(w) * c.mass[triangle(i, k)].within.Size()
+				sum += math.Abs(w) * c.massError[triangle(i, k)].within.Size()
 			}
 			c.drift[j*3*n+2*n+i] = min(c.drift[j*3*n+2*n+i], sum)
 			c.couplingChange[j*n+i] = enclose(s.Set, s.previous[(j*n+i)*size:][:size]).Size()

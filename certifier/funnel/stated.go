@@ -14,6 +14,11 @@ type robots interface {
 	// describer returns what adds to an expanded cell, for one goroutine. Sharpen then sees the cells in order.
 	describer(e *expander) func(*cell)
 	sharpen(batch []*cell) error
+	// A cell begins, is evaluated for one guess after another, and ends with the last.
+	begin(c *cell)
+	end(t *tube, c *cell)
+	// boundFeedbackTorque fills in the tube's.
+	boundFeedbackTorque(t *tube, c *cell)
 	// disturb adds the terms by which the robot differs from the controller's model.
 	disturb(t *tube, c *cell)
 }
@@ -39,6 +44,15 @@ func newStated(p *proof) *stated {
 		proof: p, offset: offset, deviation: p.Set.Deviation(p.theta), witnesses: gatherWitnesses(p.Problem),
 		solvers: make([][2]*lp.LP, n*(n+3)/2),
 		other:   make([]robot.Jet, n), whole: make([]robot.Jet, n), learned: make([]float64, n),
+	}
+}
+
+func (*stated) begin(*cell)      {}
+func (*stated) end(*tube, *cell) {}
+
+func (*stated) boundFeedbackTorque(t *tube, c *cell) {
+	for j := range t.feedbackTorque {
+		t.feedbackTorque[j] = t.feedbackBox(c, j)
 	}
 }
 

@@ -58,7 +58,9 @@ type tube struct {
 	amplified float64 // covers the rounding of the finite differences
 	// Over the commands: the change of the network and of the rigid-body torque from c, and the largest magnitude.
 	networkChange, loadChange, command []float64
-	bent                               []float64
+	// feedbackTorque bounds M times the feedback of the commands.
+	feedbackTorque []float64
+	bent           []float64
 }
 
 func (p *proof) newTube() *tube {
@@ -70,6 +72,7 @@ func (p *proof) newTube() *tube {
 		sensed: vector(2 * n), held: vector(2 * n), late: vector(2 * n), speed: vector(n), rate: vector(n),
 		majorant: robot.NewMajorant(p.Model), spans: make([]robot.Span, 3*n), own: make([]robot.Jet, n),
 		networkChange: vector(n), loadChange: vector(n), command: vector(n), bent: vector(3 * n),
+		feedbackTorque: vector(n),
 	}
 }
 
@@ -102,11 +105,11 @@ func (t *tube) evaluate(c *cell) {
 		t.addTorque(Nonlinearity, j, interval.Around(0, t.own[j].XXY+set.Allowance*t.amplified*t.own[j].F))
 	}
 	for j := range t.joint {
-		t.applyInverseMass(c, j)
 		t.staleModel(c, j)
 		t.curvature(c, j)
 		t.holdAndDelay(c, j)
 		t.sensors(c, j)
+		t.applyInverseMass(c, j)
 		t.conclude(c, j)
 	}
 }
@@ -117,13 +120,15 @@ func (t *tube) starting(c *cell, seconds float64) bool { return c.time-t.cell/2 
 // boundFeedback bounds the feedback in force, and how fast the feedback of the true error changes.
 func (t *tube) boundFeedback(c *cell, j int) {
 	joint, l := &t.joint[j], &t.loops[j]
+	joint.worstAcceleration = max(t.history[j].worstAcceleration, joint.guess.acceleration)
 	change := joint.recentAcceleration
-	if l.filter > 0 {
-		change = joint.recent[outBend].Size()
+	if l.filter > 0 { // v̇ is also ë through the filter, plus what is left of its start
+		since := max(c.time-t.cell/2-float64(t.memory)*t.cell, 0)
+		start := 2 * t.start[j][outRate] / l.filter * math.Exp(-since/l.filter)
+		change = min(joint.recent[outBend].Size(), joint.worstAcceleration+start)
 	}
 	joint.slope = l.kp*joint.recent[outRate].Size() + l.kd*change
 	joint.worstSlope = max(t.history[j].worstSlope, joint.slope)
-	joint.worstAcceleration = max(t.history[j].worstAcceleration, joint.guess.acceleration)
 	joint.feedback = joint.recent[outFeedback].Widen(t.feedbackError(c, j))
 }
 
@@ -202,13 +207,24 @@ func (t *tube) boundCommands(c *cell) {
 	if t.network != nil {
 		t.network.Variation(t.networkChange, c.at[:n], t.wide[:n], t.wide[:n])
 	}
+	t.robots.boundFeedbackTorque(t, c)
 	for j := range n {
-		change := floats.Dot(c.row(c.slope, j), t.commanded) + t.own[j].XX + set.Allowance*t.own[j].F
+		change := floats.Dot(c.row(c.slope, j)[:2*n], t.commanded[:2*n]) + t.feedbackTorque[j]
+		change += max(t.back, t.ahead) * absDot(c.row(c.mass, j), c.jerk)
+		change += t.own[j].XX + set.Allowance*t.own[j].F
 		t.loadChange[j] = change
 		command := interval.Around(c.torque[j]+c.network[j], change+t.networkChange[j])
 		command = command.Plus(t.commandedDrive(c, j, robot.Steady)).Plus(c.speeds(j, t.back, t.ahead).Scale(t.viscous(j)))
 		t.command[j] = command.Plus(t.compensatedLevel(c, j).Times(t.compensatedSign(c, j))).Size()
 	}
+}
+
+// feedbackBox bounds M times the feedback of the commands, by each joint's own bound.
+func (t *tube) feedbackBox(c *cell, j int) (torque float64) {
+	for i, entry := range c.row(c.mass, j) {
+		torque += math.Abs(entry) * t.joint[i].feedback.Size()
+	}
+	return torque
 }
 
 // roundingFactor is what the finite differences' rounding is multiplied by. First differences have
@@ -263,9 +279,8 @@ func (t *tube) curvature(c *cell, j int) {
 // holdAndDelay is what the commands' true ages add to the nominal loop's chain of lags.
 func (t *tube) holdAndDelay(c *cell, j int) {
 	joint := &t.joint[j]
-	ageDoubt := (t.Timing.Age() - t.Timing.DelayMin) / 2
-	t.addPush(HoldAndDelay, j, ageDoubt*joint.slope+t.skew*c.jerk[j])
-	t.addKick(HoldAndDelay, j, t.loops[j].chainError()*joint.worstSlope)
+	t.addPush(HoldAndDelay, j, t.hold.mean*joint.slope+t.skew*c.jerk[j])
+	t.addKick(HoldAndDelay, j, t.hold.burst*joint.slope+t.loops[j].chainError()*joint.worstSlope)
 	joint.lateSlope += joint.slope + c.jerk[j]
 	if t.starting(c, t.Timing.Age()+t.Timing.Gap) {
 		t.addPush(StartSet, j, 2*t.start[j][outFeedback])
@@ -295,7 +310,7 @@ func (t *tube) filterStart(c *cell, j int) float64 {
 // lostStates bounds the integral of the disturbance that lateness adds, up to this cell.
 func (t *tube) lostStates(j int) timing.Bucket {
 	joint, s, late, squared := &t.joint[j], &t.sensing[j], t.Timing.Late, t.Timing.LateSquared
-	linear := s.perLateness + s.chordPerLateness*joint.worstAcceleration
+	linear := s.perLateness + s.chordPerLateness*joint.worstAcceleration + t.hold.perLateness*joint.worstSlope
 	quadratic := max(joint.lateSlope, t.history[j].worstLateSlope) / 2
 	rate := linear*late.Rate + quadratic*squared.Rate
 	// A lateness is counted at the end of its step, and may act from the step's start.

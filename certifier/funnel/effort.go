@@ -1,0 +1,150 @@
+package funnel
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// effort bounds the torque M·y with which the feedback answers a disturbing torque τ (Lemma 5). Bounding each y and
+// multiplying by |M| would give |M|·|W|·|τ|, although the answer is about τ itself. So it is bounded as the sum
+// of |M·K·W|·|τ| over the lags, with the feedback's kernel K as straight lines between its values at whole cells.
+type effort struct {
+	*proof
+	// weighted holds W·|τ| for each entry of W, over the closed cells, and torques the latest two cells' |τ|.
+	weighted [][]float64
+	torques  [2][]float64
+	inverse  []float64 // W on the latest closed cell
+	mass     []float64
+	// So far, push bounds each joint's W·τ, and drift what W's change between neighbouring cells adds to that.
+	push, drift []float64
+
+	// For the next cell: the share of the older lags, and the weight of the latest torques.
+	older, latest []float64
+	// recent bounds M·y on the cells from which a command may still act, and bounds on each closed cell.
+	recent []float64
+	bounds [][]float64
+
+	products [][]float64
+	sum      []float64
+}
+
+func newEffort(p *proof) *effort {
+	n := p.joints
+	vector := func(length int) []float64 { return make([]float64, length) }
+	return &effort{
+		proof: p, weighted: make([][]float64, n*n), torques: [2][]float64{vector(n), vector(n)},
+		push: vector(n), drift: vector(n), older: vector(n), latest: vector(n * n), recent: vector(n),
+		bounds: make([][]float64, n), products: make([][]float64, n),
+	}
+}
+
+// lookBack prepares a cell. A triangle of lag ℓ ≥ 2 spans three closed cells.
+func (e *effort) lookBack(c *cell) {
+	n, closed := e.joints, len(e.bounds[0])
+	if closed == 0 {
+		e.inverse, e.mass = slices.Clone(c.inverse), slices.Clone(c.mass)
+	}
+	count := 0
+	for i := range n {
+		count = max(count, min(len(e.history[i].kernels[outFeedback].triangles)-2, len(e.weighted[0])))
+	}
+	clear(e.older)
+	e.sum = slices.Grow(e.sum[:0], count)[:count]
+	for k := range n {
+		for i := range n {
+			e.products[i] = e.product(e.products[i], i, k, count)
+		}
+		for j := range n {
+			clear(e.sum)
+			for i, entry := range c.row(c.mass, j) {
+				floats.AddScaled(e.sum, entry, e.products[i])
+			}
+			e.older[j] += floats.Norm(e.sum, 1)
+			e.latest[j*n+k] = e.latestWeight(c, j, k)
+		}
+	}
+	e.lookAtRecent(c)
+}
+
+// product is joint i's kernel times the history of Wᵢₖ·|τₖ|, over that many of the older lags.
+func (e *effort) product(out []float64, i, k, count int) []float64 {
+	out = slices.Grow(out[:0], count)[:count]
+	triangles, history := e.history[i].kernels[outFeedback].triangles, e.weighted[i*e.joints+k]
+	triangles = triangles[:len(triangles)-2]
+	own := min(count, len(triangles))
+	clear(out[:count-own])
+	floats.MulTo(out[count-own:], triangles[len(triangles)-own:], history[len(history)-own:])
+	return out
+}
+
+// latestWeight is that of the torque τₖ in joint j's feedback torque, through the two shortest lags.
+func (e *effort) latestWeight(c *cell, j, k int) float64 {
+	var now, before float64
+	for i, entry := range c.row(c.mass, j) {
+		triangles := e.history[i].kernels[outFeedback].triangles
+		now += entry * last(triangles) * c.inverse[i*e.joints+k]
+		before += entry * triangles[len(triangles)-2] * e.inverse[i*e.joints+k]
+	}
+	return math.Abs(now) + math.Abs(before)
+}
+
+// lookAtRecent carries the latest cells' bounds over to this cell's mass matrix.
+func (e *effort) lookAtRecent(c *cell) {
+	closed := len(e.bounds[0])
+	clear(e.recent)
+	for j := 0; j < e.joints && closed > 0; j++ {
+		change := 0.0
+		for i, entry := range c.row(c.mass, j) {
+			change += math.Abs(entry-e.mass[j*e.joints+i]) * e.history[i].kernels[outFeedback].total * e.push[i]
+		}
+		for m := max(closed-e.memory, 0); m < closed; m++ {
+			e.bounds[j][m] += change
+			e.recent[j] = max(e.recent[j], e.bounds[j][m])
+		}
+	}
+}
+
+// pushOn updates a joint's push and drift with the cell's own torques.
+func (e *effort) pushOn(t *tube, c *cell, i int) (push, drift float64) {
+	for k, w := range c.row(c.inverse, i) {
+		torque := max(t.joint[k].guess.load, e.torques[0][k])
+		push += math.Abs(w) * torque
+		drift += math.Abs(w-e.inverse[i*e.joints+k]) * torque
+	}
+	return max(push, e.push[i]), max(drift, e.drift[i])
+}
+
+// bound is a joint's answer on the cell, for the tube's guess.
+func (e *effort) bound(t *tube, c *cell, out []float64) {
+	copy(out, e.older)
+	for i := range e.joints {
+		kernel := &e.history[i].kernels[outFeedback]
+		push, drift := e.pushOn(t, c, i)
+		rest := kernel.offTriangles*push + (kernel.total+kernel.offTriangles)*drift
+		torque := max(t.joint[i].guess.load, e.torques[0][i], e.torques[1][i])
+		for j := range out {
+			out[j] += math.Abs(c.mass[j*e.joints+i])*rest + e.latest[j*e.joints+i]*torque
+		}
+	}
+}
+
+// record ends a cell with the bounds of the tube's guess.
+func (e *effort) record(t *tube, c *cell, bounds []float64) {
+	n := e.joints
+	for i := range n {
+		e.push[i], e.drift[i] = e.pushOn(t, c, i)
+		e.bounds[i] = append(e.bounds[i], bounds[i])
+	}
+	for k := range n {
+		torque := t.joint[k].guess.load
+		for i := range n {
+			// The entry is for the cell before this one, which this one's torque completes.
+			e.weighted[i*n+k] = append(e.weighted[i*n+k], e.inverse[i*n+k]*max(torque, e.torques[0][k], e.torques[1][k]))
+		}
+		e.torques[0][k], e.torques[1][k] = torque, e.torques[0][k]
+	}
+	copy(e.inverse, c.inverse)
+	copy(e.mass, c.mass)
+}
