@@ -119,6 +119,7 @@ func (c *Controller) evaluate(r *Reference, t, lead float64, q, v []float64) {
 		drive := c.estimator.Drive(j)
 		load := c.feedforward[j] + floats.Dot(c.mass[j*n:(j+1)*n], c.feedback)
 		motion := robot.JointMotion{Position: position[j], Speed: c.ahead.Velocity[j], Load: load}
+		motion.PartnerSpeed = c.ahead.Velocity[j+drive.Partner]
 		friction := c.theta[d.Coulomb(j)] + drive.Sum(robot.Friction, motion)
 		damped := motion.Speed // compensated on the reference, viscous friction still damps the error
 		if c.MinNorm {

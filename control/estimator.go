@@ -114,6 +114,9 @@ func (e *Estimator) check(m *robot.Model) error {
 		return errors.New("the estimator's drives do not fit its joints")
 	}
 	for j := range e.Drives {
+		if partner := j + e.Drives[j].Partner; partner < 0 || partner >= n {
+			return fmt.Errorf("the estimator couples joint %q to one that does not exist", e.Joints[j])
+		}
 		if err := e.Drives[j].Check(); err != nil {
 			return fmt.Errorf("the estimator's joint %q: %w", e.Joints[j], err)
 		}

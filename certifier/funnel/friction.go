@@ -33,12 +33,17 @@ func (t *tube) compensatedLevel(c *cell, j int) interval.Interval {
 	return t.commandedDrive(c, j, robot.Friction).Shift(t.theta[t.Model.Coulomb(j)])
 }
 
+// partner is the joint whose speed also turns joint j's motor, or else j itself.
+func (t *tube) partner(j int) int { return j + t.Estimator.Drive(j).Partner }
+
 // commandedMotions encloses the motions at which the commands evaluate a joint's terms.
 func (t *tube) commandedMotions(c *cell, j int) (low, high robot.JointMotion) {
 	speeds := c.speeds(j, t.back, t.ahead)
 	load := c.torque[j]
 	low = robot.JointMotion{Position: c.at[j] - t.wide[j], Speed: speeds.Low, Load: load - t.loadChange[j]}
 	high = robot.JointMotion{Position: c.at[j] + t.wide[j], Speed: speeds.High, Load: load + t.loadChange[j]}
+	partner := c.speeds(t.partner(j), t.back, t.ahead)
+	low.PartnerSpeed, high.PartnerSpeed = partner.Low, partner.High
 	return low, high
 }
 
@@ -54,6 +59,9 @@ func (t *tube) bothMotions(c *cell, j int) (low, high, step robot.JointMotion) {
 	commanded, speeds := interval.New(low.Speed, high.Speed), t.trueSpeeds(c, j)
 	step = robot.JointMotion{Position: t.narrow[j], Speed: speeds.Minus(commanded).Size(), Load: t.joint[j].guess.load}
 	low.Speed, high.Speed = min(low.Speed, speeds.Low), max(high.Speed, speeds.High)
+	commanded, speeds = interval.New(low.PartnerSpeed, high.PartnerSpeed), t.trueSpeeds(c, t.partner(j))
+	step.PartnerSpeed = speeds.Minus(commanded).Size()
+	low.PartnerSpeed, high.PartnerSpeed = min(low.PartnerSpeed, speeds.Low), max(high.PartnerSpeed, speeds.High)
 	low.Load, high.Load = low.Load-step.Load, high.Load+step.Load
 	return low, high, step
 }
@@ -64,6 +72,8 @@ func driveRange(drive *robot.Drive, kind robot.TermKind, low, high robot.JointMo
 	speeds := interval.New(low.Speed, high.Speed)
 	middle := robot.JointMotion{Position: (low.Position + high.Position) / 2, Load: (low.Load + high.Load) / 2}
 	step := robot.JointMotion{Position: high.Position - middle.Position, Speed: 2 * speeds.Radius(), Load: high.Load - middle.Load}
+	middle.PartnerSpeed = (low.PartnerSpeed + high.PartnerSpeed) / 2
+	step.PartnerSpeed = high.PartnerSpeed - middle.PartnerSpeed
 	change := drive.Change(kind, low, high, step)
 	around := func(speed float64) interval.Interval {
 		middle.Speed = speed

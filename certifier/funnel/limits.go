@@ -60,6 +60,7 @@ func (t *tube) commandSteps(c *cell) []float64 {
 	for j := range n {
 		rigid := floats.Dot(c.row(c.slope, j), step) + t.own[j].XY + set.Allowance*t.own[j].F
 		motion := robot.JointMotion{Position: step[j], Speed: longest * t.rate[j], Load: rigid}
+		motion.PartnerSpeed = longest * t.rate[t.partner(j)]
 		low, high := t.commandedMotions(c, j)
 		drive := t.Estimator.Drive(j)
 		slide := min(2*t.compensatedSign(c, j).Radius(), motion.Speed/t.Settings.FrictionSpeed)

@@ -119,6 +119,7 @@ func (r *Robot) addModel(dynamics *robot.Dynamics, all []node, i int, work [2][]
 	dynamics.Inverse(theta, at.velocity, acceleration, load)
 	for j, speed := range at.velocity {
 		drive, motion := r.Estimator.Drive(j), robot.JointMotion{Position: at.position[j], Speed: speed, Load: load[j]}
+		motion.PartnerSpeed = at.velocity[j+drive.Partner]
 		viscous := theta[r.Model.Viscous(j)] * speed
 		at.residual[j] += viscous + drive.Sum(robot.Steady, motion)
 		sign := r.direction(&all[i-1], at, j)
