@@ -190,6 +190,7 @@ func (p *Parameter) TypeName() string {
 
 func (p *Parameter) check(value any) error {
 	var numbers []float64
+	var words []string
 	switch v := value.(type) {
 	case int:
 		numbers = []float64{float64(v)}
@@ -201,8 +202,13 @@ func (p *Parameter) check(value any) error {
 		}
 		numbers = v
 	case string:
-		if p.Choices != nil && !slices.Contains(p.Choices, v) {
-			return fmt.Errorf("%s is one of %s, not %q", p.Name, strings.Join(p.Choices, ", "), v)
+		words = []string{v}
+	case []string:
+		words = v
+	}
+	for _, word := range words {
+		if p.Choices != nil && !slices.Contains(p.Choices, word) {
+			return fmt.Errorf("%s is one of %s, not %q", p.Name, strings.Join(p.Choices, ", "), word)
 		}
 	}
 	for _, x := range numbers {

@@ -1,7 +1,6 @@
 package recording
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -20,136 +19,253 @@ const (
 	effort
 )
 
-// Only the units that need no conversion may follow a name.
-const unit = `(?:\s*[(\[_]\s*(?:s|rad|m|rad/s|m/s|n|n[ .*·]?m)\s*[)\]]?)?$`
+// slot is where a joint's quantity stands in a layout, after the time.
+func slot(joint, quantity int) int { return 1 + joint*len(quantities) + quantity }
+
+// timeDecimals holds how many decimals of each unit of time make a nanosecond.
+var timeDecimals = map[string]int{"": 9, "s": 9, "sec": 9, "ms": 6, "us": 3, "µs": 3, "ns": 0}
+
+// exportTime is PlotJuggler's column of arrival times.
+const exportTime = "__time"
 
 var (
-	timeHeader = regexp.MustCompile(`(?i)^(?:time|t|timestamp|stamp)` + unit)
+	// unitSuffix follows a name, as in "angle (deg)", "tau [Nm]" and "time_ms".
+	unitSuffix = regexp.MustCompile(`(?i)\s*[(\[_]\s*((?:rad|m|mm|deg|°|turn|rev)(?:/s)?|rpm|s|sec|[muµn]s|n|n[ .*·]?m)\s*[)\]]?$`)
+	timeHeader = regexp.MustCompile(`(?i)^(?:time|t|timestamp|stamp|` + exportTime + `)$`)
 	// shortHeader matches pos, vel2 and tau_meas1: a quantity, a qualifier and a joint's number.
-	shortHeader = regexp.MustCompile(`(?i)^(?:(position|pos|angle|q)|(velocity|vel|dq|qdot)|(effort|torque|tau))(?:_([a-z]{2,}?))??_?(\d{0,3})` + unit)
+	shortHeader = regexp.MustCompile(`(?i)^(?:(position|pos|angle|q)|(velocity|vel|dq|qdot)|(effort|torque|tau))(?:_([a-z]{2,}?))??_?(\d{0,3})$`)
+	// arrayHeader matches an entry of an exported Float64MultiArray.
+	arrayHeader = regexp.MustCompile(`^(/.*)/data[.\[](\d{1,3})\]?$`)
 )
+
+// splitUnit parts a column's name from the unit that may follow it.
+func splitUnit(header string) (name, unit string) {
+	at := unitSuffix.FindStringSubmatchIndex(header)
+	if at == nil {
+		return header, ""
+	}
+	return header[:at[0]], strings.ToLower(header[at[2]:at[3]])
+}
 
 // layout is where a log keeps each quantity.
 type layout struct {
-	columns []int // time, then each joint's quantities; -1 for an absent velocity
+	columns []int // by slot; −1 for what the file does not hold
 	notes   notes
 }
 
-// guess is a column whose short name suggests a quantity.
+// guess is a column whose name suggests a quantity.
 type guess struct {
 	column, quantity, number int // the number is -1 if there is none
 	measured                 bool
 }
 
-func guesses(header []string) (all []guess, joints, base int) {
+// shortNames are the columns with names such as pos1, how many joints they are of, and the first joint's number.
+type shortNames struct {
+	all           []guess
+	joints, first int
+}
+
+func findShortNames(header []string) shortNames {
+	var found shortNames
 	numbers := map[int]bool{}
-	for i, name := range header {
+	for i, column := range header {
+		name, _ := splitUnit(column)
 		m := shortHeader.FindStringSubmatch(name)
-		if m == nil || slices.Index(header, name) != i {
+		if m == nil || slices.Index(header, column) != i {
 			continue
 		}
 		g := guess{column: i, quantity: slices.IndexFunc(m[1:], func(s string) bool { return s != "" }), number: -1}
-		if g.measured = slices.Contains([]string{"", "meas", "measured"}, strings.ToLower(m[4])); m[5] != "" {
+		g.measured = slices.Contains([]string{"", "meas", "measured"}, strings.ToLower(m[4]))
+		if m[5] != "" {
 			g.number, _ = strconv.Atoi(m[5]) // at most three digits
 		}
-		if all = append(all, g); g.quantity == position {
+		found.all = append(found.all, g)
+		if g.quantity == position {
 			numbers[g.number] = true
 		}
 	}
-	switch base = 1; {
-	case numbers[-1]:
-		base = -1
-	case numbers[0]:
-		base = 0
+	found.joints, found.first = len(numbers), 1
+	if numbers[-1] {
+		found.first = -1
+	} else if numbers[0] {
+		found.first = 0
 	}
-	return all, len(numbers), base
-}
-
-// parseMapping reads --columns into pairs of a key and a column's name.
-func parseMapping(text string) (pairs [][2]string, err error) {
-	for entry := range strings.SplitSeq(text, ",") {
-		if key, name, ok := strings.Cut(entry, "="); ok {
-			pairs = append(pairs, [2]string{strings.TrimSpace(key), strings.TrimSpace(name)})
-		} else if strings.TrimSpace(entry) != "" {
-			return nil, fmt.Errorf("--columns: %q is not of the form joint.position=column", entry)
-		}
-	}
-	return pairs, nil
+	return found
 }
 
 // jointsOf names the joints of a log, for when no model does.
-func jointsOf(header []string, mapping string) (joints []string) {
-	keys := slices.Clone(header)
-	pairs, _ := parseMapping(mapping) // findLayout reports the error
+func jointsOf(t *table.Reader, o *Options) (joints []string) {
+	if isEcho(t) {
+		return echoNames(t.First)
+	}
+	keys := slices.Clone(t.Header)
+	count := findShortNames(t.Header).joints
+	pairs, _ := parseMapping(o) // findLayout reports the error
 	for _, pair := range pairs {
 		keys = append(slices.DeleteFunc(keys, func(key string) bool { return key == pair[1] }), pair[0])
+		if pair[0] == "position" {
+			count = max(count, len(spread(t, pair[1], count)))
+		}
 	}
 	for _, key := range keys {
-		if dot := strings.LastIndex(key, "."); dot > 0 && strings.EqualFold(key[dot+1:], "position") && !slices.Contains(joints, key[:dot]) {
-			joints = append(joints, key[:dot])
+		key, _ = splitUnit(key)
+		at := strings.LastIndexAny(key, "./")
+		if at <= 0 || !strings.EqualFold(key[at+1:], "position") {
+			continue
+		}
+		joint := key[:at]
+		if key[at] == '/' {
+			joint = joint[strings.LastIndex(joint, "/")+1:]
+		}
+		if !slices.Contains(joints, joint) {
+			joints = append(joints, joint)
 		}
 	}
-	if len(joints) == 0 {
-		_, count, _ := guesses(header)
-		for j := range max(count, 1) {
-			joints = append(joints, fmt.Sprint("joint", j+1))
-		}
+	if len(joints) > 0 {
+		return joints
+	}
+	if count == 0 && o.Log.EffortFile != "" && !t.Headerless {
+		return slices.DeleteFunc(slices.Clone(t.Header), timeHeader.MatchString)
+	}
+	for j := range max(count, 1) {
+		joints = append(joints, fmt.Sprint("joint", j+1))
 	}
 	return joints
 }
 
-// findLayout takes each column from the mapping, or else by its full name, or else by a short name that
-// has no rival. When some are missing, it returns the rest of the layout along with the error.
-func findLayout(t *table.Reader, joints []string, mapping string) (*layout, error) {
+// finder looks for the columns that no mapping names.
+type finder struct {
+	*table.Reader
+	options *Options
+	short   shortNames
+}
+
+// where returns the columns whose name, less its unit, passes a test.
+func (f *finder) where(test func(name string) bool) (found []guess) {
+	for column, header := range f.Header {
+		name, _ := splitUnit(header)
+		if test(name) && slices.Index(f.Header, header) == column {
+			found = append(found, guess{column: column, number: -1, measured: true})
+		}
+	}
+	return found
+}
+
+// times returns the candidates for the time.
+func (f *finder) times() []guess {
+	if column := f.Column("time"); column >= 0 {
+		return []guess{{column: column, number: -1, measured: true}}
+	}
+	return f.where(timeHeader.MatchString)
+}
+
+// candidates returns the columns that may hold a joint's quantity, of the surest kind that there is.
+func (f *finder) candidates(joint, quantity int) []guess {
+	names := []string{quantities[quantity]}
+	if quantity == effort {
+		if commands := f.exportedCommands(joint); len(commands) > 0 {
+			return commands
+		}
+		names = append(names, "torque")
+	}
+	own := f.options.Joints[joint]
+	for _, name := range names {
+		if column := f.Column(own + "." + name); column >= 0 {
+			return []guess{{column: column, number: -1, measured: true}}
+		}
+		for _, test := range []func(string) bool{
+			func(s string) bool {
+				return strings.EqualFold(s, own+"."+name) || s == own+"/"+name || s == own+"_"+name
+			},
+			func(s string) bool { return strings.HasSuffix(s, f.stateTopic()+"/"+own+"/"+name) },
+			func(s string) bool {
+				topic, matches := strings.CutSuffix(s, "/"+own+"/"+name)
+				return matches && f.options.StateTopic == "" && !wishName.MatchString(topic) && !commandName.MatchString(topic)
+			},
+		} {
+			if found := f.where(test); len(found) > 0 {
+				return found
+			}
+		}
+	}
+	var found []guess
+	for _, g := range f.short.all {
+		if g.quantity == quantity && g.number == f.short.first+joint && (f.short.first >= 0 || len(f.options.Joints) == 1) {
+			g.measured = g.measured && f.short.joints == len(f.options.Joints)
+			found = append(found, g)
+		}
+	}
+	return found
+}
+
+func (f *finder) stateTopic() string {
+	if f.options.StateTopic == "" {
+		return "/joint_states"
+	}
+	return "/" + strings.TrimPrefix(f.options.StateTopic, "/")
+}
+
+// exportedCommands returns the joint's entry in each exported array of torque commands.
+func (f *finder) exportedCommands(joint int) []guess {
+	entry := strconv.Itoa(slices.Index(f.options.commandOrder(), f.options.Joints[joint]))
+	return f.where(func(name string) bool {
+		m := arrayHeader.FindStringSubmatch(name)
+		if m == nil || m[2] != entry {
+			return false
+		}
+		if f.options.CommandTopic != "" {
+			return isTopic(m[1], f.options.CommandTopic)
+		}
+		return torqueName.MatchString(m[1]) && commandName.MatchString(m[1])
+	})
+}
+
+// findLayout takes each column from the mapping, or else by a name that has no rival. It passes over
+// the slots that are filled from elsewhere. When some are missing, it returns the rest along with the error.
+func findLayout(t *table.Reader, o *Options, elsewhere func(slot int) bool) (*layout, error) {
 	keys := []string{"time"}
-	for _, joint := range joints {
+	for _, joint := range o.Joints {
 		for _, quantity := range quantities {
 			keys = append(keys, joint+"."+quantity)
 		}
 	}
-	mapped, err := resolveMapping(t, keys, mapping)
+	mapped, err := resolveMapping(t, keys, o)
 	if err != nil {
 		return nil, err
 	}
-	l := &layout{}
-	all, count, base := guesses(t.Header)
-	var missing, example, taken []string
+	l, f := &layout{}, finder{t, o, findShortNames(t.Header)}
+	var missing, example, numbered []string
 	for i, key := range keys {
-		joint, quantity := (i-1)/len(quantities), (i-1)%len(quantities)
 		column, explicit := mapped[key]
-		if !explicit {
-			if column = t.Column(key); column < 0 && quantity == effort {
-				column = t.Column(joints[joint] + ".torque")
-			}
+		if explicit && elsewhere(i) {
+			return nil, fmt.Errorf("%s maps %s, which log.rate or another file gives as well; remove one", mappingName, key)
 		}
 		var rivals []guess
-		if column < 0 && !explicit {
-			for c, name := range t.Header {
-				if i == 0 && timeHeader.MatchString(name) {
-					rivals = append(rivals, guess{column: c, measured: true})
-				}
-			}
-			for _, g := range all {
-				if i > 0 && g.quantity == quantity && g.number == base+joint && (base >= 0 || len(joints) == 1) {
-					rivals = append(rivals, g)
-				}
-			}
-			if len(rivals) == 1 && rivals[0].measured && (i == 0 || count == len(joints)) {
-				if column = rivals[0].column; i > 0 && base >= 0 {
-					taken = append(taken, key+"="+t.Header[column])
-				}
-			}
+		switch {
+		case explicit, elsewhere(i):
+		case i == 0:
+			rivals = f.times()
+		default:
+			rivals = f.candidates((i-1)/len(quantities), (i-1)%len(quantities))
 		}
-		l.columns = append(l.columns, column)
 		var names []string
 		for _, g := range rivals {
 			names = append(names, t.Header[g.column])
 		}
+		optional := i > 0 && (i-1)%len(quantities) == velocity
+		if !explicit {
+			column = -1
+		}
 		switch {
-		case column >= 0 && explicit:
+		case explicit && column >= 0:
 			example = append(example, key+"="+t.Header[column])
-		case column >= 0, quantity == velocity && len(rivals) == 0:
-		case quantity == velocity:
+		case len(rivals) == 1 && rivals[0].measured:
+			column = rivals[0].column
+			if rivals[0].number >= 0 {
+				numbered = append(numbered, key+"="+names[0])
+			}
+		case elsewhere(i), optional && len(rivals) == 0:
+		case optional:
 			example = append(example, key+"="+names[0])
 			l.notes.addIf(true, "did not use %s for %s; map one with --columns", strings.Join(names, " or "), key)
 		case len(rivals) == 0:
@@ -157,41 +273,33 @@ func findLayout(t *table.Reader, joints []string, mapping string) (*layout, erro
 		default:
 			missing, example = append(missing, key+" (is it "+strings.Join(names, " or ")+"?)"), append(example, key+"="+names[0])
 		}
+		l.columns = append(l.columns, column)
 	}
 	if len(missing) > 0 {
-		return l, fmt.Errorf("no column for %s. The header is: %s. Map the columns, for example with --columns '%s'",
-			strings.Join(missing, ", "), strings.Join(t.Header, ", "), strings.Join(example, ","))
+		return l, l.lack(t, missing, example)
 	}
 	for i, column := range l.columns {
-		if first := slices.Index(l.columns, column); column >= 0 && first != i {
-			return nil, fmt.Errorf("the column %q cannot be both %s and %s; correct --columns", t.Header[column], keys[first], keys[i])
+		first := slices.Index(l.columns, column)
+		if column >= 0 && first != i {
+			return nil, fmt.Errorf("the column %q cannot be both %s and %s; correct %s", t.Header[column], keys[first], keys[i], mappingName)
 		}
 	}
-	l.notes.addIf(len(taken) > 0, "matched numbered columns to the joints in order: %s", strings.Join(taken, ","))
+	l.notes.addIf(len(numbered) > 0, "matched numbered columns to the joints in order: %s", strings.Join(numbered, ","))
 	return l, nil
 }
 
-// resolveMapping returns the column of each mapped key.
-func resolveMapping(t *table.Reader, keys []string, mapping string) (map[string]int, error) {
-	pairs, err := parseMapping(mapping)
-	mapped := map[string]int{}
-	for _, pair := range pairs {
-		key, column := pair[0], t.Column(pair[1])
-		if joint, ok := strings.CutSuffix(key, ".torque"); ok {
-			key = joint + ".effort"
-		}
-		if alike := slices.DeleteFunc(slices.Clone(keys), func(k string) bool { return !strings.EqualFold(k, key) }); len(alike) == 1 {
-			key = alike[0]
-		}
-		switch _, twice := mapped[key]; {
-		case !slices.Contains(keys, key):
-			err = cmp.Or(err, fmt.Errorf("--columns maps %q, which is none of %s", key, strings.Join(keys, ", ")))
-		case twice:
-			err = cmp.Or(err, fmt.Errorf("--columns maps %s twice", key))
-		case column < 0:
-			err = cmp.Or(err, fmt.Errorf("--columns maps %s to %q, but the header is: %s", key, pair[1], strings.Join(t.Header, ", ")))
-		}
-		mapped[key] = column
+func (l *layout) lack(t *table.Reader, missing, example []string) error {
+	header := "The header is: " + strings.Join(t.Header, ", ")
+	if t.Headerless {
+		header = fmt.Sprintf("The file has no header, so its columns are called 1 to %d", len(t.Header))
 	}
-	return mapped, err
+	others := ""
+	if missing[0] == "time" {
+		others += ". For a file without time, set log.rate"
+	}
+	if l.columns[slot(0, effort)] < 0 {
+		others += ". For torques in another file, set log.effort_file"
+	}
+	return fmt.Errorf("no column for %s. %s. Map the columns with log.columns, or for example with --columns '%s'%s",
+		strings.Join(missing, ", "), header, strings.Join(example, ","), others)
 }

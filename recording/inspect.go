@@ -1,10 +1,10 @@
 package recording
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
-	"pss_control/internal/table"
 	"pss_control/msgs"
 	"pss_control/recording/rosbag"
 	"pss_control/trace"
@@ -86,7 +86,7 @@ func Inspect(path string, o Options) (*Inspection, error) {
 		Topics: map[string]int{}, Types: map[string]string{}, Joints: map[string]*JointSummary{}, Notes: []string{}, Missing: []string{},
 	}
 	if bag == nil {
-		err = withLog(path, func(t *table.Reader) error { return in.readLog(t, path, o) })
+		err = in.readLog(path, o)
 	} else {
 		defer bag.Close()
 		err = in.readBag(bag, o)
@@ -126,10 +126,14 @@ func (in *Inspection) readBag(bag *rosbag.Bag, o Options) error {
 		if state == nil {
 			return in.conclude(nil, nil, err)
 		}
-		if o.Joints = o.CommandOrder; len(o.Joints) == 0 {
+		o.Joints, o.Continuous = o.CommandOrder, nil
+		if len(o.Joints) == 0 {
 			o.Joints = state.joints
 		}
-		if o.Continuous = nil; len(o.Joints) == 0 {
+		if state.xcdr2 {
+			return in.conclude(nil, nil, fmt.Errorf("%s: %w", state.Name, errXCDR2))
+		}
+		if len(o.Joints) == 0 {
 			in.Missing = append(in.Missing, "the joint states name no joints")
 			return nil
 		}
@@ -150,28 +154,30 @@ func (in *Inspection) readBag(bag *rosbag.Bag, o Options) error {
 	return in.conclude(store, o.Joints, err)
 }
 
-func (in *Inspection) readLog(t *table.Reader, path string, o Options) error {
-	in.Storage, in.Columns = "csv", t.Header
+func (in *Inspection) readLog(path string, o Options) error {
+	l, err := openLog(path)
+	if err != nil {
+		return err
+	}
+	defer l.close()
+	in.Storage, in.Columns = "csv", l.Header
 	if len(o.Joints) == 0 {
-		o.Joints, o.Continuous = jointsOf(t.Header, o.Columns), nil
+		o.Joints, o.Continuous = jointsOf(l.Reader, &o), nil
 	}
-	l, lack := findLayout(t, o.Joints, o.Columns)
-	if l == nil {
-		return in.conclude(nil, nil, lack)
-	}
+	lack := l.arrange(o)
 	store, m := trace.NewStore(len(o.Joints)), &motion{}
-	pairer := l.pairer(t.Header, o, store)
-	var err error
-	if in.Truncated, err = l.read(t, path, pairer, func(state *msgs.JointState) { m.add(state, o.Joints) }); err != nil {
+	pairer := l.pairer(store)
+	if err := l.read(pairer, func(state *msgs.JointState) { m.add(state, o.Joints) }); err != nil {
 		return err
 	}
 	for j, joint := range o.Joints {
-		if l.columns[1+j*len(quantities)+position] < 0 {
+		if l.tracks != nil && l.holder(slot(j, position)) == nil {
 			delete(m.joints, joint)
 		}
 	}
 	in.take(m)
-	if in.Duration, in.Notes = math.Abs(seconds(m.last-m.first)), append(in.Notes, l.notes...); lack == nil {
+	in.Truncated, in.Duration, in.Notes = l.cut, math.Abs(seconds(m.last-m.first)), append(in.Notes, l.notes...)
+	if lack == nil {
 		var found []string
 		found, lack = pairer.Close()
 		in.Notes = append(in.Notes, found...)

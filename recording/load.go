@@ -78,6 +78,9 @@ type loader struct {
 
 func (l *loader) decode(m storage.Message, into msgs.Message) error {
 	if err := l.codec.Decode(m.Data, into); err != nil {
+		if isXCDR2(m.Data) {
+			err = errXCDR2
+		}
 		return fmt.Errorf("%s, logged at %d ns: %w", l.topics[m.Topic].Name, m.Time, err)
 	}
 	return nil

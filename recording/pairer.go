@@ -43,12 +43,14 @@ type Pairer struct {
 	names   matcher
 	named   matcher
 
-	waiting []*state // the last is still collecting its commands
-	free    []*state
-	inForce []float64
-	since   int64 // log time up to which the open state's average is summed
-	next    []float64
-	doubled bool // the last state came twice, so its command may too
+	waiting    []*state // the last is still collecting its commands
+	free       []*state
+	inForce    []float64
+	since      int64 // log time up to which the open state's average is summed
+	next       []float64
+	written    []float64 // the command in force, before its conversion
+	conversion *conversion
+	doubled    bool // the last state came twice, so its command may too
 
 	screen    screen
 	stretches stretches
@@ -66,13 +68,17 @@ func NewPairer(o Options, into Sink) *Pairer {
 	p.screen = screen{options: &p.options, tally: &p.tally}
 	p.stretches = newStretches(&p.options, into, &p.tally)
 	forget(p.inForce)
+	p.written = slices.Clone(p.inForce)
+	p.conversion, p.err = newConversion(&o.Log, o.Joints)
 	order := o.commandOrder()
 	for _, joint := range o.Joints {
-		if p.order = append(p.order, slices.Index(order, joint)); !slices.Contains(order, joint) {
-			p.err = fmt.Errorf("the command order %q lacks the joint %q", order, joint)
+		p.order = append(p.order, slices.Index(order, joint))
+		if !slices.Contains(order, joint) {
+			p.err = fmt.Errorf("rig.command_order %q lacks the joint %q", order, joint)
 		}
 	}
-	if p.width = len(order); n == 0 || len(o.Continuous) != 0 && len(o.Continuous) != n {
+	p.width = len(order)
+	if n == 0 || len(o.Continuous) != 0 && len(o.Continuous) != n {
 		p.err = fmt.Errorf("cannot pair states for %d joints with %d continuous flags", n, len(o.Continuous))
 	}
 	return p
@@ -109,6 +115,7 @@ func (p *Pairer) State(m *msgs.JointState, logTime int64) {
 	for j := range p.inForce {
 		s.position[j], s.velocity[j], s.measured[j] = p.names.value(j, m.Position), p.names.value(j, m.Velocity), p.names.value(j, m.Effort)
 	}
+	p.conversion.convertState(s)
 	if p.doubles(s) {
 		p.free = append(p.free, s)
 		p.tally.doubled++
@@ -160,10 +167,10 @@ func (p *Pairer) CommandAt(m *msgs.Float64MultiArray, logTime int64) {
 	}
 	if len(m.Data) == p.width {
 		for j, at := range p.order {
-			p.next[j] = m.Data[at]
+			p.written[j] = m.Data[at]
 		}
 	} else {
-		forget(p.next)
+		forget(p.written)
 		p.tally.wrongLength, p.tally.otherLength = p.tally.wrongLength+1, len(m.Data)
 	}
 	p.apply(logTime)
@@ -174,17 +181,19 @@ func (p *Pairer) NamedCommandAt(m *msgs.JointState, logTime int64) {
 	if p.err != nil || p.named.match(m.Name) == 0 {
 		return
 	}
-	for j := range p.next {
-		if p.next[j] = p.inForce[j]; p.named.index[j] != absent {
-			p.next[j] = p.named.value(j, m.Effort)
+	for j := range p.written {
+		if p.named.index[j] != absent {
+			p.written[j] = p.named.value(j, m.Effort)
 		}
 	}
 	p.apply(logTime)
 }
 
-// apply puts the next command in force.
+// apply puts the written command in force.
 func (p *Pairer) apply(logTime int64) {
 	p.tally.commands++
+	copy(p.next, p.written)
+	p.conversion.convertCommand(p.next)
 	if len(p.waiting) > 0 {
 		s := p.waiting[len(p.waiting)-1]
 		p.accumulate(s, logTime)
@@ -246,7 +255,7 @@ func (p *Pairer) Close() (notes []string, err error) {
 	if p.err == nil {
 		p.err = p.stretches.close()
 	}
-	p.source.MeasuredEffort = p.source.MeasuredEffort || p.tally.commands == 0
+	p.source.MeasuredEffort = p.source.MeasuredEffort || p.stretches.measured()
 	p.stretches.sink.From(p.source)
 	p.err = cmp.Or(p.err, p.tally.verdict(&p.options))
 	return p.tally.notes(&p.options), p.err
@@ -273,7 +282,8 @@ func (m *matcher) match(names []string) int {
 	for _, joint := range m.joints {
 		at := slices.Index(names, joint)
 		if at != absent {
-			if m.found++; slices.Contains(names[at+1:], joint) {
+			m.found++
+			if slices.Contains(names[at+1:], joint) {
 				at = repeated
 			}
 		}

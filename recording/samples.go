@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"pss_control/msgs"
-	"pss_control/recording/rosbag"
 	"pss_control/recording/storage"
 )
 
@@ -34,7 +33,7 @@ func ReadSamples(path string, visit func(*msgs.Samples) error) error {
 func (l *loader) samplesTopic() (*content, error) {
 	own := where(l.topics, func(c *content) bool { return c.Type == samplesType && c.messages > 0 })
 	return only("state", prefer(own, func(c *content) bool {
-		return l.options.StateTopic != "" && path.Dir(c.Name) == path.Dir(rosbag.Absolute(l.options.StateTopic))
+		return l.options.StateTopic != "" && isTopic(path.Join(path.Dir(path.Dir(c.Name)), path.Base(l.options.StateTopic)), l.options.StateTopic)
 	}))
 }
 

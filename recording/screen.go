@@ -81,6 +81,9 @@ func (c *screen) check(waiting []*state, count int) ([]*state, error) {
 	if count < len(waiting) && block[len(block)-1] == waiting[count] {
 		block = block[:len(block)-1]
 	}
+	if err := c.compareVelocities(block); err != nil {
+		return nil, err
+	}
 
 	before = c.previous
 	for k, s := range block {
@@ -99,7 +102,8 @@ func (c *screen) check(waiting []*state, count int) ([]*state, error) {
 // settleClock puts log times in the place of stamps that are all zero.
 func (c *screen) settleClock(block []*state) error {
 	if slices.ContainsFunc(block, func(s *state) bool { return s.stamp != 0 }) {
-		if c.tally.stamped = true; c.tally.unstamped {
+		c.tally.stamped = true
+		if c.tally.unstamped {
 			return errors.New("the states have no stamps at first and have them later, so they come from two sources or clocks; record them apart")
 		}
 		return nil
@@ -170,7 +174,8 @@ func (c *screen) follow(before, s *state, earlier []*state) {
 		if !isFinite(v) && before != nil {
 			v = c.options.step(j, before.position[j], s.position[j]) / dt
 		}
-		if s.slope[j] = v; !isFinite(v) {
+		s.slope[j] = v
+		if !isFinite(v) {
 			s.slope[j] = 0
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"pss_control/config"
 	"pss_control/trace"
 )
 
@@ -43,7 +44,6 @@ type stretches struct {
 	length int       // of the open stretch
 	window [3]sample // its newest samples, the newest first
 	out    sample
-	drift  []drift
 }
 
 func newStretches(o *Options, sink Sink, t *tally) stretches {
@@ -51,10 +51,10 @@ func newStretches(o *Options, sink Sink, t *tally) stretches {
 	fresh := func() sample {
 		return sample{position: make([]float64, n), velocity: make([]float64, n), effort: make([]float64, n)}
 	}
-	t.estimated, t.driven, t.agree, t.disagree = make([]bool, n), make([]bool, n), make([]int, n), make([]int, n)
+	t.estimated, t.driven, t.agreements = make([]bool, n), make([]bool, n), make([]agreement, n)
 	return stretches{
 		options: o, tally: t, sink: sink, reserve: trace.NewStore(n), answer: make([]float64, n),
-		window: [3]sample{fresh(), fresh(), fresh()}, out: fresh(), drift: make([]drift, n),
+		window: [3]sample{fresh(), fresh(), fresh()}, out: fresh(),
 	}
 }
 
@@ -63,6 +63,11 @@ func (r *stretches) target() Sink {
 		return r.reserve
 	}
 	return r.sink
+}
+
+// measured reports whether the torque is, so far, the states' own and not known to echo the commands.
+func (r *stretches) measured() bool {
+	return r.tally.commands == 0 && r.options.Log.Effort != config.EffortCommand
 }
 
 // dropReserve gives up the measured efforts once there are commands.
@@ -141,7 +146,6 @@ func (r *stretches) cross(a, b *state, effort []float64, c *screen) {
 		} else {
 			t.longestStep = max(t.longestStep, interval)
 		}
-		r.compareVelocities(a, b)
 		return
 	}
 	r.end()
@@ -190,7 +194,7 @@ func (r *stretches) emit(s *sample) {
 	}
 	copy(r.out.position, s.position)
 	copy(r.out.effort, s.effort)
-	if r.options.Adjust != nil && r.reserve == nil {
+	if r.options.Adjust != nil && !r.measured() {
 		r.options.Adjust(r.out.position, r.out.effort)
 	}
 	r.target().Add(s.stamp, r.out.position, s.velocity, r.out.effort)
@@ -208,7 +212,6 @@ func (r *stretches) end() {
 		r.target().Break()
 	}
 	r.length, r.varied, r.absorbed, r.unanswered = 0, false, false, false
-	clear(r.drift)
 }
 
 func (r *stretches) close() error {
@@ -225,29 +228,4 @@ func (r *stretches) close() error {
 	}
 	data.Replay(r.sink)
 	return nil
-}
-
-// drift is a joint's recent motion, by its positions and by its velocities.
-type drift struct{ moved, integrated, time float64 }
-
-// compareVelocities counts how often the velocities agree with a clear motion.
-// Single steps are too small to show a wrong unit or sign.
-func (r *stretches) compareVelocities(a, b *state) {
-	const clearMotion, longest = 5 * jumpFloor, 1.0
-	dt := seconds(b.stamp - a.stamp)
-	for j := range r.drift {
-		d := &r.drift[j]
-		d.moved += r.options.step(j, a.position[j], b.position[j])
-		d.integrated += dt * (a.velocity[j] + b.velocity[j]) / 2
-		switch d.time += dt; {
-		case !isFinite(d.integrated + d.moved), d.time > longest:
-		case math.Abs(d.moved) < clearMotion:
-			continue
-		case d.integrated/d.moved > 0.5 && d.integrated/d.moved < 2:
-			r.tally.agree[j]++
-		default:
-			r.tally.disagree[j]++
-		}
-		*d = drift{}
-	}
 }

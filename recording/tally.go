@@ -24,7 +24,7 @@ type tally struct {
 	held, averaged, unaveraged, disordered     int
 
 	estimated, driven []bool // by joint
-	agree, disagree   []int
+	agreements        []agreement
 }
 
 func (t *tally) skip(names []string, ours int) {
@@ -51,9 +51,9 @@ func jointsWhere(o *Options, flags []bool, want bool) string {
 
 // verdict is why the samples, if there are any, cannot be used.
 func (t *tally) verdict(o *Options) error {
-	for j, wrong := range t.disagree {
-		if wrong >= 10 && wrong > 4*t.agree[j] {
-			return fmt.Errorf("the velocity of %s does not match the change of its position; check its sign, and that the units are rad, rad/s and s", o.Joints[j])
+	for j, joint := range o.Joints {
+		if _, err := t.agreements[j].fault(joint); err != nil {
+			return err
 		}
 	}
 	switch {
@@ -62,7 +62,7 @@ func (t *tally) verdict(o *Options) error {
 	case t.states == 0:
 		return fmt.Errorf("no joint state has all of the joints %q; the states name %q", o.Joints, t.otherNames)
 	case t.commands > 0 && t.wrongLength == t.commands:
-		return fmt.Errorf("the commands have %d values, but the command order has %d: %q; set the command order, or name another command topic",
+		return fmt.Errorf("the commands have %d values, but the command order has %d: %q; set rig.command_order, or name another rig.command_topic",
 			t.otherLength, len(o.commandOrder()), o.commandOrder())
 	case t.commands == 0 && !slices.Contains(t.driven, true) && (t.samples > 0 || t.invalid == t.states):
 		return errors.New("the torque is missing: there are no effort commands, and the states' effort is empty or all zero; record the command topic too")
@@ -82,7 +82,7 @@ func (t *tally) notes(o *Options) []string {
 	n.addIf(used && idle != "", "the effort of %s is zero throughout", idle)
 	n.addIf(estimated != "", "the velocity of %s is absent or always zero, and was estimated from position by central differences", estimated)
 	n.addIf(t.unstamped, "the stamps are all zero, so the intervals come from log times, which carry the transport's jitter")
-	n.addIf(t.usual > longestGap, "the states are %.3g s apart; check that time is in seconds", seconds(t.usual))
+	n.addIf(t.usual > longestGap, "the states are %.3g s apart; if time is not in seconds, set log.time_unit", seconds(t.usual))
 	n.addIf(t.partial > 0, "skipped %d states that have only some of the joints", t.partial)
 	n.addIf(t.wrongLength > 0, "%d commands have the wrong length, and left the torque unknown", t.wrongLength)
 	n.addIf(t.invalid > 0 && (used || t.commands > 0), "left out %d states whose position or torque is unknown or not finite", t.invalid)

@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -32,8 +33,17 @@ type content struct {
 	joints             []string // of the first message that names any
 	ours               []string // our joints in the order of a message that has them all
 	positions, efforts bool     // of our joints
-	fits               bool     // an array has the length of the command order
+	xcdr2              bool
+	fits               bool // an array has the length of the command order
 }
+
+// isXCDR2 reports whether a message starts with one of the encapsulations of XCDR version 2.
+func isXCDR2(data []byte) bool {
+	return len(data) >= 2 && data[0] == 0 && (data[1] >= 6 && data[1] <= 0x0b || data[1] >= 0x10 && data[1] <= 0x15)
+}
+
+var errXCDR2 = errors.New("the messages are encoded in XCDR version 2, and only version 1, the default of ROS 2, is read; " +
+	"record again with the middleware's data representation set to XCDR1")
 
 func (c *content) readable() bool {
 	return c.Encoding == "cdr" && (c.Type == stateType || c.Type == arrayType || c.Type == samplesType)
@@ -74,7 +84,8 @@ func survey(bag *rosbag.Bag, o *Options, observe func(*content, *msgs.JointState
 	)
 	open, toEnd := 0, observe != nil || bag.Cut()
 	for i, t := range bag.Topics {
-		if topics = append(topics, &content{Topic: t, index: i}); !topics[i].settled() {
+		topics = append(topics, &content{Topic: t, index: i})
+		if !topics[i].settled() {
 			open++
 		}
 	}
@@ -83,8 +94,11 @@ func survey(bag *rosbag.Bag, o *Options, observe func(*content, *msgs.JointState
 		was := c.settled()
 		c.messages, c.last = c.messages+1, m.Time
 		switch {
+		case isXCDR2(m.Data):
+			c.xcdr2 = true
 		case c.Type == stateType && codec.Decode(m.Data, &state) == nil:
-			if c.noteState(&state, o.Joints); observe != nil {
+			c.noteState(&state, o.Joints)
+			if observe != nil {
 				observe(c, &state)
 			}
 		case c.Type == arrayType && !was && codec.Decode(m.Data, &array) == nil:
@@ -117,7 +131,8 @@ func listTopics(topics []*content) string {
 	for _, c := range topics {
 		names = append(names, c.Name)
 	}
-	if slices.Sort(names); len(names) == 0 {
+	slices.Sort(names)
+	if len(names) == 0 {
 		return "none"
 	}
 	return strings.Join(names, ", ")
@@ -131,14 +146,20 @@ func only(role string, candidates []*content) (*content, error) {
 	case 1:
 		return candidates[0], nil
 	}
-	return nil, fmt.Errorf("several topics could be the %s topic: %s; name one", role, listTopics(candidates))
+	return nil, fmt.Errorf("several topics could be the %s topic: %s; name one with rig.%[1]s_topic", role, listTopics(candidates))
+}
+
+// isTopic reports whether a name means a topic. A relative name means it in any namespace.
+func isTopic(topic, name string) bool {
+	return topic == name || name != "" && name[0] != '/' && strings.HasSuffix(topic, "/"+name)
 }
 
 // named returns the topic that the user asked for.
 func named(role, name string, usable []*content) (*content, error) {
-	c, err := only(role, where(usable, func(c *content) bool { return c.Name == rosbag.Absolute(name) }))
+	matching := where(usable, func(c *content) bool { return isTopic(c.Name, name) })
+	c, err := only(role, prefer(matching, func(c *content) bool { return c.Name == rosbag.Absolute(name) }))
 	if c == nil && err == nil {
-		err = fmt.Errorf("the %s topic %s has no messages of a type that fits; the topics that do: %s", role, name, listTopics(usable))
+		err = fmt.Errorf("the %s topic %s has no messages of a type that fits; set rig.%[1]s_topic to one that does: %[3]s", role, name, listTopics(usable))
 	}
 	return c, err
 }
@@ -149,11 +170,11 @@ func chooseState(topics []*content, o *Options) (*content, error) {
 		return named("state", o.StateTopic, usable)
 	}
 	states := where(usable, func(c *content) bool {
-		return !commandName.MatchString(c.Name) && !wishName.MatchString(c.Name) && c.Name != rosbag.Absolute(o.CommandTopic)
+		return !commandName.MatchString(c.Name) && !wishName.MatchString(c.Name) && !isTopic(c.Name, o.CommandTopic)
 	})
 	c, err := only("state", prefer(states, func(c *content) bool { return c.ours != nil && c.positions }))
 	if c == nil && err == nil {
-		err = fmt.Errorf("the joint states are missing: no topic holds measured %s messages in CDR; record /joint_states, or name the state topic", stateType)
+		err = fmt.Errorf("the joint states are missing: no topic holds measured %s messages in CDR; record /joint_states, or set rig.state_topic", stateType)
 	}
 	return c, err
 }
@@ -172,13 +193,13 @@ func chooseCommand(topics []*content, state *content, o *Options, n *notes) (*co
 		case torqueName.MatchString(c.Name):
 			return true // with the wrong length too, which is then an error and not a reason to use measured effort
 		}
-		return c.fits && !motionName.MatchString(c.Name) && !wishName.MatchString(c.Name)
+		return (c.fits || c.xcdr2) && !motionName.MatchString(c.Name) && !wishName.MatchString(c.Name)
 	})
 	c, err := only("command", prefer(prefer(candidates, says), func(c *content) bool { return c.fits || c.efforts }))
 	if c != nil {
 		n.addIf(c.Type == arrayType && !torqueName.MatchString(c.Name), "took %s for torque commands, although its name does not say so", c.Name)
 	} else if err == nil {
-		n.addIf(len(usable) > 0, "did not take %s for torque commands; name the command topic if that is wrong", listTopics(usable))
+		n.addIf(len(usable) > 0, "did not take %s for torque commands; set rig.command_topic if that is wrong", listTopics(usable))
 	}
 	return c, err
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strconv"
 )
 
 // separatorLine is how Excel is told the separator.
@@ -74,6 +75,7 @@ func (r *Reader) readHeader() error {
 		seen   [][]byte
 		names  []shape
 		header shape
+		row    shape // the first, under the separator that suits it best
 		best   int
 	)
 	separators := []byte(",;\t| ")
@@ -99,14 +101,26 @@ func (r *Reader) readHeader() error {
 					header, best = candidate, rank
 				}
 			}
+			if s.isRow() && (row.line == 0 || row.line == s.line && s.numbers-s.words > row.numbers-row.words) {
+				row = s
+			}
 			if s.isNames() {
 				names = append(names, s)
 			}
 		}
 	}
+	titled := slices.ContainsFunc(names, func(s shape) bool { return !s.comment })
+	if best == 0 && (row.width > 1 || row.width == 1 && !titled) {
+		r.Headerless, r.separator = true, row.separator
+		for i, cell := range cellsOf(seen[row.line-1], row.separator) {
+			r.Header, r.First = append(r.Header, strconv.Itoa(i+1)), append(r.First, string(cell))
+		}
+		r.lines.again, r.lines.number = seen[row.line-1:], row.line-1
+		return nil
+	}
 	if best == 0 { // one column, or no row that parses: Next will say which
 		if len(names) == 0 {
-			return fmt.Errorf("no header in the first %d lines; put a row of column names, such as time,position, above the numbers", MaxPreamble)
+			return errNoHeader
 		}
 		header = slices.MaxFunc(names, func(a, b shape) int { return a.alone() - b.alone() })
 	}

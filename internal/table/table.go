@@ -18,12 +18,17 @@ const (
 	MaxPreamble = 200
 )
 
+var errNoHeader = fmt.Errorf("no header in the first %d lines; put a row of column names, such as time,position, above the numbers", MaxPreamble)
+
 // ErrCutShort means that the file ends in the middle of its last row.
 var ErrCutShort = errors.New("the file ends in the middle of this row")
 
 // Reader reads the rows below a header.
 type Reader struct {
 	Header []string
+	// A headerless file's columns are called 1, 2 and so on, and First is its first row.
+	Headerless bool
+	First      []string
 
 	name      string
 	lines     *lines
@@ -35,6 +40,15 @@ type Reader struct {
 
 // Open finds the separator and the header. The name is for error messages.
 func Open(r io.Reader, name string) (*Reader, error) {
+	t, err := OpenAny(r, name)
+	if err == nil && t.Headerless {
+		return nil, fmt.Errorf("%s: %w", name, errNoHeader)
+	}
+	return t, err
+}
+
+// OpenAny is Open for a file that may have no header.
+func OpenAny(r io.Reader, name string) (*Reader, error) {
 	t := &Reader{name: name, lines: newLines(r)}
 	if err := t.readHeader(); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
@@ -86,50 +100,66 @@ func (r *Reader) Next(columns []int, values []float64) error {
 			cell = r.cells[column]
 			for other := r.twin[column]; other > 0; other = r.twin[other] {
 				if !bytes.Equal(cell, r.cells[other]) {
-					return r.errorf("columns %d and %d are both named %q but hold %.40q and %.40q; rename one",
+					return r.Errorf("columns %d and %d are both named %q but hold %.40q and %.40q; rename one",
 						column+1, other+1, r.Header[column], cell, r.cells[other])
 				}
 			}
 		}
 		var err error
-		if values[i], err = r.numbers.parse(cell); err != nil {
-			return r.errorf("column %q: %.40q %w", r.Header[column], cell, err)
+		values[i], err = r.numbers.parse(cell)
+		if err != nil {
+			return r.Errorf("column %q: %.40q %w", r.Header[column], cell, err)
 		}
 	}
 	return nil
 }
 
-func (r *Reader) nextRow() error {
+// Cells returns the next row that is not empty, however many cells it has. They are valid until the next row.
+func (r *Reader) Cells() ([][]byte, error) {
 	for {
 		line, err := r.lines.next()
 		if errors.Is(err, io.EOF) {
-			return err
+			return nil, err
 		} else if err != nil {
-			return fmt.Errorf("%s: %w", r.name, err)
+			return nil, fmt.Errorf("%s: %w", r.name, err)
 		}
 		if isComment(line) {
 			continue
 		}
-		if r.cells, err = split(r.cells[:0], line, r.separator); err != nil {
-			return r.errorf("%w", err)
+		r.cells, err = split(r.cells[:0], line, r.separator)
+		if err != nil {
+			return nil, r.Errorf("%w", err)
 		}
 		filled := trimEmpty(r.cells)
-		switch {
-		case len(filled) == 0, slices.EqualFunc(filled, r.Header, func(a []byte, b string) bool { return string(a) == b }):
-		case len(filled) > len(r.Header):
-			return r.errorf("%d cells under a header of %d; name every column, and write numbers without the separator %q in them",
-				len(filled), len(r.Header), r.separator)
-		case len(r.cells) >= len(r.Header):
-			return nil
-		case r.lines.atOpenEnd():
-			return r.errorf("%w; remove it", ErrCutShort)
-		default:
-			return r.errorf("%d cells under a header of %d in %.40q; complete the row, or start it with # if it is a comment",
-				len(r.cells), len(r.Header), line)
+		repeatsHeader := !r.Headerless && slices.EqualFunc(filled, r.Header, func(a []byte, b string) bool { return string(a) == b })
+		if len(filled) > 0 && !repeatsHeader {
+			return r.cells, nil
 		}
 	}
 }
 
-func (r *Reader) errorf(format string, args ...any) error {
+// CutShort reports whether the last row read ends the file without a line ending.
+func (r *Reader) CutShort() bool { return r.lines.atOpenEnd() }
+
+func (r *Reader) nextRow() error {
+	cells, err := r.Cells()
+	filled := len(trimEmpty(cells))
+	switch {
+	case err != nil:
+		return err
+	case filled > len(r.Header):
+		return r.Errorf("%d cells under a header of %d; name every column, and write numbers without the separator %q in them",
+			filled, len(r.Header), r.separator)
+	case len(cells) >= len(r.Header):
+		return nil
+	case r.CutShort():
+		return r.Errorf("%w; remove it", ErrCutShort)
+	}
+	return r.Errorf("%d cells under a header of %d in %.40q; complete the row, or start it with # if it is a comment",
+		len(cells), len(r.Header), bytes.Join(cells, []byte{r.separator}))
+}
+
+// Errorf returns an error that names the file, and the line of the last row read.
+func (r *Reader) Errorf(format string, args ...any) error {
 	return fmt.Errorf("%s, line %d: %w", r.name, r.Line(), fmt.Errorf(format, args...))
 }

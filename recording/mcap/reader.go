@@ -24,6 +24,7 @@ type reader struct {
 
 	topics  []storage.Topic
 	schemas map[uint16]string
+	untyped bool  // a channel was declared without its schema
 	topicOf []int // by channel number: the topic's index plus one
 
 	chunks []chunk
@@ -48,7 +49,7 @@ func Open(file io.ReaderAt, size int64) (*storage.File, error) {
 	case whole && r.stated.present && r.stated.chunks != r.trueChunks:
 		return nil, storage.Damaged("it has %d chunks, but its summary says %d", r.trueChunks, r.stated.chunks)
 	}
-	if !whole || !r.stated.present || int(r.stated.channels) > len(r.topics) || len(r.topics) == 0 {
+	if !whole || !r.stated.present || int(r.stated.channels) > len(r.topics) || len(r.topics) == 0 || r.untyped {
 		if err := r.findChannels(whole); err != nil {
 			return nil, err
 		}
@@ -172,7 +173,9 @@ func (r *reader) declare(op byte, body []byte) error {
 		return f.check("schema")
 	case opChannel:
 		id := int(f.u16())
-		topic := storage.Topic{Type: r.schemas[f.u16()], Name: f.text(), Encoding: f.text()}
+		schema := f.u16()
+		topic := storage.Topic{Type: r.schemas[schema], Name: f.text(), Encoding: f.text()}
+		r.untyped = r.untyped || schema != 0 && topic.Type == ""
 		if id >= len(r.topicOf) {
 			r.topicOf = append(r.topicOf, make([]int, id+1-len(r.topicOf))...)
 		}
@@ -191,7 +194,7 @@ func (r *reader) declare(op byte, body []byte) error {
 	return nil
 }
 
-// findChannels reads every chunk, for a file whose summary does not list its channels.
+// findChannels reads every chunk, for a file whose summary does not list its channels with their schemas.
 // The last chunk of an unfinished file may have been torn, and is then left out.
 func (r *reader) findChannels(whole bool) (err error) {
 	var records []byte
