@@ -1,54 +1,81 @@
 package recording
 
+// A busy recorder logs two topics out of order, though each in its own. Where the controller answers every
+// state, the count of commands less that of states then leaves its usual level, and comes back to it.
+
 const (
 	// With answeredShare of the states followed by exactly one command, the controller answers each state.
-	answeredShare = 0.8
+	answeredShare = 0.6
 	// longestDisorder is over how many states a recorder's backlog is followed.
-	longestDisorder = 200
+	longestDisorder = 400
 )
 
-// dropDisorder forgets the commands of states whose answers are in doubt, and returns how many there are.
-//
-// A busy recorder logs two topics out of order. Where each state gets one command,
-// that shows as a state with none or several, and every pair is shifted until the count is even again.
-func dropDisorder(states []*state, usual int64) (dropped int) {
-	answered := 0
-	for _, s := range states {
-		if s.answers == 1 {
-			answered++
-		}
-	}
-	if float64(answered) < answeredShare*float64(len(states)) {
-		return 0
-	}
-	for _, s := range states {
-		s.unanswered = s.answers == 0
-	}
-	for from := 0; from < len(states); from++ {
-		length := disorderAt(states[from:min(from+longestDisorder, len(states))], usual)
-		if length > 1 {
-			for _, s := range states[from : from+length] {
-				forget(s.command)
-			}
-			dropped, from = dropped+length, from+length-1
-		}
-	}
-	return dropped
-}
-
-// disorderAt is after how many states the count of commands is even again, or 0 if it never is.
-func disorderAt(states []*state, usual int64) int {
-	surplus := 0
+// levels returns that count before each state and after the last, or nil unless each state is answered.
+func levels(states []*state, usual int64) []int {
+	counts, answered := make([]int, 1, len(states)+1), 0
 	for k, s := range states {
 		due := 1
 		if k+1 < len(states) && usual > 0 && s.answers > 1 { // the answers to lost states are no surplus
 			steps := (states[k+1].stamp - s.stamp + usual/2) / usual
 			due = max(1, min(s.answers, int(steps)))
 		}
-		surplus += s.answers - due
-		if surplus == 0 {
-			return k + 1
+		if s.answers == due {
+			answered++
+		}
+		counts = append(counts, counts[k]+s.answers-due)
+	}
+	if float64(answered) < answeredShare*float64(len(states)) {
+		return nil
+	}
+	return counts
+}
+
+// usualLevel returns the commonest level near index k.
+func usualLevel(counts []int, k int) int {
+	seen, commonest := map[int]int{}, counts[k]
+	for _, level := range counts[max(k-2*longestDisorder, 0):min(k+2*longestDisorder, len(counts))] {
+		seen[level]++
+		if seen[level] > seen[commonest] {
+			commonest = level
 		}
 	}
-	return 0
+	return commonest
+}
+
+// reorder gives each state its own answer where they were logged out of order. It returns how many states that concerns.
+func reorder(states []*state, usual int64) (reordered int) {
+	counts := levels(states, usual)
+	for from := 0; from < len(counts)-1; from++ {
+		states[from].unanswered = states[from].answers == 0
+		if counts[from+1] == counts[from] {
+			continue
+		}
+		to := from + 1
+		for to < min(from+longestDisorder, len(states)) && counts[to] != counts[from] {
+			to++
+		}
+		if counts[to] == counts[from] && counts[from] == usualLevel(counts, from) {
+			deal(states[from:to])
+			reordered += to - from
+			from = to - 1
+		}
+	}
+	return reordered
+}
+
+// deal hands the states' commands out one each, or forgets them if states were lost as well.
+func deal(states []*state) {
+	var commands []float64
+	for _, s := range states {
+		commands = append(commands, s.answered...)
+	}
+	n := len(states[0].command)
+	for k, s := range states {
+		s.answers, s.varied, s.unanswered = 1, false, false
+		if len(commands) == n*len(states) {
+			copy(s.command, commands[k*n:])
+		} else {
+			forget(s.command)
+		}
+	}
 }

@@ -17,6 +17,8 @@ type Options struct {
 	CommandOrder             []string // of a Float64MultiArray; empty means Joints
 	Columns                  string   // maps a CSV header, as in joint1.position=pos1,time=t
 	Log                      config.Log
+	// Origin is that of our own samples where they do not say, as in a version 1 result. Empty means a log.
+	Origin trace.Origin
 	// Adjust, if set, edits each sample before it is stored, unless its torque was measured.
 	Adjust func(position, effort []float64)
 }

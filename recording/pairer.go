@@ -21,6 +21,7 @@ type state struct {
 	measured           []float64 // JointState.effort
 	command            []float64 // the first in answer to it, or else the one in force
 	average            []float64 // of the commands until the next state, by log time
+	answered           []float64 // the answers, one after another
 	answers            int
 	varied             bool      // the answers differ
 	slope              []float64 // the velocity, or else the last difference of positions
@@ -56,6 +57,7 @@ type Pairer struct {
 	stretches stretches
 	tally     tally
 	source    trace.Provenance // of the commands
+	foreign   bool             // some state lacks the mark of our simulator
 	err       error
 }
 
@@ -63,7 +65,6 @@ type Pairer struct {
 func NewPairer(o Options, into Sink) *Pairer {
 	n := len(o.Joints)
 	p := &Pairer{options: o, inForce: make([]float64, n), next: make([]float64, n)}
-	p.source.Origin = trace.Log
 	p.names.joints, p.named.joints = o.Joints, o.Joints
 	p.screen = screen{options: &p.options, tally: &p.tally}
 	p.stretches = newStretches(&p.options, into, &p.tally)
@@ -111,11 +112,12 @@ func (p *Pairer) State(m *msgs.JointState, logTime int64) {
 		s = newState(len(p.inForce))
 	}
 	s.stamp, s.logTime, s.answers, s.varied, s.jumped, s.stray = m.Stamp, logTime, 0, false, false, false
-	s.absorbed, s.unanswered = false, false
+	s.absorbed, s.unanswered, s.answered = false, false, s.answered[:0]
 	for j := range p.inForce {
 		s.position[j], s.velocity[j], s.measured[j] = p.names.value(j, m.Position), p.names.value(j, m.Velocity), p.names.value(j, m.Effort)
 	}
 	p.conversion.convertState(s)
+	p.foreign = p.foreign || m.FrameID != msgs.SimulatorFrame
 	if p.doubles(s) {
 		p.free = append(p.free, s)
 		p.tally.doubled++
@@ -142,10 +144,15 @@ func (p *Pairer) doubles(s *state) bool {
 	return p.doubled
 }
 
-// settledStates is how many waiting states can be judged now. Repeats of one reading wait for the next fresh one.
+// settledStates is how many waiting states can be judged now. Repeats of one reading wait
+// for the next fresh one, and commands that are out of order for the end of the disorder.
 func (p *Pairer) settledStates() int {
 	count := len(p.waiting) - 1
-	for count > lookahead/2 && p.waiting[count].repeats(p.waiting[count-1]) {
+	counts, level := levels(p.waiting, p.screen.usual), 0
+	if counts != nil {
+		level = usualLevel(counts, count)
+	}
+	for count > lookahead/2 && (p.waiting[count].repeats(p.waiting[count-1]) || counts != nil && counts[count] != level) {
 		count--
 	}
 	return count
@@ -199,6 +206,9 @@ func (p *Pairer) apply(logTime int64) {
 		p.accumulate(s, logTime)
 		if s.answers == 0 || !p.doubled || !same(p.next, s.command) {
 			s.answers++
+			if s.answers <= longestDisorder {
+				s.answered = append(s.answered, p.next...)
+			}
 		}
 		if s.answers == 1 {
 			copy(s.command, p.next)
@@ -254,6 +264,10 @@ func (p *Pairer) Close() (notes []string, err error) {
 	}
 	if p.err == nil {
 		p.err = p.stretches.close()
+	}
+	p.source.Origin = trace.Simulator
+	if p.foreign || p.conversion != nil || p.tally.states == 0 {
+		p.source.Origin = trace.Log
 	}
 	p.source.MeasuredEffort = p.source.MeasuredEffort || p.stretches.measured()
 	p.stretches.sink.From(p.source)

@@ -1,12 +1,14 @@
 package recording
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
 
 	"pss_control/msgs"
 	"pss_control/recording/storage"
+	"pss_control/trace"
 )
 
 // ReadSamples visits the batches that our own controller recorded in a bag or a run
@@ -62,6 +64,9 @@ func (l *loader) loadSamples(into Sink) error {
 	feed, count := NewFeed(len(joints), into), 0
 	err := l.eachBatch(func(batch *msgs.Samples) error {
 		count += len(batch.Stamp)
+		if _, known := ProvenanceOf(batch); !known {
+			into.From(trace.Provenance{Origin: cmp.Or(l.options.Origin, trace.Log)})
+		}
 		_, err := feed.Add(batch)
 		return err
 	})

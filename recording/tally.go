@@ -96,7 +96,7 @@ func (t *tally) notes(o *Options) []string {
 	n.addIf(t.jumps > 0, "broke the data at %d position jumps that the velocities do not explain, such as a reset", t.jumps)
 	n.addIf(t.excursions > 0, "left out %d stray runs of states that jump away and back: a sensor's glitch or a second source", t.excursions)
 	n.addIf(t.reshaped > 0, "broke the data %d times where the velocity appears or vanishes, as it does with a second source", t.reshaped)
-	n.addIf(t.disordered > 0, "left out %d states whose commands were logged out of order", t.disordered)
+	n.addIf(t.disordered > 0, "paired %d states with their commands by count, since the recorder logged them out of order", t.disordered)
 	n.addIf(t.held > 0, "%d states have no command after them, so the one before stays in force", t.held)
 	n.addIf(t.averaged > 0, "%d intervals hold several different commands, which were averaged by log time", t.averaged)
 	n.addIf(t.unaveraged > 0, "left out %d intervals with several different commands, whose log times cannot weigh them", t.unaveraged)

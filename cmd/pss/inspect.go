@@ -10,8 +10,10 @@ import (
 
 	"pss_control/experiment"
 	"pss_control/learner"
+	"pss_control/logcheck"
 	"pss_control/recording"
 	"pss_control/result"
+	"pss_control/robot"
 	"pss_control/trace"
 	"pss_control/urdf"
 )
@@ -20,7 +22,9 @@ import (
 type inspection struct {
 	*recording.Inspection
 	Quality *quality `json:"quality,omitempty"`
-	Usable  bool     `json:"usable"`
+	// Findings are the likely mistakes that holding the data against the model shows.
+	Findings []logcheck.Finding `json:"findings,omitempty"`
+	Usable   bool               `json:"usable"`
 }
 
 type quality struct {
@@ -39,37 +43,11 @@ func inspectCommand() *cobra.Command {
 	command := &cobra.Command{Use: "inspect RECORDING", Short: "Say what is in a bag or CSV log, and whether it is usable", Args: cobra.ExactArgs(1)}
 	o, columns, asJSON := newOptions(command), command.Flags().String("columns", "", columnsHelp), command.Flags().Bool("json", false, "print JSON")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		c := offline()
-		if result.IsRun(args[0]) {
-			if err := result.LoadParameters(args[0], c); err != nil {
-				return err
-			}
-		}
-		if err := o.apply(c); err != nil {
-			return err
-		}
-		reading := experiment.Reading(c)
-		var x *experiment.Experiment
-		if c.Learning.Initial, c.Reference.File = "", ""; c.Robot.URDF != "" {
-			description, err := urdf.Load(c.Robot.URDF)
-			if err == nil {
-				x, err = experiment.New(c, description, nil)
-			}
-			if err != nil {
-				return err
-			}
-			reading = x.Reading()
-		}
-		reading.Columns, reading.Log = *columns, c.Log
-		found, err := recording.Inspect(args[0], reading)
+		i, err := inspect(o, args[0], *columns)
 		if err != nil {
 			return err
 		}
-		i := inspection{Inspection: found}
-		if found.Data != nil && found.Data.Samples > 0 {
-			i.measure(x)
-		}
-		if i.Usable = i.Quality != nil && len(i.Missing) == 0; *asJSON {
+		if *asJSON {
 			return printJSON(command.OutOrStdout(), i)
 		}
 		i.print(command.OutOrStdout())
@@ -78,18 +56,66 @@ func inspectCommand() *cobra.Command {
 	return command
 }
 
+func inspect(o *options, path, columns string) (*inspection, error) {
+	c := offline()
+	if result.IsRun(path) {
+		if err := result.LoadParameters(path, c); err != nil {
+			return nil, err
+		}
+	}
+	if err := o.apply(c); err != nil {
+		return nil, err
+	}
+	c.Learning.Initial, c.Reference.File, c.Safety.DryRun = "", "", true
+	reading := experiment.Reading(c)
+	var x *experiment.Experiment
+	if c.Robot.URDF != "" {
+		description, err := urdf.Load(c.Robot.URDF)
+		if err != nil {
+			return nil, err
+		}
+		robot.Mend(description, c.Robot.Locked)
+		x, err = experiment.New(c, description, nil)
+		if err != nil {
+			return nil, err
+		}
+		reading = x.Reading()
+	}
+	reading.Columns = columns
+	if result.IsRun(path) {
+		reading.Origin, _ = result.Origin(path) // Inspect reports what is wrong with the bag
+	}
+	found, err := recording.Inspect(path, reading)
+	if err != nil {
+		return nil, err
+	}
+	i := &inspection{Inspection: found}
+	if found.Data != nil && found.Data.Samples > 0 {
+		i.measure(x)
+	}
+	i.Usable = i.Quality != nil && len(i.Missing) == 0 && len(i.Findings) == 0
+	return i, nil
+}
+
 func (i *inspection) measure(x *experiment.Experiment) {
 	q := &quality{Samples: i.Data.Samples, Timing: i.Data.Timing(), Joints: i.JointNames}
 	if delay, known := i.Data.Delay(q.Period); known {
 		q.Delay = &delay
 	}
 	q.PositionNoise, q.VelocityNoise = i.Data.Noise()
-	if i.Quality = q; x != nil {
-		q.Determined = new(int)
-		*q.Determined, q.Parameters = x.Learner().Excitation(i.Data)
+	i.Quality = q
+	tooShort := learner.Enough(i.Data)
+	if tooShort != nil {
+		i.Missing = append(i.Missing, tooShort.Error())
 	}
-	if err := learner.Enough(i.Data); err != nil {
-		i.Missing = append(i.Missing, err.Error())
+	if x == nil {
+		return
+	}
+	q.Determined = new(int)
+	*q.Determined, q.Parameters = x.Learner().Excitation(i.Data)
+	i.Findings = checkLog(x, i.Data)
+	if *q.Determined == 0 && tooShort == nil && len(i.Findings) == 0 {
+		i.Missing = append(i.Missing, "the motion determines none of the model's parameters; record larger and quicker motions")
 	}
 }
 
@@ -118,7 +144,8 @@ func (i *inspection) print(out io.Writer) {
 		}
 		printTable(out, rows)
 	}
-	if say(out, ""); i.StateRate > 0 {
+	say(out, "")
+	if i.StateRate > 0 {
 		say(out, "rate: %.4g Hz", i.StateRate)
 	}
 	if q != nil {
@@ -140,7 +167,14 @@ func (i *inspection) print(out io.Writer) {
 	for _, missing := range i.Missing {
 		say(out, "missing for learning: %s", missing)
 	}
-	if i.Usable {
+	for _, finding := range i.Findings {
+		say(out, "does not fit the URDF: %s", finding)
+	}
+	switch {
+	case !i.Usable:
+	case q.Determined == nil:
+		say(out, "complete for pss learn and pss certify; give --urdf to check its units, signs and mounting")
+	default:
 		say(out, "usable for pss learn and pss certify")
 	}
 }

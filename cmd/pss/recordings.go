@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"pss_control/certifier"
 	"pss_control/control"
 	"pss_control/experiment"
+	"pss_control/logcheck"
 	"pss_control/recording"
 	"pss_control/result"
 	"pss_control/robot"
@@ -46,9 +48,11 @@ func open(o *options, recordings []string, columns string, withEstimator bool) (
 		c.Learning.Initial = ""
 	}
 	description, err := urdf.Load(c.Robot.URDF)
-	if err = errors.Join(err, result.Vacant(c.Result.Directory)); err != nil {
+	err = errors.Join(err, result.Vacant(c.Result.Directory))
+	if err != nil {
 		return nil, err
 	}
+	robot.Mend(description, c.Robot.Locked)
 	var reference func(*robot.Model) (*control.Reference, error)
 	if own != "" && c.Reference.File == stored.Reference.File {
 		reference = result.Reference(own)
@@ -70,28 +74,76 @@ func open(o *options, recordings []string, columns string, withEstimator bool) (
 		unscored.Validation = nil
 		s.Estimator = &unscored
 	}
-	if err := s.read(recordings, columns); err != nil || len(recordings) > 1 || reference == nil {
-		return s, err
+	if err := s.read(recordings, columns, len(recordings) == 1 && reference != nil); err != nil {
+		return nil, err
 	}
-	// The runs of one directory on its own reference also give the paper's maps, and can refute a bound.
-	if history, err := result.ReadHistory(own, len(s.Model.Joints)); err == nil && history.Data.Hash == s.History.Data.Hash {
-		s.History = history
-	}
-	return s, nil
+	return s, s.check()
 }
 
-func (s *study) read(recordings []string, columns string) (err error) {
-	store, reading := trace.NewStore(len(s.Model.Joints)), s.Reading()
-	reading.Columns, reading.Log = columns, s.Config.Log
+// read loads the recordings. With allRuns, they are one run directory on its own reference, whose runs
+// also give the paper's maps and can refute a bound. Otherwise only check motions say something.
+func (s *study) read(recordings []string, columns string, allRuns bool) error {
+	joints := len(s.Model.Joints)
+	store := trace.NewStore(joints)
 	for _, path := range recordings {
+		reading, before := s.Reading(), 0
+		reading.Columns = columns
+		if s.History.Data != nil {
+			before = s.History.Data.Samples
+		}
+		var history experiment.History
+		if result.IsRun(path) {
+			history, _ = result.ReadHistory(path, joints) // Load reports what is wrong with the bag
+			reading.Origin, _ = result.Origin(path)
+		}
 		notes, err := recording.Load(path, reading, store)
 		if err != nil {
 			return err
 		}
 		s.Notes = append(s.Notes, notes...)
+		s.History.Data, err = store.Snapshot()
+		if err != nil {
+			return err
+		}
+		if allRuns && history.Data != nil && history.Data.Hash == s.History.Data.Hash {
+			s.History = history
+			return nil
+		}
+		for _, run := range history.Runs {
+			if run.Kind == experiment.KindCheck {
+				run.From, run.To = before+run.From, before+run.To
+				s.History.Runs = append(s.History.Runs, run)
+			}
+		}
 	}
-	s.History.Data, err = store.Snapshot()
-	return err
+	return nil
+}
+
+// check refuses a recording that does not fit the model.
+func (s *study) check() error {
+	findings := checkLog(s.Experiment, s.History.Data)
+	if len(findings) == 0 {
+		return nil
+	}
+	text := "the recording does not fit " + s.Model.Description.File
+	for _, finding := range findings {
+		text += "\n  " + finding.String()
+	}
+	return errors.New(text + "\nIf the recording is right as it is, and the URDF that far off, set log.check:=false")
+}
+
+// checkLog holds data against the model, unless the package's own controller recorded them.
+func checkLog(x *experiment.Experiment, data *trace.Data) []logcheck.Finding {
+	if !x.Config.Log.Check || data.Provenance.Origin != trace.Log {
+		return nil
+	}
+	findings := logcheck.Check(x.Model, data)
+	for i := range findings {
+		if findings[i].Cause == logcheck.DriveGravity && data.Provenance.MeasuredEffort {
+			findings[i].Advice += ". Gravity is added only to commands; if these efforts are that, set log.effort:=command"
+		}
+	}
+	return findings
 }
 
 // finish writes and prints the result.
@@ -147,24 +199,40 @@ func certifyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var certificate *certifier.Certificate
-		if s.otherRobot != nil {
-			problem := s.Problem(nil)
-			certificate = problem.Blank(s.History.Data)
-			certificate.Refuse(&certifier.Refusal{Code: certifier.CodeMismatch, Reason: s.otherRobot.Error()})
-		} else if certificate, _, err = s.Certify(command.Context(), s.Estimator, s.History, true); err != nil {
+		certificate, err := s.certify(command.Context())
+		if err != nil {
 			return err
-		} else if s.Initial == nil {
-			s.Notes = append(s.Notes, "this is about the controller with the URDF as it is; for a learned one, run pss learn and pass --estimator")
-		}
-		if run := s.History.Last(experiment.KindLearned); run != nil && run.Controller != certificate.Hashes.Controller {
-			s.History.Runs = nil // they are not this controller's
 		}
 		s.Verdicts = []result.Verdict{{Certificate: certificate}}
-		if _, err = s.finish(command); err == nil && certificate.Status != certifier.Proved {
+		if _, err := s.finish(command); err != nil {
+			return err
+		}
+		accepted := certificate.Status == certifier.Validated && s.Config.Certificate.AcceptValidated
+		if certificate.Status != certifier.Proved && !accepted {
 			return exitError{status: exitNotProof}
 		}
-		return err
+		return nil
 	}
 	return command
+}
+
+func (s *study) certify(ctx context.Context) (certificate *certifier.Certificate, err error) {
+	if s.otherRobot != nil {
+		problem := s.Problem(nil)
+		certificate = problem.Blank(s.History.Data)
+		certificate.Refuse(&certifier.Refusal{Code: certifier.CodeMismatch, Reason: s.otherRobot.Error()})
+	} else {
+		s.Experiment = s.Suited(s.History.Data)
+		certificate, _, err = s.Certify(ctx, s.Estimator, s.History, true)
+		if err != nil {
+			return nil, err
+		}
+		if s.Initial == nil {
+			s.Notes = append(s.Notes, "this is about the controller with the URDF as it is; for a learned one, run pss learn and pass --estimator")
+		}
+	}
+	if run := s.History.Last(experiment.KindLearned); run != nil && run.Controller != certificate.Hashes.Controller {
+		s.History.Runs = nil // they are not this controller's
+	}
+	return certificate, nil
 }

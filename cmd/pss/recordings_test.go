@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"pss_control/certifier"
 	"pss_control/internal/fixture"
 	"pss_control/internal/scenario"
 	"pss_control/result"
@@ -102,11 +101,6 @@ func TestARealDoublePendulum(t *testing.T) {
 	v, outer := summary.Validation, corrected.Nominal.Body(1)
 	if v.Learned[0] > v.Nominal[0]/8 || v.Learned[1] > v.Nominal[1]/8 || math.Abs(outer[5]/0.0509-1) > 0.15 || math.Abs(outer.Moment().Norm()/0.160-1) > 0.1 {
 		t.Errorf("%+v, and the outer link is %v", v, outer)
-	}
-	refused := into(t, exitNotProof, append([]string{"certify"}, args...)...)
-	again, err := result.ReadCertificate(into(t, exitNotProof, append([]string{"certify", "--config", filepath.Join(refused, result.ProposalName)}, args...)...))
-	if fixture.Check(t, err); again.Code != certifier.CodeData && again.Code != certifier.CodeGain {
-		t.Errorf("with the proposed assumptions: %s", again.Reason)
 	}
 }
 
