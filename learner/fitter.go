@@ -124,10 +124,10 @@ func (f *fitter) loads(j int) (means, loads []float64) {
 	frictionless := slices.Clone(f.theta)
 	frictionless[f.Model.Viscous(j)], frictionless[f.Model.Coulomb(j)] = 0, 0
 	means = f.tables[j].times(f.Base.Of(frictionless))
-	loads, block := make([]float64, len(f.sample)), blockTicks(f.tick)
+	loads, block := make([]float64, len(f.sample)), f.stride
 	for i, mean := range means {
 		from, middle := f.first[i], f.middle(i)
-		if i > 0 && f.first[i-1]+block == from {
+		if i > 0 && f.first[i-1]+block == from && len(f.kernel) > block {
 			for k := range block {
 				loads[middle-block+k] = between(means[i-1], mean, (float64(k)+0.5)/float64(block))
 			}
@@ -180,7 +180,7 @@ func (f *fitter) measure() []float64 {
 func (f *fitter) weigh(j int, friction, noise float64) {
 	t := f.tables[j]
 	guesses := make([]float64, len(t.weight))
-	f.average(guesses, f.joints[j].guess)
+	f.acting(guesses, f.joints[j].guess, f.late)
 	f.average(t.weight, f.joints[j].doubt)
 	for i, doubt := range t.weight {
 		uncertain := math.Hypot(doubtFactor*doubt*friction, guesses[i])
@@ -275,11 +275,14 @@ func (l *Learner) fitRigid(w *windows) *fitter {
 	return f
 }
 
-// values returns the hypothesis without its network. A torque that trails the motion is no delay.
+// values returns the hypothesis without its network. A torque that trails the motion
+// is no delay, and neither is one that the timing of lost torques could account for.
 func (f *fitter) values() robot.Values {
-	return robot.Values{
-		Theta: slices.Clone(f.theta), Drives: robot.Trim(f.drives), Delay: max(f.late.delay, 0) * f.tick, Lag: f.late.lag * f.tick,
+	v := robot.Values{Theta: slices.Clone(f.theta), Drives: robot.Trim(f.drives)}
+	if (f.late.delay+f.late.lag)*f.tick > f.hole/2 || len(f.kernel) == 1 {
+		v.Delay, v.Lag = max(f.late.delay, 0)*f.tick, f.late.lag*f.tick
 	}
+	return v
 }
 
 // estimator returns the hypothesis as a controller takes it.

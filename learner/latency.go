@@ -23,11 +23,11 @@ type latency struct{ delay, lag float64 }
 
 func (m *motion) latestTicks() int { return max(int(math.Ceil(longestLatency/m.tick)), 4) }
 
-// torque writes the mean torque that acts on joint j in each window.
-func (w *windows) torque(means []float64, j int, late latency) {
+// acting writes each window's mean of a signal that acts late, as the commands do.
+func (w *windows) acting(means, signal []float64, late latency) {
 	kernel, latest := w.lateKernel(late), w.latestTicks()
 	for i, first := range w.first {
-		means[i] = floats.Dot(kernel, w.joints[j].command[first-latest:][:len(kernel)])
+		means[i] = floats.Dot(kernel, signal[first-latest:][:len(kernel)])
 	}
 }
 
@@ -55,7 +55,7 @@ func (w *windows) lateKernel(late latency) []float64 {
 
 // noisePassed is the mean square that white noise in the torque leaves in the change from one window to the next.
 func (w *windows) noisePassed(late latency) float64 {
-	kernel, block := w.lateKernel(late), blockTicks(w.tick)
+	kernel, block := w.lateKernel(late), w.stride
 	return 2 * (floats.Dot(kernel, kernel) - floats.Dot(kernel[block:], kernel[:len(kernel)-block]))
 }
 
@@ -71,7 +71,7 @@ func (f *fitter) findLatency() {
 	means := make([]float64, len(f.first))
 	misfit := func(late latency) (mean float64) {
 		for j, t := range quick {
-			f.torque(means, j, late)
+			f.acting(means, f.joints[j].command, late)
 			t.set(t.torqueColumn(), changes(means))
 			mean += math.Log(t.unexplained()) / float64(len(quick))
 		}
@@ -124,7 +124,7 @@ func (f *fitter) setLatency(late latency) {
 	f.late = late
 	means := make([]float64, len(f.first))
 	for j, t := range f.tables {
-		f.torque(means, j, late)
+		f.acting(means, f.joints[j].command, late)
 		t.set(t.torqueColumn(), means)
 	}
 }
@@ -134,7 +134,7 @@ func (w *windows) changesOf(t *table) *table {
 	quick := &table{base: t.base, floor: t.floor, rows: mat.DenseCopyOf(t.rows), weight: make([]float64, len(t.weight))}
 	for i := 1; i < len(t.weight); i++ {
 		floats.Sub(quick.rows.RawRowView(i), t.rows.RawRowView(i-1))
-		if w.first[i] == w.first[i-1]+blockTicks(w.tick) {
+		if w.first[i] == w.first[i-1]+w.stride {
 			quick.weight[i] = min(t.weight[i], t.weight[i-1])
 		}
 	}

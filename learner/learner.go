@@ -21,8 +21,6 @@ type Learner struct {
 	Settings *control.Settings
 	Config   config.Learning
 	Seed     uint64
-	// Assume is not used: the priors come from the effort limits and the data.
-	Assume config.Assume
 }
 
 func (l *Learner) random(stream int) *rand.Rand { return rand.New(rand.NewPCG(l.Seed, uint64(stream))) }

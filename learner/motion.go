@@ -1,10 +1,9 @@
 package learner
 
 import (
+	"iter"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"pss_control/trace"
 )
@@ -18,6 +17,8 @@ const (
 	longestSmoothing, speedNoise = 0.02, 0.001
 	// Below creepSpeed, or three times its noise, a speed does not show that the joint slides.
 	creepSpeed = 0.002
+	// A guess at a lost torque is taken to be off by guessShare of the change around it.
+	guessShare = 0.25
 )
 
 // motion is the data on an even grid of ticks, which hides jitter and lost samples from all that follows.
@@ -25,14 +26,23 @@ type motion struct {
 	tick      float64 // s
 	stretches []stretch
 	joints    []track
-	sample    []int // for each tick, the index in the data of the sample before it
+	sample    []int // for each tick, the index in the data of a sample beside it
+	// origins holds, for each segment, its stretch and the time in it at which the segment begins.
+	origins []origin
+	hole    float64 // the mean length of the step in which an instant lies, where a step that was held counts as zero
 }
 
 // stretch is an unbroken range of ticks.
 type stretch struct{ from, to int }
 
+type origin struct {
+	stretch int
+	time    float64
+}
+
 // track is one joint's motion. Position and velocity are at the ticks; the rest are means from one tick to the next.
 type track struct {
+	reach               int  // ticks either way over which the speed is smoothed
 	position, velocity  []float64
 	guess               []float64 // how far off the command may be, where samples were lost
 	command, place      []float64
@@ -40,12 +50,28 @@ type track struct {
 	noise, slowestSpeed float64   // of the position; that counts as sliding
 }
 
-func resample(data *trace.Data) *motion {
+func tickFor(period float64) float64 { return period * math.Ceil(shortestTick/period) }
+
+// resample lays an even spread of the data on a grid, with the velocities that serve best.
+func resample(data *trace.Data) *motion { return spread(data).settle() }
+
+func spread(data *trace.Data) *motion {
 	period := data.Timing().Period
-	m := &motion{tick: period * math.Ceil(shortestTick/period), joints: make([]track, data.Joints)}
-	for segment := range data.Spread(int(mostSeconds / period)) {
-		m.add(segment)
+	return newMotion(data.Spread(int(mostSeconds/period)), data.Joints, tickFor(period))
+}
+
+func newMotion(segments iter.Seq[*trace.Segment], joints int, tick float64) *motion {
+	m := &motion{tick: tick, joints: make([]track, joints)}
+	grid := &gridder{motion: m}
+	for segment := range segments {
+		grid.add(segment)
 	}
+	m.hole /= float64(len(m.sample))*m.tick + tiny
+	return m
+}
+
+// settle allows for the sensors' noise.
+func (m *motion) settle() *motion {
 	for j := range m.joints {
 		t := &m.joints[j]
 		t.noise = m.positionNoise(t)
@@ -55,45 +81,80 @@ func resample(data *trace.Data) *motion {
 	return m
 }
 
-// add interpolates a segment. Commands are held, so their mean over a tick is exact.
-func (m *motion) add(s *trace.Segment) {
-	const slack = 1e-6 // of a tick, for the rounding of stamps
-	ticks := int(s.Time(s.Len()-1)/m.tick+slack) + 1
-	if ticks < 2*blockTicks(m.tick) {
-		return
+// trust takes the measurements for exact.
+func (m *motion) trust() *motion {
+	for j := range m.joints {
+		m.findSliding(&m.joints[j])
 	}
-	m.stretches = append(m.stretches, stretch{len(m.sample), len(m.sample) + ticks})
-	impulse, previous := make([]float64, s.Joints), make([]float64, s.Joints)
-	k := 0
-	for i := range ticks {
-		now := float64(i) * m.tick
-		for ; k+2 < s.Len() && s.Time(k+1) <= now; k++ {
-			floats.AddScaled(impulse, s.Time(k+1)-s.Time(k), s.Effort(k))
+	return m
+}
+
+// gridder lays segments on the grid. Commands are held, so their mean over a tick is exact.
+type gridder struct {
+	*motion
+	end     int64     // the stamp of the latest sample
+	last    []float64 // its position
+	elapsed float64   // from the start of the stretch to the start of the segment
+	reached float64   // the time up to which commands have been shared out among the ticks
+}
+
+func (g *gridder) add(s *trace.Segment) {
+	const slack = 1e-6 // of a tick, for the rounding of stamps
+	if len(g.stretches) == 0 || !g.continues(s) {
+		g.stretches = append(g.stretches, stretch{len(g.sample), len(g.sample)})
+		g.elapsed, g.reached = 0, 0
+		g.addTick(s, 0, 0)
+	}
+	g.origins = append(g.origins, origin{len(g.stretches) - 1, g.elapsed})
+	for k := range s.Len() - 1 {
+		from, to := g.elapsed+s.Time(k), g.elapsed+s.Time(k+1)
+		for g.nextTick() <= to+slack*g.tick {
+			now := min(g.nextTick(), to)
+			g.share(s, k, now)
+			g.addTick(s, k, (now-from)/(to-from))
 		}
-		since := now - s.Time(k)
-		share := since / (s.Time(k+1) - s.Time(k))
-		m.sample = append(m.sample, s.Offset+k)
-		for j := range m.joints {
-			t := &m.joints[j]
-			t.position = append(t.position, between(s.Position(k)[j], s.Position(k + 1)[j], share))
-			t.velocity = append(t.velocity, between(s.Velocity(k)[j], s.Velocity(k + 1)[j], share))
-			total := impulse[j] + since*s.Effort(k)[j]
-			if i > 0 {
-				t.command[len(t.command)-1] = (total - previous[j]) / m.tick
-			}
-			t.guess = append(t.guess, guessed(s, k, j))
-			t.command, previous[j] = append(t.command, s.Effort(k)[j]), total
+		g.share(s, k, to)
+		if !s.Held(k) {
+			g.hole += (to - from) * (to - from)
 		}
+	}
+	g.end, g.elapsed = s.Stamp(s.Len()-1), g.elapsed+s.Time(s.Len()-1)
+	g.last = append(g.last[:0], s.Position(s.Len()-1)...)
+}
+
+// continues reports whether a segment was cut from the previous one only for its length, and so repeats its last sample.
+func (g *gridder) continues(s *trace.Segment) bool {
+	return s.Start == g.end && slices.Equal(s.Position(0), g.last)
+}
+
+func (g *gridder) nextTick() float64 {
+	current := g.stretches[len(g.stretches)-1]
+	return float64(current.to-current.from) * g.tick
+}
+
+// addTick adds the state that lies that far from sample k to the next.
+func (g *gridder) addTick(s *trace.Segment, k int, part float64) {
+	g.stretches[len(g.stretches)-1].to++
+	g.sample = append(g.sample, s.Offset+k)
+	for j := range g.joints {
+		t := &g.joints[j]
+		t.position = append(t.position, between(s.Position(k)[j], s.Position(k + 1)[j], part))
+		t.velocity = append(t.velocity, between(s.Velocity(k)[j], s.Velocity(k + 1)[j], part))
+		t.command, t.guess = append(t.command, 0), append(t.guess, 0)
 	}
 }
 
-// guessed is the likely error of joint j's effort after sample k: a share of its change around a hole.
-func guessed(s *trace.Segment, k, j int) float64 {
-	const share = 0.25
-	if s.Held(k) {
-		return 0
+// share gives the latest tick its part of command k, up to a time.
+func (g *gridder) share(s *trace.Segment, k int, until float64) {
+	part, latest := (until-g.reached)/g.tick, len(g.sample)-1
+	g.reached = until
+	held := s.Held(k)
+	for j, effort := range s.Effort(k) {
+		g.joints[j].command[latest] += part * effort
+		if !held {
+			g.joints[j].guess[latest] += part * guessShare * math.Abs(s.Effort(k + 1)[j]-s.Effort(max(k-1, 0))[j])
+		}
 	}
-	return share * math.Abs(s.Effort(k + 1)[j]-s.Effort(max(k-1, 0))[j])
 }
 
 func between(a, b, share float64) float64 { return a + share*(b-a) }
@@ -125,7 +186,7 @@ func (m *motion) findSliding(t *track) {
 		reach++
 		noise = t.noise / m.tick / math.Sqrt(float64(reach*(reach+1)*(2*reach+1))/3) // of a fitted line's slope
 	}
-	t.slowestSpeed = max(creepSpeed, 3*noise)
+	t.reach, t.slowestSpeed = reach, max(creepSpeed, 3*noise)
 	ticks := len(t.position)
 	t.place, t.speed = slices.Clone(t.position), make([]float64, ticks)
 	t.slide, t.doubt = make([]float64, ticks), make([]float64, ticks)

@@ -31,9 +31,9 @@ const (
 func (f *fitter) findShapes() {
 	misses := f.misses()
 	for j := range f.tables {
-		f.findPartner(j)
 		f.findRipple(j, misses[j])
 		f.findStribeck(j)
+		f.findPartner(j)
 	}
 }
 
@@ -66,7 +66,9 @@ func (s *shapeSearch) try(shape robot.Shape) {
 // findPartner tries gears that turn with the sum or the difference of this joint's speed and a neighbour's.
 func (f *fitter) findPartner(j int) {
 	s := f.search(j, robot.UsesPartner)
-	s.least *= 1 - couplingGain
+	s.best.Partner, s.best.Coupling = 0, 0
+	s.set(s.best)
+	s.least = (1 - couplingGain) * f.tables[j].unexplained()
 	for _, partner := range []int{-1, 1} {
 		if j+partner < 0 || j+partner >= len(f.joints) {
 			continue

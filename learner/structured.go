@@ -17,6 +17,8 @@ const (
 	validationShare = 0.3
 	minWindows      = 3
 	minSeconds      = 0.9
+	// Holes that take up less than about fewHoles of the time cost too few windows to matter.
+	fewHoles = 0.05
 	// minTravel is how far some joint must move for the data to say anything, in rad or m.
 	minTravel = 0.02
 	// A network is tried when the parameters leave more than networkFloor of the torque
@@ -32,10 +34,12 @@ const (
 // Fit is a structured estimator, with what a report says about it.
 type Fit struct {
 	Estimator *control.Estimator
-	// Rigid is the best parameters without a network, for the corrected URDF.
-	Rigid robot.Parameters
 	// URDF is the corrected description: the best fit without a network.
 	URDF string
+	// Written is each joint's validation error under that description. It is the estimator's, unless that has a network.
+	Written []float64
+	// Identified sets the numbers of URDF beside the given ones. It is nil if they are the same.
+	Identified *Identified
 	// Rejected says why the estimator is the URDF's model and not the fit, if it is.
 	Rejected string
 	// Window is the length of the windows over which torque was averaged, in seconds.
@@ -53,11 +57,15 @@ func (l *Learner) FitStructured(ctx context.Context, data *trace.Data, newest in
 	if err := Enough(data); err != nil {
 		return nil, err
 	}
-	train, check := l.windows(resample(data)).split(validateFrom)
+	m := resample(data)
+	train, check := l.windows(m).split(validateFrom)
 	if min(len(train.first), len(check.first)) < minWindows {
 		return nil, fmt.Errorf("%w: the motion is broken into pieces that are too short", ErrNotEnoughData)
 	}
 	joints, check := l.fitJoints(train, check)
+	if m.hole > fewHoles*m.tick {
+		joints, check = joints.orInstants(check, data, validateFrom)
+	}
 	best := joints
 	if worstRatio(joints.noise, joints.size) > networkFloor {
 		full, err := joints.withNetwork(ctx)
@@ -85,7 +93,7 @@ func (l *Learner) fitJoints(train, check *windows) (*fitter, *windows) {
 	f.refresh(f.noise)
 	f.findLatency()
 	f.solve()
-	for f.blocks < widestWindow {
+	for f.blocks < widestWindow && len(f.kernel) > 1 {
 		wide, wideCheck := f.widen(), check.widen()
 		if len(wide.first) < max(len(f.first)/2, minWindows) || len(wideCheck.first) < max(len(check.first)/2, minWindows) {
 			break
@@ -109,6 +117,23 @@ func (l *Learner) fitJoints(train, check *windows) (*fitter, *windows) {
 	return f, check
 }
 
+// orInstants fits single ticks, which avoids every torque that was lost, and returns that fit if the data are exact enough for it.
+func (f *fitter) orInstants(check *windows, data *trace.Data, validateFrom int) (*fitter, *windows) {
+	const fewest, hopeless, clearly = 100, 4, 0.5
+	train, instantCheck := f.instants(spread(data).trust()).split(validateFrom)
+	if min(len(train.first), len(instantCheck.first)) < fewest {
+		return f, check
+	}
+	if meanRatio(f.fitRigid(train).noise, f.noise) > hopeless {
+		return f, check
+	}
+	instant, _ := f.fitJoints(train, instantCheck)
+	if meanRatio(instant.noise, f.noise) > clearly {
+		return f, check
+	}
+	return instant, instantCheck
+}
+
 // sharperThan reports whether these longer windows average out something that matters. Noise and
 // vibration in the regressor bias least squares toward a robot without mass.
 func (f *fitter) sharperThan(narrow *fitter) bool {
@@ -123,18 +148,28 @@ func (f *fitter) sharperThan(narrow *fitter) bool {
 }
 
 // inertias is the diagonal of the mass matrix in the middle of the data.
-func (f *fitter) inertias() []float64 {
-	n, d := len(f.joints), robot.NewDynamics(f.Model)
-	diagonal, mass := make([]float64, n), make([]float64, n*n)
-	for j := range n {
-		diagonal[j] = stat.Mean(f.joints[j].position, nil)
-	}
-	d.Pose(diagonal)
-	d.Mass(f.theta, mass)
-	for j := range n {
-		diagonal[j] = mass[j*n+j]
+func (f *fitter) inertias() (diagonal []float64) {
+	for _, row := range f.inertiaRows() {
+		diagonal = append(diagonal, floats.Dot(row, f.theta))
 	}
 	return diagonal
+}
+
+// inertiaRows returns the rows whose products with θ are the inertias.
+func (f *fitter) inertiaRows() (rows [][]float64) {
+	n, width, d := len(f.joints), len(f.theta), robot.NewDynamics(f.Model)
+	middle, still := make([]float64, n), make([]float64, n)
+	for j := range n {
+		middle[j] = stat.Mean(f.joints[j].position, nil)
+	}
+	d.Pose(middle)
+	weight, pushed := make([]float64, n*width), make([]float64, n*width)
+	d.Regressor(still, still, weight)
+	for j := range n {
+		d.Regressor(still, only(j, n), pushed)
+		rows = append(rows, floats.SubTo(make([]float64, width), pushed[j*width:][:width], weight[j*width:][:width]))
+	}
+	return rows
 }
 
 // hold measures a hypothesis on other windows, weighted as this fit weighs its own.
@@ -163,14 +198,17 @@ func conclude(joints, best *fitter, check *windows, period float64) *Fit {
 	}
 	if fit.Rejected != "" || !(meanRatio(written.noise, nominal.noise) < 1) {
 		written = nominal
+	} else {
+		fit.Identified = joints.identified()
 	}
-	fit.Estimator, fit.Rigid = learned.estimator(), written.theta
+	fit.Estimator = learned.estimator()
 	fit.URDF = joints.Model.Describe(written.values())
 	validation := &control.Validation{}
 	fit.Estimator.Validation = validation
 	for i := range check.first {
 		fit.Time = append(fit.Time, float64(check.sample[check.middle(i)])*period)
 	}
+	_, fit.Written = written.predictions()
 	fit.Nominal, validation.Nominal = nominal.predictions()
 	fit.Learned, validation.Learned = learned.predictions()
 	fit.Measured = make([][]float64, len(check.first))

@@ -48,8 +48,8 @@ func (m *motion) advanced(values []float64, ticks float64) []float64 {
 	for _, s := range m.stretches {
 		for k := s.from; k < s.to; k++ {
 			at := min(max(float64(k)+ticks, float64(s.from)), float64(s.to-1))
-			before := min(int(at), s.to-2)
-			later[k] = between(values[before], values[before+1], at-float64(before))
+			before := int(at)
+			later[k] = between(values[before], values[min(before+1, s.to-1)], at-float64(before))
 		}
 	}
 	return later
@@ -63,7 +63,7 @@ func (m *motion) slope(position []float64) []float64 {
 		for k := range q {
 			if k < 2 || k+2 >= len(q) {
 				before, after := max(k-1, 0), min(k+1, len(q)-1)
-				v[k] = (q[after] - q[before]) / (float64(after-before) * m.tick)
+				v[k] = (q[after] - q[before]) / (float64(max(after-before, 1)) * m.tick)
 			} else {
 				v[k] = (8*(q[k+1]-q[k-1]) - (q[k+2] - q[k-2])) / (12 * m.tick)
 			}

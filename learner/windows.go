@@ -20,6 +20,7 @@ func blockTicks(tick float64) int { return max(int(math.Round(blockSeconds/tick)
 type windows struct {
 	*motion
 	kernel []float64 // the weight of each tick in a window; they add up to 1
+	stride int       // ticks from one window to the next, within a stretch
 	blocks int       // half a window's length
 	first  []int     // each window's first tick
 	// rigid holds, for each joint, a row of the base regressor for each window.
@@ -29,63 +30,79 @@ type windows struct {
 // windows averages the dynamics under raised cosines that overlap by half.
 func (l *Learner) windows(m *motion) *windows {
 	block := blockTicks(m.tick)
-	w := &windows{motion: m, kernel: make([]float64, 2*block), blocks: 1}
+	w := &windows{motion: m, kernel: make([]float64, 2*block), stride: block, blocks: 1}
 	for k := range w.kernel {
 		w.kernel[k] = (1 - math.Cos(math.Pi*(float64(k)+0.5)/float64(block))) / float64(2*block)
 	}
-	rows := make([][]float64, len(m.joints))
-	for _, s := range m.stretches {
-		from := s.from + m.latestTicks()
-		count := (s.to-1-earliestTicks-from)/block - 1
-		if count < 1 {
-			continue
-		}
-		for i := range count {
-			w.first = append(w.first, from+i*block)
-		}
-		for j, balanced := range l.balance(w, from, count) {
-			rows[j] = append(rows[j], balanced...)
+	return l.lay(w, func(int) bool { return true })
+}
+
+// instants returns windows of a single tick, where the command is known. They need an exact velocity.
+func (l *Learner) instants(m *motion) *windows {
+	w := &windows{motion: m, kernel: []float64{1}, stride: 1, blocks: 1}
+	const most, burst = 12_000, 8
+	every := 1 + len(m.sample)/most
+	return l.lay(w, func(tick int) bool {
+		return tick/burst%every == 0 && !slices.ContainsFunc(m.joints, func(t track) bool { return t.guess[tick] > tiny })
+	})
+}
+
+// lay places windows at the wanted ticks of their stride, and fills in their rows.
+func (l *Learner) lay(w *windows, wanted func(tick int) bool) *windows {
+	for _, s := range w.stretches {
+		for first := s.from + w.latestTicks(); first+len(w.kernel)+earliestTicks < s.to; first += w.stride {
+			if wanted(first) {
+				w.first = append(w.first, first)
+			}
 		}
 	}
 	if len(w.first) == 0 {
 		return w
 	}
+	for range w.joints {
+		w.rigid = append(w.rigid, mat.NewDense(len(w.first), len(l.Base.Columns), nil))
+	}
+	balance, from := robot.NewBalance(l.Model), 0
+	for i := range w.first {
+		if i+1 == len(w.first) || w.first[i+1] != w.first[i]+w.stride {
+			l.balance(balance, w.part(from, i+1))
+			from = i + 1
+		}
+	}
 	coulomb := make([]float64, len(w.first))
-	for j := range rows {
-		w.rigid = append(w.rigid, mat.NewDense(len(w.first), len(l.Base.Columns), rows[j]))
-		w.average(coulomb, m.joints[j].slide)
-		w.rigid[j].SetCol(slices.Index(l.Base.Columns, l.Model.Coulomb(j)), coulomb)
+	for j, rows := range w.rigid {
+		w.average(coulomb, w.joints[j].slide)
+		rows.SetCol(slices.Index(l.Base.Columns, l.Model.Coulomb(j)), coulomb)
 	}
 	return w
 }
 
-// balance returns each joint's rows for that many windows from a tick on. It sums by parts:
+// balance fills in the rows of windows that follow each other without a break. It sums by parts:
 // the weighted change of momentum is minus the momentum times the change of the weight.
-func (l *Learner) balance(w *windows, from, count int) [][]float64 {
-	n, p, width, block := len(w.joints), len(l.Base.Columns), len(l.Model.Nominal), len(w.kernel)/2
-	rows := make([][]float64, n)
-	for j := range rows {
-		rows[j] = make([]float64, count*p)
-	}
+func (l *Learner) balance(balance *robot.Balance, w *windows) {
+	n, width, last := len(w.joints), len(l.Model.Nominal), len(w.first)-1
 	change := append(slices.Clone(w.kernel), 0)
 	floats.Sub(change[1:], w.kernel)
-	balance := robot.NewBalance(l.Model)
-	q, v, full, picked := make([]float64, n), make([]float64, n), make([]float64, n*width), make([]float64, p)
-	for k := range (count+1)*block + 1 {
+	q, v := make([]float64, n), make([]float64, n)
+	full, picked := make([]float64, n*width), make([]float64, len(l.Base.Columns))
+	for k := range last*w.stride + len(change) {
 		for j := range w.joints {
-			q[j], v[j] = w.joints[j].position[from+k], w.joints[j].velocity[from+k]
+			q[j], v[j] = w.joints[j].position[w.first[0]+k], w.joints[j].velocity[w.first[0]+k]
 		}
-		balance.Step(w.tick, q, v)
+		if k == 0 {
+			balance.Start(q, v)
+		} else {
+			balance.Step(w.tick, q, v)
+		}
 		clear(full)
 		balance.AddRows(full, 1)
-		for j := range rows {
+		for j, rows := range w.rigid {
 			l.Base.Pick(picked, full[j*width:])
-			for i := min(k/block, count-1); i >= 0 && k-i*block < len(change); i-- {
-				floats.AddScaled(rows[j][i*p:(i+1)*p], -change[k-i*block]/w.tick, picked)
+			for i := min(k/w.stride, last); i >= 0 && k-i*w.stride < len(change); i-- {
+				floats.AddScaled(rows.RawRowView(i), -change[k-i*w.stride]/w.tick, picked)
 			}
 		}
 	}
-	return rows
 }
 
 // average writes each window's mean of a signal that has a value for each tick.
@@ -122,7 +139,7 @@ func (w *windows) split(sample int) (before, after *windows) {
 }
 
 func (w *windows) part(from, to int) *windows {
-	part := &windows{motion: w.motion, kernel: w.kernel, blocks: w.blocks, first: w.first[from:to]}
+	part := &windows{motion: w.motion, kernel: w.kernel, stride: w.stride, blocks: w.blocks, first: w.first[from:to]}
 	for j := 0; j < len(w.rigid) && from < to; j++ {
 		_, p := w.rigid[j].Dims()
 		part.rigid = append(part.rigid, w.rigid[j].Slice(from, to, 0, p).(*mat.Dense))
@@ -133,7 +150,7 @@ func (w *windows) part(from, to int) *windows {
 // widen returns windows of twice the length, each from three that overlap.
 func (w *windows) widen() *windows {
 	shares, shift := []float64{0.25, 0.5, 0.25}, len(w.kernel)/2
-	wider := &windows{motion: w.motion, kernel: make([]float64, 2*len(w.kernel)), blocks: 2 * w.blocks}
+	wider := &windows{motion: w.motion, kernel: make([]float64, 2*len(w.kernel)), stride: w.stride, blocks: 2 * w.blocks}
 	for k, share := range shares {
 		floats.AddScaled(wider.kernel[k*shift:][:len(w.kernel)], share, w.kernel)
 	}

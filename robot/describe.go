@@ -45,15 +45,12 @@ func (m *Model) jointFields(j int, theta Parameters, drive *Drive) []field {
 		field{"ripple_order", "1/rad", &drive.RippleOrder},
 		field{couplingName, "1", &drive.Coupling})
 	for i := range fields {
-		fields[i].unit = plainUnit.Replace(m.Joints[j].Unit(fields[i].unit))
+		fields[i].unit = m.Joints[j].Unit(fields[i].unit)
 	}
 	return fields
 }
 
-var (
-	linearUnit = strings.NewReplacer("kg·m²", "kg", "N·m", "N", "rad", "m")
-	plainUnit  = strings.NewReplacer("·", "*", "²", "^2") // a URDF may declare any encoding
-)
+var linearUnit = strings.NewReplacer("kg·m²", "kg", "N·m", "N", "rad", "m")
 
 // Unit converts the unit of a revolute joint's quantity to this joint's.
 func (j *Joint) Unit(revolute string) string {
@@ -125,8 +122,8 @@ func (m *Model) read(quantities []urdf.Quantity, fields []field) error {
 			return fmt.Errorf("%s:%d: this <pss_drive> can have no <%s>; did you mean %q?",
 				m.Description.File, q.Line, q.Name, suggest.Nearest(q.Name, names))
 		}
-		if q.Unit != "" && plainUnit.Replace(q.Unit) != fields[i].unit {
-			return fmt.Errorf("%s:%d: <%s> is in %q; convert it to %s", m.Description.File, q.Line, q.Name, q.Unit, fields[i].unit)
+		if q.Unit != "" && urdf.Plain(q.Unit) != urdf.Plain(fields[i].unit) {
+			return fmt.Errorf("%s:%d: <%s> is in %q; convert it to %s", m.Description.File, q.Line, q.Name, q.Unit, urdf.Plain(fields[i].unit))
 		}
 		*fields[i].value = q.Value
 	}
@@ -156,9 +153,6 @@ func (m *Model) Quantities(v Values, j int) []urdf.Quantity {
 	}
 	return all
 }
-
-// Rewrite returns the URDF with other parameters.
-func (m *Model) Rewrite(theta Parameters) string { return m.Describe(Values{Theta: theta}) }
 
 // Describe returns the URDF with other values, which New reads back. Each body's mass
 // goes to its moving link; only links behind a locked joint keep their own.

@@ -46,7 +46,7 @@ func driveText(quantities []Quantity) string {
 	var text strings.Builder
 	text.WriteString("<" + driveElement + ">")
 	for _, q := range quantities {
-		fmt.Fprintf(&text, "\n      <%s value=\"%.12g\" unit=\"%s\"", q.Name, q.Value, q.Unit)
+		fmt.Fprintf(&text, "\n      <%s value=\"%.12g\" unit=\"%s\"", q.Name, q.Value, Plain(q.Unit))
 		if q.Joint != "" {
 			text.WriteString(` joint="` + html.EscapeString(q.Joint) + `"`)
 		}
@@ -54,3 +54,6 @@ func driveText(quantities []Quantity) string {
 	}
 	return text.String() + "\n    </" + driveElement + ">"
 }
+
+// Plain spells a unit in ASCII, since a URDF may declare any encoding.
+func Plain(unit string) string { return strings.NewReplacer("·", "*", "²", "^2").Replace(unit) }

@@ -1,0 +1,186 @@
+package learner
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"pss_control/robot"
+)
+
+// The data show a quantity if they leave at most shownShare of the standard deviation that it had before.
+const shownShare = 0.5
+
+// Quantity is one identified number beside the URDF's.
+type Quantity struct {
+	Name, Unit      string
+	Stated, Learned float64
+	// Deviation is the standard deviation of Learned. It is zero for a constant that was searched for.
+	Deviation float64
+	// Shown is false where Learned owes more to the URDF, or to other priors, than to the data.
+	Shown bool
+}
+
+// Identified is what a fit found.
+type Identified struct {
+	// Joints holds, for each joint, its inertia in the middle of the data, the rotor's part
+	// of that, its viscous and Coulomb friction, and then its further terms.
+	Joints [][]Quantity
+	// Base holds the combinations of inertial parameters that motion can show at all. They are
+	// about each body's origin, in a frame whose z is the joint's axis.
+	Base []Quantity
+}
+
+// uncertainty describes the fit by a normal distribution, and by the fits that each left out one fold.
+type uncertainty struct {
+	*fitter
+	folds []fold
+	prior *mat.Dense // the covariance of θ
+	// toBase maps a linear function of θ to the function of the base parameters that, under the prior, best predicts it.
+	toBase mat.Dense
+	fold   *mat.Dense
+}
+
+func (f *fitter) identified() *Identified {
+	u := &uncertainty{fitter: f, folds: f.folds()}
+	u.fold = mat.NewDense(len(f.Base.Columns), len(f.theta), slices.Concat(f.Base.Fold...))
+	_, u.prior = f.priorMoments()
+	information, _ := f.linearPrior()
+	u.toBase.Product(information.SliceSym(0, len(f.Base.Columns)), u.fold, u.prior)
+	if u.folds == nil {
+		return nil
+	}
+	for j := range f.kept {
+		for term, kept := range f.kept[j] {
+			if !kept {
+				f.drop(u.folds, j, term)
+			}
+		}
+	}
+	found, m := &Identified{}, f.Model
+	for j, inertia := range f.inertiaRows() {
+		unit := m.Joints[j].Unit
+		found.Joints = append(found.Joints, append([]Quantity{
+			u.linear("inertia", unit("kg·m²"), inertia),
+			u.linear("rotor_inertia", unit("kg·m²"), only(m.Rotor(j), len(f.theta))),
+			u.linear("damping", unit("N·m·s/rad"), only(m.Viscous(j), len(f.theta))),
+			u.linear("friction", unit("N·m"), only(m.Coulomb(j), len(f.theta))),
+		}, u.terms(j)...))
+	}
+	for i, column := range f.Base.Columns {
+		if column < m.Rotor(0) {
+			_, unit := parameterName(m, column)
+			found.Base = append(found.Base, u.linear(combination(m, column, f.Base.Fold[i]), unit, f.Base.Fold[i]))
+		}
+	}
+	return found
+}
+
+func only(index, length int) []float64 {
+	row := make([]float64, length)
+	row[index] = 1
+	return row
+}
+
+// linear describes the product of a row with θ.
+func (u *uncertainty) linear(name, unit string, row []float64) Quantity {
+	onTheta, onUnknowns := mat.NewVecDense(len(row), row), make([]float64, len(u.folds[0].mean))
+	onBase := mat.NewVecDense(len(u.Base.Columns), onUnknowns[:len(u.Base.Columns)])
+	onBase.MulVec(&u.toBase, onTheta)
+	var hidden mat.VecDense // the part that no motion can show
+	hidden.MulVec(u.fold.T(), onBase)
+	hidden.SubVec(onTheta, &hidden)
+	deviation := math.Sqrt(max(mat.Inner(&hidden, u.prior, &hidden), 0) + u.varianceOf(onUnknowns))
+	stated, learned := floats.Dot(row, u.Model.Nominal), floats.Dot(row, u.theta)
+	return Quantity{name, unit, stated, learned, deviation, deviation < shownShare*math.Sqrt(mat.Inner(onTheta, u.prior, onTheta))}
+}
+
+// varianceOf is that of a linear function of the unknowns: the normal distribution's, or the jackknife's if
+// that is more. The first takes the misfit for noise; the second also sees errors that last for seconds.
+func (u *uncertainty) varianceOf(row []float64) float64 {
+	var normal float64
+	values := make([]float64, folds)
+	for i, one := range u.folds {
+		values[i] = floats.Dot(row, one.mean)
+		normal += quadratic(one.covariance, row) / folds
+	}
+	floats.AddConst(-floats.Sum(values)/folds, values)
+	return max(normal, floats.Dot(values, values)) * (folds - 1) / folds
+}
+
+// terms describes joint j's further terms, and the constants of their shape.
+func (u *uncertainty) terms(j int) (all []Quantity) {
+	stated := map[string]float64{}
+	for _, q := range u.Model.Quantities(u.Model.Stated(), j) {
+		stated[q.Name] = q.Value
+	}
+	for _, q := range u.Model.Quantities(u.values(), j) {
+		quantity := Quantity{Name: q.Name, Unit: q.Unit, Stated: stated[q.Name], Learned: q.Value, Shown: true}
+		term := slices.IndexFunc(robot.Terms[:], func(t robot.Term) bool { return t.Name == q.Name })
+		if term >= 0 {
+			quantity.Deviation = math.Sqrt(u.varianceOf(only(u.unknown(j, term), len(u.folds[0].mean))))
+		}
+		if q.Joint != "" {
+			quantity.Name += " to " + q.Joint
+		}
+		if q.Name != "rotor_inertia" {
+			all = append(all, quantity)
+		}
+	}
+	return all
+}
+
+// parameterName names an entry of θ that is no friction.
+func parameterName(m *robot.Model, index int) (name, unit string) {
+	if index >= m.Rotor(0) {
+		return "rotor(" + m.Joints[(index-m.Rotor(0))/3].Name + ")", ""
+	}
+	names := [len(robot.Inertia{})]string{"Ixx", "Ixy", "Ixz", "Iyy", "Iyz", "Izz", "mx", "my", "mz", "m"}
+	name = names[index%len(names)]
+	unit = map[int]string{3: "kg·m²", 2: "kg·m", 1: "kg"}[len(name)]
+	return name + "(" + m.Bodies[index/len(names)].Parts[0].Link.Name + ")", unit
+}
+
+// combination spells out a base parameter by its own column and the next largest shares.
+func combination(m *robot.Model, column int, shares []float64) string {
+	const negligible, mostSpelt = 1e-4, 3
+	var others []int
+	for index, share := range shares {
+		if index != column && math.Abs(share) > negligible {
+			others = append(others, index)
+		}
+	}
+	slices.SortStableFunc(others, func(a, b int) int {
+		return cmp.Compare(math.Abs(shares[b]*m.Nominal[b]), math.Abs(shares[a]*m.Nominal[a]))
+	})
+	text, _ := parameterName(m, column)
+	for i, index := range others {
+		if i == mostSpelt {
+			return text + " + …"
+		}
+		name, _ := parameterName(m, index)
+		sign := "+"
+		if shares[index] < 0 {
+			sign = "−"
+		}
+		text += fmt.Sprintf(" %s %.3g·%s", sign, math.Abs(shares[index]), name)
+	}
+	return text
+}
+
+// String gives the learned value to the digits that its uncertainty allows.
+func (q Quantity) String() string {
+	const mostDigits = 5
+	if q.Deviation == 0 {
+		return fmt.Sprintf("%.4g", q.Learned)
+	}
+	digits := 1 + math.Floor(math.Log10(math.Abs(q.Learned))) - math.Floor(math.Log10(q.Deviation))
+	if digits < 1 {
+		return fmt.Sprintf("0 ± %.1g", q.Deviation)
+	}
+	return fmt.Sprintf("%.*g ± %.1g", int(min(digits+1, mostDigits)), q.Learned, q.Deviation)
+}
