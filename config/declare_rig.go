@@ -11,16 +11,17 @@ type Exploration struct {
 
 // Safety describes how the robot is protected.
 type Safety struct {
-	Simulated    bool      `name:"simulated" doc:"The robot is simulated: no fences or motor check, a missing effort limit is derived, and an interrupted episode resumes by itself. pss run sets this."`
+	Simulated    bool      `name:"simulated" doc:"On the package's own simulator: no fences or first contact, a missing effort limit is derived, and an interrupted episode resumes by itself. It has no effect on any other robot, nor on where a result says its data came from. pss run sets this."`
 	AutoStart    bool      `name:"auto_start" doc:"Arm without waiting for the start service."`
 	DryRun       bool      `name:"dry_run" doc:"Never command, and refuse to arm."`
-	StateTimeout float64   `name:"state_timeout" default:"0.025" unit:"s" range:"0.001,10" doc:"Without a joint state for this long, send the stale command. The watchdog waits as long for the controller."`
-	StaleCommand string    `name:"stale_command" default:"zero" oneof:"zero,gravity" doc:"What is sent without a fresh state: no torque, or the gravity torque of the last known position."`
+	StateTimeout float64   `name:"state_timeout" default:"0.025" unit:"s" range:"0.001,10" doc:"A joint state is stale after this long, or after 2.5 periods, or by default 6.5 on a real robot. The watchdog waits as long for the controller."`
+	RideThrough  float64   `name:"ride_through" default:"0.5" unit:"s" range:"0,60" doc:"Without a fresh state, send the gravity torque of the last position for this long. After a shorter gap the controller goes on by itself; after a longer one it asks for the brakes."`
+	StaleCommand string    `name:"stale_command" default:"zero" oneof:"zero,gravity" doc:"What is sent after safety.ride_through: no torque, or the gravity torque of the last known position."`
 	Damping      float64   `name:"damping" default:"10" unit:"1/s" range:"0,1000" doc:"Damping of the safe command, per unit inertia."`
 	Lower        []float64 `name:"lower" unit:"rad" range:"-1e6,1e6" doc:"Lower position fence. Empty: the URDF's limit."`
 	Upper        []float64 `name:"upper" unit:"rad" range:"-1e6,1e6" doc:"Upper position fence. Empty: the URDF's limit."`
 	Speed        []float64 `name:"speed" unit:"rad/s" range:"1e-6,1e6" doc:"Speed fence. Empty: the URDF's limit."`
-	CheckEffort  float64   `name:"check_effort" default:"0.3" range:"0,1" doc:"The motor check on first arming stays below this fraction of each effort limit, gravity included. 0: no check."`
+	CheckEffort  float64   `name:"check_effort" default:"0.3" range:"0,1" doc:"First contact probes each joint with at most this fraction of its effort limit, on top of its weight. 0: no first contact, no gains found or tried, plain episodes, and no check of the robot before a deployment."`
 }
 
 // Rig describes the robot's topics.
@@ -29,6 +30,7 @@ type Rig struct {
 	CommandTopic string   `name:"command_topic" default:"effort_controller/commands" node:"controller,simulator,watchdog,listener" doc:"The command topic."`
 	CommandType  string   `name:"command_type" default:"array" oneof:"array,joint_state" node:"controller,simulator,watchdog,listener" doc:"array: std_msgs/Float64MultiArray. joint_state: the effort field of sensor_msgs/JointState."`
 	CommandOrder []string `name:"command_order" node:"controller,simulator" doc:"Joint names in the order of an array command. Empty: the URDF's controlled joints."`
+	WatchdogFile string   `name:"watchdog_file" node:"watchdog" doc:"Where the watchdog notes that the robot is armed, so that a respawned one takes charge even with no controller left. The launch files set it."`
 	LossySamples bool     `name:"lossy_samples" node:"learner,certifier" doc:"Receive samples best-effort. Lost ones are counted and never bridged."`
 }
 

@@ -3,12 +3,15 @@ package control
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"pss_control/robot"
 )
 
 // bounds prepares the limits of a command that follows the previous one after that many seconds.
 func (c *Controller) bounds(q []float64, elapsed float64) {
-	if c.elapsed = elapsed; c.DriveGravity {
+	c.elapsed = elapsed
+	if c.DriveGravity {
 		c.dynamics.Pose(q)
 		c.dynamics.Inverse(c.dynamics.Nominal, nil, nil, c.drive)
 	}
@@ -62,16 +65,24 @@ func (c *Controller) hold(q, v, torque []float64) {
 	}
 	c.dynamics.Pose(q)
 	c.dynamics.Inverse(c.theta, nil, c.work, torque)
+	for j, load := range torque {
+		torque[j] += c.estimator.Drive(j).Sum(robot.Steady, robot.JointMotion{Position: q[j], Load: load})
+	}
 }
 
-// Stale writes the torque for when there is no fresh state, elapsed seconds after the
-// previous command: the gravity torque at the last position, or else a zero command.
-func (c *Controller) Stale(q []float64, gravity bool, elapsed float64, torque []float64) {
+// Holding writes the command, not yet limited, that holds the robot at q and damps v. A nil v means no damping.
+func (c *Controller) Holding(q, v, command []float64) {
+	c.bounds(q, c.Period)
+	c.hold(q, v, command)
+	floats.Sub(command, c.drive)
+}
+
+// Relay makes a command from elsewhere the next one, elapsed seconds after the previous, inside
+// the limits. It replaces the command by the torque, which includes the drive's own gravity torque.
+func (c *Controller) Relay(q []float64, elapsed float64, command []float64) {
 	c.bounds(q, elapsed)
-	if copy(torque, c.drive); gravity && !c.DriveGravity {
-		c.hold(q, nil, torque)
-	}
-	c.commit(torque)
+	floats.Add(command, c.drive)
+	c.commit(command)
 }
 
 // Outside returns the first joint that is past a position or speed fence, or −1.

@@ -73,10 +73,13 @@ func (x *Experiment) resolve() (err error) {
 	c, m := x.Config, x.Model
 	_, _, noTip := m.Find(c.Robot.Tip)
 	x.Order, err = CommandOrder(m, c)
-	if err = errors.Join(err, noTip, c.CheckJoints("controller", len(m.Joints))); err != nil {
+	err = errors.Join(err, noTip, c.CheckJoints("controller", len(m.Joints)))
+	if err != nil {
 		return err
 	}
-	if x.Settings, err = control.NewSettings(m, c); err != nil {
+	x.completeGains(len(m.Joints))
+	x.Settings, err = control.NewSettings(m, c)
+	if err != nil {
 		return err
 	}
 	s := x.Settings
@@ -85,6 +88,7 @@ func (x *Experiment) resolve() (err error) {
 			m.Description.File, s.Unstated[0])
 	}
 	c.Control.Kp, c.Control.Kd, c.Baseline.Kp, c.Baseline.Kd = s.Kp, s.Kd, s.BaselineKp, s.BaselineKd
+	c.Control.Filter, c.Control.FrictionSpeed = s.Filter, s.FrictionSpeed
 	c.Assume, err = certifier.Resolve(m, s, c.Assume)
 	return err
 }
@@ -110,13 +114,18 @@ func CommandOrder(m *robot.Model, c *config.Config) (order []int, err error) {
 	return order, nil
 }
 
-func readReference(path string, m *robot.Model) (*control.Reference, error) {
+// ReadWaypoints reads a trajectory file.
+func ReadWaypoints(path string, m *robot.Model) (*control.Waypoints, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the trajectory: %w", err)
 	}
 	defer file.Close()
-	waypoints, err := control.ReadWaypoints(file, path, m.Names())
+	return control.ReadWaypoints(file, path, m.Names())
+}
+
+func readReference(path string, m *robot.Model) (*control.Reference, error) {
+	waypoints, err := ReadWaypoints(path, m)
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +176,11 @@ func (x *Experiment) Fenced() bool { return !x.Config.Safety.Simulated && !x.Con
 
 // Timeout is how long a joint state stays fresh, in seconds.
 func (x *Experiment) Timeout() float64 {
-	return max(x.Config.Safety.StateTimeout, 2.5*x.Settings.Period)
+	periods := 2.5
+	if x.Fenced() && !x.Config.Given("safety.state_timeout") {
+		periods = 6.5 // a link that loses a twentieth of its states loses six in a row once in days
+	}
+	return max(x.Config.Safety.StateTimeout, periods*x.Settings.Period)
 }
 
 // Learner returns the experiment's learner.

@@ -24,6 +24,8 @@ const (
 	KindTraining = "training"
 	// KindGains finds the gains on the robot, or tries the given ones. It leaves no samples.
 	KindGains = "gains"
+	// KindRung takes other gains of the ladder, without a motion.
+	KindRung = "rung"
 	// KindRecheck begins a deployment, and shows whether this is still the same robot.
 	KindRecheck = "recheck"
 )
@@ -40,6 +42,7 @@ type Run struct {
 	Number                    uint32
 	Kind, Controller, Outcome string
 	Origin                    int64 // stamp of reference time zero
+	End                       int64 // stamp of its last sample
 	RMSError, MaxError        []float64
 	From, To                  int // its samples in the data
 }
@@ -54,8 +57,9 @@ type History struct {
 // Log builds the history from the controller's samples.
 type Log struct {
 	History
-	store *trace.Store
-	feed  *recording.Feed
+	store  *trace.Store
+	feed   *recording.Feed
+	latest int64 // stamp
 }
 
 // NewLog returns an empty log.
@@ -68,7 +72,11 @@ func NewLog(joints int) *Log {
 
 // Add takes a batch. It reports whether its samples are new, and whether it ended a run, which updates the History.
 func (l *Log) Add(m *msgs.Samples) (fresh, ended bool, err error) {
-	if fresh, err = l.feed.Add(m); err != nil || m.Outcome == "" {
+	fresh, err = l.feed.Add(m)
+	if fresh && len(m.Stamp) > 0 {
+		l.latest = m.Stamp[len(m.Stamp)-1]
+	}
+	if err != nil || m.Outcome == "" {
 		return fresh, false, err
 	}
 	if slices.ContainsFunc(l.Runs, func(r Run) bool { return r.Number == m.Number && r.Origin == m.Origin }) {
@@ -78,7 +86,10 @@ func (l *Log) Add(m *msgs.Samples) (fresh, ended bool, err error) {
 	if err != nil {
 		return fresh, false, err
 	}
-	run := Run{m.Number, m.Kind, m.Controller, m.Outcome, m.Origin, slices.Clone(m.RMSError), slices.Clone(m.MaxError), l.Data.Samples, data.Samples}
+	run := Run{
+		Number: m.Number, Kind: m.Kind, Controller: m.Controller, Outcome: m.Outcome, Origin: m.Origin, End: l.latest,
+		RMSError: slices.Clone(m.RMSError), MaxError: slices.Clone(m.MaxError), From: l.Data.Samples, To: data.Samples,
+	}
 	l.History = History{append(slices.Clip(l.Runs), run), data, l.feed.Lost}
 	return fresh, true, nil
 }

@@ -4,7 +4,6 @@ import (
 	"math"
 	"time"
 
-	"pss_control/experiment"
 	"pss_control/msgs"
 )
 
@@ -20,7 +19,7 @@ type batch struct {
 	message        msgs.Samples
 	squares, worst []float64
 	count          int
-	done           uint32 // the last job that ended for good
+	open           bool // a job has begun, and not ended
 	repeats        int
 	repeated       time.Duration
 }
@@ -30,6 +29,7 @@ func (b *batch) begin(run string, j *job, origin int64, joints int) {
 	m.Run, m.Number, m.Kind, m.Controller, m.Origin = run, j.number, j.kind, j.hash, origin
 	m.First, m.Outcome, m.RMSError, m.MaxError = true, "", nil, nil
 	b.squares, b.worst, b.count, b.repeats = make([]float64, joints), make([]float64, joints), 0, 0
+	b.open = true
 }
 
 func (b *batch) add(s *states, torque, trackingError []float64) {
@@ -38,11 +38,13 @@ func (b *batch) add(s *states, torque, trackingError []float64) {
 		b.flush()
 		s.broken, m.First = false, true
 	}
-	m.Stamp, m.Position, m.Velocity, m.Effort = append(m.Stamp, s.stamp), append(m.Position, s.q...), append(m.Velocity, s.v...), append(m.Effort, torque...)
+	m.Stamp, m.Position = append(m.Stamp, s.stamp), append(m.Position, s.q...)
+	m.Velocity, m.Effort = append(m.Velocity, s.v...), append(m.Effort, torque...)
 	for j, e := range trackingError {
 		b.squares[j], b.worst[j] = b.squares[j]+e*e, max(b.worst[j], math.Abs(e))
 	}
-	if b.count++; len(m.Stamp) == batchSamples {
+	b.count++
+	if len(m.Stamp) == batchSamples {
 		b.flush()
 	}
 }
@@ -61,10 +63,8 @@ func (b *batch) end(outcome string, now time.Duration) {
 	for j, square := range b.squares {
 		b.squares[j] = math.Sqrt(square / float64(max(b.count, 1)))
 	}
-	if b.message.Outcome, b.message.RMSError, b.message.MaxError = outcome, b.squares, b.worst; outcome != experiment.Interrupted {
-		b.done = b.message.Number
-	}
-	b.repeats, b.repeated = repeats, now
+	b.message.Outcome, b.message.RMSError, b.message.MaxError = outcome, b.squares, b.worst
+	b.open, b.repeats, b.repeated = false, repeats, now
 	b.flush()
 }
 
@@ -73,4 +73,9 @@ func (b *batch) repeat(now time.Duration) {
 		b.repeats, b.repeated = b.repeats-1, now
 		b.flush()
 	}
+}
+
+// whole reports whether a batch has one value of each kind for each joint and stamp.
+func whole(m *msgs.Samples, joints int) bool {
+	return min(len(m.Position), len(m.Velocity), len(m.Effort)) == joints*len(m.Stamp)
 }

@@ -1,7 +1,9 @@
 package nodes
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"time"
 
 	"pss_control/certifier"
@@ -16,33 +18,40 @@ import (
 // admitSeconds of a live run are held against the certified set at a time.
 const admitSeconds = 2.0
 
-// certifierNode publishes a verdict after each episode, or for each motion of a
-// deployed controller, and watches the runs that a proof covers.
+var errNewWeights = errors.New("the weights changed")
+
+// certifierNode publishes a verdict after each episode and at the end, or for each
+// motion of a deployed controller, and watches the runs that a bound covers.
 type certifierNode struct {
 	follower
 	publishBound  func(*msgs.Bound)
 	publishFunnel func(*msgs.Funnel)
-
-	busy   bool
-	judged uint32 // the run or motion of the latest verdict
-	bound  msgs.Bound
-	proof  *proved // nil unless a proof stands
-	watch  *watch
-
-	// Deployed: the stored data and their set, the motion asked for, and why nothing can be proved any more.
-	data   *trace.Data
-	set    *certifier.Set
-	motion *msgs.Motion
-	broken error
+	verdicts
 }
 
-type proved struct {
+// verdicts is all that the certifier knows of one experiment.
+type verdicts struct {
+	judged uint32 // the run or motion of the latest verdict
+	bound  msgs.Bound
+	claim  *claim // nil unless a bound stands
+	watch  *watch
+
+	// Deployed: the stored data with their claim, the motion asked for, and why nothing can be certified any more.
+	data   *trace.Data
+	stored claim
+	motion *msgs.Motion
+	broken error
+	// recheck is the deployment's check of the robot, until it has been judged.
+	recheck *experiment.Log
+}
+
+type claim struct {
 	problem     certifier.Problem
 	certificate *certifier.Certificate
 	set         *certifier.Set
 }
 
-// watch follows one run under a proof.
+// watch follows one run under a bound.
 type watch struct {
 	origin  int64
 	monitor *certifier.Monitor
@@ -54,69 +63,78 @@ type watch struct {
 func newCertifier(n node) *certifierNode {
 	c := &certifierNode{follower: follower{node: n}}
 	c.publishBound, c.publishFunnel = bus.Publish[*msgs.Bound](c, BoundTopic), bus.Publish[*msgs.Funnel](c, FunnelTopic)
-	c.follow(func() {
-		c.judged, c.bound, c.proof, c.watch, c.data, c.set, c.motion, c.broken = 0, msgs.Bound{}, nil, nil, nil, nil, nil, nil
-	}, func(*msgs.Estimator) { c.withdraw(errors.New("the weights changed"), bus.Info) })
-	c.samples(n.config.Rig.LossySamples, func(m *msgs.Samples) {
-		if m.Kind != experiment.KindMotion {
-			c.record(m)
-		}
-		c.observe(m)
-	})
+	c.follow(func() { c.verdicts = verdicts{recheck: experiment.NewLog(len(c.x.Model.Joints))} },
+		func(*msgs.Estimator) { c.withdraw(errNewWeights, bus.Info) })
+	c.samples(n.config.Rig.LossySamples, c.onSamples)
 	receive(&c.follower, MotionTopic, func(m *msgs.Motion) string { return m.Run }, func(m *msgs.Motion) { c.motion = m })
 	c.Every(50*time.Millisecond, c.work)
 	c.diagnostics(func() (bus.Level, string, []msgs.KeyValue) {
-		if c.bound.Status != certifier.Proved {
+		if !certifier.Bounded(c.bound.Status) {
 			return bus.Warn, "no proof: " + c.bound.Reason, nil
 		}
-		return bus.Info, certifier.Proved, []msgs.KeyValue{pair("max_error", c.bound.MaxError), pair("lost samples", c.log.Lost)}
+		return bus.Info, c.bound.Status, []msgs.KeyValue{pair("max_error", c.bound.MaxError), pair("lost samples", c.log.Lost)}
 	})
 	return c
 }
 
-func (c *certifierNode) work() {
-	if c.x == nil || c.busy {
-		return
-	}
-	if c.x.Config.Result.Deploy != "" {
-		if c.data == nil && c.broken == nil {
-			c.load()
-		} else if c.motion != nil && c.motion.Number > c.judged {
-			c.judgeMotion(*c.motion)
+func (c *certifierNode) onSamples(m *msgs.Samples) {
+	switch {
+	case m.Kind == experiment.KindRecheck && c.recheck != nil:
+		if _, _, err := c.recheck.Add(m); err != nil {
+			c.logf(bus.Warn, "samples refused: %v", err)
 		}
-		return
+	case c.x.Config.Result.Deploy == "":
+		c.record(m)
 	}
-	run := c.log.Last(experiment.KindEpisode, experiment.KindLearned, experiment.KindRecording)
-	trained := c.log.Last(experiment.KindEpisode, experiment.KindRecording)
+	c.observe(m)
+}
+
+func (c *certifierNode) work() {
+	switch {
+	case c.x == nil || c.busy:
+	case c.x.Config.Result.Deploy == "":
+		c.judgeRun()
+	case c.data == nil && c.broken == nil:
+		c.load()
+	case c.recheck != nil && c.recheck.Last() != nil:
+		c.judgeRecheck()
+	case c.motion != nil && c.motion.Number > c.judged:
+		c.judgeMotion(*c.motion)
+	}
+}
+
+// judgeRun certifies after each plain episode, and at the end. Before that, a real robot's gains are not final.
+func (c *certifierNode) judgeRun() {
+	run, trained := c.log.Last(experiment.KindEpisode, experiment.KindLearned, experiment.KindRecording), c.log.LastTrained()
 	if run == nil || run.Number <= c.judged || trained != nil && c.weights.version < trained.Number {
 		return
 	}
 	x, history, e, final := c.x, c.log.History, c.weights.estimator, run.Kind != experiment.KindEpisode
-	c.judge(run.Number, final, func() (p proved, err error) {
+	c.judge(run.Number, final, func() (p claim, err error) {
 		p.problem = x.Problem(e)
 		p.certificate, p.set, err = x.Certify(c.ctx, e, history, final)
 		if err == nil && run.Kind == experiment.KindLearned && run.Controller != p.certificate.Hashes.Controller {
-			p.certificate.Refuse(&certifier.Refusal{Code: certifier.CodeMismatch, Reason: "the controller ran with other weights than the certifier has"})
+			p.certificate.Refuse(&certifier.Refusal{
+				Code: certifier.CodeMismatch, Reason: "the controller ran with other weights than the certifier has",
+			})
 		}
 		return p, err
 	})
 }
 
 // judge finds a verdict in the background, and publishes it.
-func (c *certifierNode) judge(number uint32, last bool, find func() (proved, error)) {
-	x, hash := c.x, c.weights.hash
-	var p proved
+func (c *certifierNode) judge(number uint32, last bool, find func() (claim, error)) {
+	hash := c.weights.hash
+	var p claim
 	var text string
 	var err error
-	c.busy = true
-	c.Background(func() {
-		if p, err = find(); err == nil {
+	c.aside(func() {
+		p, err = find()
+		if err == nil {
 			text, err = p.certificate.JSON()
 		}
 	}, func() {
-		if c.busy = false; x != c.x || c.ctx.Err() != nil {
-			return
-		} else if err != nil {
+		if err != nil {
 			c.Stop(err)
 			return
 		}
@@ -126,11 +144,13 @@ func (c *certifierNode) judge(number uint32, last bool, find func() (proved, err
 			Controller: verdict.Hashes.Controller, Reference: verdict.Hashes.Reference, MaxError: verdict.MaxError, Certificate: text,
 		}
 		c.logf(bus.Info, "run %d: %s: %s%s", number, verdict.Status, verdict.Claim, verdict.Reason)
-		if c.judged, c.proof, c.watch = number, nil, nil; verdict.Status == certifier.Proved {
-			c.proof = &p
+		c.judged, c.claim, c.watch = number, nil, nil
+		if certifier.Bounded(verdict.Status) {
+			c.claim = &p
 		}
-		if c.publishBound(&c.bound); hash != c.weights.hash {
-			c.withdraw(errors.New("the weights changed"), bus.Info)
+		c.publishBound(&c.bound)
+		if hash != c.weights.hash {
+			c.withdraw(errNewWeights, bus.Info)
 		} else if c.broken != nil {
 			c.withdraw(c.broken, bus.Error)
 		}
@@ -140,45 +160,67 @@ func (c *certifierNode) judge(number uint32, last bool, find func() (proved, err
 // load finds the set of robots from the deployed result's own data, once.
 func (c *certifierNode) load() {
 	x := c.x
-	var data *trace.Data
-	var set *certifier.Set
+	var history experiment.History
+	var stored claim
 	var err error
-	c.busy = true
-	c.Background(func() {
-		var verdict *certifier.Certificate
-		if data, err = result.DeployedData(x); err == nil {
-			if verdict, set, err = x.Problem(x.Initial).Certify(c.ctx, data); err == nil && set == nil {
-				err = errors.New(verdict.Reason)
-			}
+	c.aside(func() {
+		history, err = result.DeployedHistory(x)
+		if err == nil {
+			stored.certificate, stored.set, err = x.Certify(c.ctx, x.Initial, history, false)
+		}
+		if err == nil && (stored.set == nil || stored.certificate.Code == certifier.CodeWithdrawn) {
+			err = errors.New(stored.certificate.Reason)
 		}
 	}, func() {
-		if c.busy = false; x == c.x {
-			if c.data, c.set, c.broken = data, set, err; err != nil {
-				c.logf(bus.Error, "nothing can be certified: %v", err)
-			}
+		c.data, c.stored = history.Data, stored
+		if err != nil {
+			c.broken = fmt.Errorf("nothing can be certified from %s: %w", x.Config.Result.Deploy, err)
+			c.Log(bus.Error, c.broken.Error())
 		}
 	})
 }
 
+// judgeRecheck answers, with the number 0, whether the robot still is one of the set.
+func (c *certifierNode) judgeRecheck() {
+	run, set, err := c.recheck.Last(), c.stored.set, c.broken
+	data := c.recheck.Data.Between(run.From, run.To)
+	c.recheck = nil
+	c.aside(func() {
+		if err != nil {
+			return
+		}
+		if contradiction := set.Contradiction(data); contradiction != nil {
+			err = fmt.Errorf("this is not the robot that was learned, or it has changed: %w", contradiction)
+		}
+	}, func() {
+		verdict := msgs.Bound{Run: c.setup.Run, Status: certifier.Withdrawn}
+		if err != nil {
+			c.broken, verdict.Reason = err, err.Error()
+		} else {
+			verdict.Status = c.stored.certificate.Status
+		}
+		c.publishBound(&verdict)
+	})
+}
+
 func (c *certifierNode) judgeMotion(m msgs.Motion) {
-	x, data, set, broken := c.x, c.data, c.set, c.broken
-	c.judge(m.Number, false, func() (p proved, err error) {
+	x, data, set, broken := c.x, c.data, c.stored.set, c.broken
+	c.judge(m.Number, false, func() (p claim, err error) {
 		p.problem, p.set = x.Problem(x.Initial), set
-		reference, err := control.ParseReference(m.Reference, MotionTopic.Name, x.Model.Names())
-		if err = errors.Join(broken, err); err != nil {
+		p.problem.Reference, err = control.ParseReference(m.Reference, MotionTopic.Name, x.Model.Names())
+		if why := cmp.Or(broken, err); why != nil {
 			p.certificate = &certifier.Certificate{Version: certifier.Version}
-			p.certificate.Refuse(&certifier.Refusal{Code: certifier.CodeWithdrawn, Reason: err.Error()})
+			p.certificate.Refuse(&certifier.Refusal{Code: certifier.CodeWithdrawn, Reason: why.Error()})
 			return p, nil
 		}
-		p.problem.Reference = reference
 		p.certificate, err = p.problem.Recertify(c.ctx, data, set)
 		return p, err
 	})
 }
 
-// withdraw takes a standing proof back.
+// withdraw takes a standing bound back.
 func (c *certifierNode) withdraw(why error, level bus.Level) {
-	if c.proof == nil {
+	if c.claim == nil {
 		return
 	}
 	if c.x.Config.Result.Deploy != "" { // an assumption is false, and it would be for the next motion too
@@ -187,29 +229,42 @@ func (c *certifierNode) withdraw(why error, level bus.Level) {
 	if level != bus.Info {
 		c.logf(level, "certificate withdrawn: %v", why)
 	}
-	c.proof, c.bound.Status, c.bound.Reason, c.bound.MaxError, c.bound.Certificate, c.bound.Last = nil, certifier.Withdrawn, why.Error(), nil, "", false
-	c.publishBound(&c.bound)
+	b := &c.bound
+	c.claim, b.Status, b.Reason, b.MaxError, b.Certificate, b.Last = nil, certifier.Withdrawn, why.Error(), nil, "", false
+	c.publishBound(b)
 }
 
-// observe holds a run's samples against the proof that covers it, and publishes V beside c(t).
+// observe holds a run's samples against the bound that covers it, and publishes V beside c(t).
 func (c *certifierNode) observe(m *msgs.Samples) {
-	n, proof := len(c.x.Model.Joints), c.proof
+	n, standing := len(c.x.Model.Joints), c.claim
 	covered := m.Kind == experiment.KindLearned && !c.bound.Last || m.Kind == experiment.KindMotion && m.Number == c.judged
-	if proof == nil || !covered || len(m.Stamp) == 0 || min(len(m.Position), len(m.Velocity), len(m.Effort)) != n*len(m.Stamp) {
+	if standing == nil || !covered || !whole(m, n) {
 		return
 	}
 	if c.watch == nil || c.watch.origin != m.Origin {
-		c.watch = &watch{origin: m.Origin, monitor: certifier.NewMonitor(proof.problem, proof.certificate), recent: trace.NewStore(n)}
+		monitor := certifier.NewMonitor(standing.problem, standing.certificate)
+		c.watch = &watch{origin: m.Origin, monitor: monitor, recent: trace.NewStore(n)}
 	}
 	w := c.watch
-	var err error
-	if m.Controller != proof.certificate.Hashes.Controller {
-		err = errors.New("the weights changed")
+	t, err := w.check(m, n)
+	if m.Controller != standing.certificate.Hashes.Controller {
+		err = errNewWeights
 	}
+	if len(m.Stamp) > 0 {
+		c.publishFunnel(&msgs.Funnel{Time: t, Value: w.monitor.Value, Level: w.monitor.Level, Valid: err == nil})
+	}
+	if err != nil {
+		c.withdraw(err, bus.Error)
+	} else if !c.busy && w.count > 0 && (float64(w.count)*c.x.Settings.Period >= admitSeconds || m.Outcome != "") {
+		c.admit(standing, w)
+	}
+}
+
+// check shows a batch to the monitor, and returns the time on the reference that it got to.
+func (w *watch) check(m *msgs.Samples, n int) (t float64, err error) {
 	if m.Sequence != w.next || m.First {
 		w.recent.Break()
 	}
-	var t float64
 	for k := 0; k < len(m.Stamp) && err == nil; k++ {
 		t = float64(m.Stamp[k]-m.Origin) / 1e9
 		q, v := m.Position[k*n:(k+1)*n], m.Velocity[k*n:(k+1)*n]
@@ -217,21 +272,19 @@ func (c *certifierNode) observe(m *msgs.Samples) {
 		err = w.monitor.Check(t, q, v, k > 0 || m.Sequence == w.next)
 	}
 	w.next, w.count = m.Sequence+uint64(len(m.Stamp)), w.count+len(m.Stamp)
-	c.publishFunnel(&msgs.Funnel{Time: t, Value: w.monitor.Value, Level: w.monitor.Level, Valid: err == nil})
-	if err != nil {
-		c.withdraw(err, bus.Error)
-	} else if !c.busy && (float64(w.count)*c.x.Settings.Period >= admitSeconds || m.Outcome != "") {
-		c.admit(proof, w)
-	}
+	return t, err
 }
 
-func (c *certifierNode) admit(proof *proved, w *watch) {
-	data, err := w.recent.Snapshot()
-	w.recent, w.count, c.busy = trace.NewStore(len(c.x.Model.Joints)), 0, true
-	fits := true
-	c.Background(func() { fits = err != nil || proof.set.Admits(&proof.problem, data) }, func() {
-		if c.busy = false; !fits && c.proof == proof {
-			c.withdraw(errors.New("new data contradict the assumptions: no robot of the certified set moves like this"), bus.Error)
+func (c *certifierNode) admit(standing *claim, w *watch) {
+	data, unkept := w.recent.Snapshot()
+	w.recent, w.count = trace.NewStore(len(c.x.Model.Joints)), 0
+	if unkept != nil {
+		return
+	}
+	var contradiction error
+	c.aside(func() { contradiction = standing.set.Contradiction(data) }, func() {
+		if contradiction != nil && c.claim == standing {
+			c.withdraw(fmt.Errorf("new data contradict the assumptions: %w", contradiction), bus.Error)
 		}
 	})
 }

@@ -125,7 +125,7 @@ func TestSaturationPublishesSlackAndTheStartIsReachedUnderControl(t *testing.T) 
 	r, slack, speed := newRig(t, "pendulum", "control.effort_limit:=2", "reference.file:="+file, "learning.episodes:=0"), 0.0, 0.0
 	bus.Receive(r.wire, StatusTopic, func(m *msgs.Status) { slack = max(slack, m.Slack) })
 	r.state = func(m *msgs.JointState) bool {
-		if r.status.State == approaching {
+		if r.now() == approaching {
 			speed = max(speed, math.Abs(m.Velocity[0]))
 		}
 		return true
@@ -151,7 +151,7 @@ func TestBadWeightsAreRefusedAndTheOldOnesStay(t *testing.T) {
 		}
 		publish(m)
 		r.wait(101 * time.Millisecond)
-		if fixture.Mentions(t, r.status.Message, words); r.status.Code != codeWeights || r.status.Estimator != good {
+		if fixture.Mentions(t, r.status.Message, words); code(r.status.Code) != codeWeights || r.status.Estimator != good {
 			t.Errorf("%s: %+v", words, r.status)
 		}
 	}
@@ -180,7 +180,7 @@ func TestBringUpNamesTheFaultyJointAtLowTorque(t *testing.T) {
 			r.wait(100 * time.Millisecond)
 			r.call("pss/start")
 			r.wait(0)
-			r.until("the check's end", func() bool { return r.status.State != checking })
+			r.until("the check's end", func() bool { return r.now() != checking })
 			for j, limit := range r.nodes["controller"].(*controller).x.Settings.EffortLimit {
 				if slices.ContainsFunc(r.commands, func(u []float64) bool { return math.Abs(u[j]) > 0.3*limit }) {
 					t.Errorf("joint %d got more than 30%% of its limit", j)
@@ -201,7 +201,7 @@ func TestAFenceEndsTheEpisodeAndAWorseEstimatorIsDropped(t *testing.T) {
 	bus.Receive(r.wire, EstimatorTopic, func(m *msgs.Estimator) { versions = append(versions, m.SHA256) })
 	r.wait(100 * time.Millisecond)
 	r.call("pss/start")
-	r.until("episode 3", func() bool { return r.status.State == running && r.status.Number == 3 })
+	r.until("episode 3", func() bool { return r.now() == running && r.status.Number == 3 })
 	r.command = func(u []float64) { u[0] += 4 }
 	r.reach(safe, 0)
 	r.command = func(u []float64) { u[0] = -1.4*math.Sin(r.truth.Position[0]) - r.truth.Velocity[0] } // a hand catches it

@@ -3,89 +3,78 @@ package nodes
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"pss_control/commission"
 	"pss_control/config"
 	"pss_control/control"
 	"pss_control/experiment"
 	"pss_control/msgs"
 	"pss_control/nodes/bus"
-	"pss_control/result"
 	"pss_control/robot"
 	"pss_control/urdf"
 )
 
 const statusPeriod = 100 * time.Millisecond
 
-// The controller's states.
-const (
-	waiting     = "waiting"  // for the model or the reference
-	disarmed    = "disarmed" // sends nothing
-	checking    = "checking"
-	holding     = "holding"
-	approaching = "approaching"
-	running     = "running"
-	safe        = "safe"
-	stopped     = "stopped" // by the emergency stop
-)
-
-// The stable names of the controller's own faults and refusals.
-const (
-	codeStopped   = "stopped"
-	codeFence     = "fence"
-	codeMotor     = "motor_check"
-	codeWeights   = "weights_refused"
-	codeReference = "reference_refused"
-	codeTakeover  = "watchdog_took_over"
-	codeNotFinite = "not_finite"
-	codeWithdrawn = "certificate_withdrawn"
-)
-
-// controller answers each joint state with a torque. This file connects it; step.go is the control loop.
+// controller answers each joint state with a torque. This file connects it. The safety state
+// machine is in machine.go, the control loop in step.go, and what gives it work in job.go.
 type controller struct {
 	node
 	*drive
+	machine
 	description *urdf.Robot
 	trajectory  *msgs.JointTrajectory // the reference, if it came by topic
-	run         string
+	// run names the experiment. samplesRun adds where the states come from.
+	run, samplesRun string
 
-	state              string
-	fault              fault
-	faultAt            time.Duration
-	commanding         bool // once armed, the rig holds our last torque, so we must go on
-	checked, mistrusts bool // the motor check passed; it failed
-	emergency          bool
+	// settings are the experiment's, but for firstGains, which serve until others have been tried on the robot.
+	settings   *control.Settings
+	firstGains *commission.Gains
+	weights    weights
+	accepted   map[string]bool
+	home       []float64 // where first contact found the robot
 
-	law      *control.Controller
-	weights  weights
-	accepted map[string]bool
-	check    *control.MotorCheck
-	track    track
-	next     *job // what runs next, once ready
-	current  *job
-	batch    batch
-	deployed deployment
+	guards       guards
+	statusEchoes echoes
+	recordsUntil time.Duration
+
+	// sources ends with either training or deployment.
+	sources    []source
+	training   *training
+	deployment *deployment
+
+	current   *job
+	origin    int64 // the stamp of the current job's time zero
+	pilot     pilot
+	keeper    keeper // or nil
+	track     track
+	restsFrom int64 // the stamp at which a hold has come to rest
+	batch     batch
 
 	publishSetup  func(*msgs.Setup)
 	publishStatus func(*msgs.Status)
+	publishLadder func(*msgs.Ladder)
+	publishMotion func(*msgs.Motion)
+	publishReport func(*msgs.MotionReport)
 	heartbeat     func(*msgs.Float64MultiArray)
-	pulse         msgs.Float64MultiArray
 	pulsed        time.Duration
 	status        msgs.Status
 }
 
 func newController(n node) (*controller, error) {
-	c := &controller{node: n, state: waiting, run: fmt.Sprint(n.config.Seed)}
-	if !n.placed {
-		c.run = fmt.Sprintf("%x", time.Now().UnixNano())
+	c := &controller{node: n, machine: machine{state: waiting}, run: fmt.Sprintf("%x", time.Now().UnixNano())}
+	if n.venue.repeatable {
+		c.run = fmt.Sprint(n.config.Seed)
 	}
 	c.drive = newDrive(&c.node)
 	c.publishSetup, c.publishStatus = bus.Publish[*msgs.Setup](c, SetupTopic), bus.Publish[*msgs.Status](c, StatusTopic)
 	if !n.config.Safety.DryRun {
 		c.connect()
 	}
-	c.Serve("pss/start", c.arm)
+	c.Serve("pss/start", c.onStart)
 	c.Every(statusPeriod, c.report)
 	c.diagnostics(c.diagnose)
 	if n.config.Result.Deploy != "" {
@@ -98,41 +87,51 @@ func newController(n node) (*controller, error) {
 }
 
 func (c *controller) connect() {
-	c.heartbeat, c.batch.publish = bus.Publish[*msgs.Float64MultiArray](c, heartbeatTopic), bus.Publish[*msgs.Samples](c, SamplesTopic)
-	c.deployed.publish = bus.Publish[*msgs.Motion](c, MotionTopic)
+	c.heartbeat = bus.Publish[*msgs.Float64MultiArray](c, heartbeatTopic)
+	c.batch.publish = bus.Publish[*msgs.Samples](c, SamplesTopic)
+	c.publishLadder = bus.Publish[*msgs.Ladder](c, ladderTopic)
+	c.publishMotion = bus.Publish[*msgs.Motion](c, MotionTopic)
+	c.publishReport = bus.Publish[*msgs.MotionReport](c, ReportTopic)
 	bus.Receive(c, stateTopic(c.config), c.onState)
-	bus.Receive(c, PlanTopic, c.onPlan)
 	bus.Receive(c, EstimatorTopic, c.onWeights)
 	bus.Receive(c, ReferenceTopic, c.onReference)
 	if c.config.Result.Deploy != "" {
-		bus.Receive(c, BoundTopic, c.onBound)
+		bus.Receive(c, BoundTopic, func(m *msgs.Bound) { c.deployment.onBound(m) })
+	} else {
+		bus.Receive(c, PlanTopic, c.onPlan)
 	}
 	// A latched subscription hears a stop from before our start; a best-effort one hears any publisher.
 	bus.Receive(c, StopTopic, c.onEmergency)
 	bus.Receive(c, bus.Topic{Name: StopTopic.Name, QoS: bus.QoS{BestEffort: true, Depth: 10}}, c.onEmergency)
 	bus.Receive(c, takeoverTopic, func(*msgs.Bool) {
-		c.trip(faultf(codeTakeover, "the controller stalled, and the watchdog sent the safe command"))
+		c.raise(faultf(codeTakeover, "the controller stalled, and the watchdog sent the safe command"))
 	})
-	c.Serve("pss/stop", func() (string, error) {
-		if c.trip(faultf(codeStopped, "stopped on request; call pss/start to go on")); !c.commanding {
-			return "not armed", nil
-		}
-		return "sending the safe command", nil
-	})
+	bus.Receive(c, recordingTopic, func(*msgs.Bool) { c.recordsUntil = c.Steady() + recorderTimeout })
+	c.listenForRivals(c.config.Rig.CommandTopic, c.message(), &c.echoes)
+	c.listenForRivals(StatusTopic.Name, &c.status, &c.statusEchoes)
+	c.Serve("pss/stop", c.onStop)
 	c.Every(beat, c.onTick)
+}
+
+func (c *controller) listenForRivals(name string, kind msgs.Message, count *echoes) {
+	topic := bus.Topic{Name: name, QoS: bus.QoS{BestEffort: true, Depth: 1}}
+	c.Subscribe(topic, kind.Type(), func([]byte, int64) { count.hear(c.Steady()) })
 }
 
 // build makes the experiment, once its model and reference are known, and hands it to the other nodes.
 func (c *controller) build(parameters *config.Config) (err error) {
 	var x *experiment.Experiment
+	var deployed *deployment
 	switch {
 	case parameters.Result.Deploy != "":
-		x, err = result.Deploy(parameters)
+		x, deployed, err = newDeployment(c, parameters)
 	case c.description == nil || parameters.Reference.FromTopic && c.trajectory == nil:
 		c.config = parameters
 		return nil
 	case c.trajectory != nil:
-		x, err = experiment.New(parameters, c.description, func(m *robot.Model) (*control.Reference, error) { return interpolate(m, c.trajectory, nil) })
+		x, err = experiment.New(parameters, c.description, func(m *robot.Model) (*control.Reference, error) {
+			return referenceOf(m, c.trajectory)
+		})
 	default:
 		x, err = experiment.New(parameters, c.description, nil)
 	}
@@ -146,14 +145,66 @@ func (c *controller) build(parameters *config.Config) (err error) {
 		c.run += "+"
 	}
 	c.prepare(x)
-	c.config, c.law, c.weights, c.accepted, c.next = parameters, control.NewController(x.Model, x.Settings), weights{estimator: x.Start()}, map[string]bool{"": true}, nil
+	c.config, c.settings, c.deployment = parameters, x.Settings, deployed
+	c.weights, c.accepted = weights{estimator: x.Start()}, map[string]bool{"": true}
+	c.sources, c.guards = c.chooseSources(), c.chooseGuards()
 	c.publishSetup(x.Setup(c.run))
 	if c.state == waiting {
-		if c.enter(disarmed); !parameters.Safety.AutoStart && !parameters.Safety.DryRun {
+		c.enter(disarmed)
+		if !parameters.Safety.AutoStart && !parameters.Safety.DryRun {
 			c.Log(bus.Info, "disarmed; call the service pss/start to arm")
 		}
 	}
 	return nil
+}
+
+func (c *controller) chooseSources() (sources []source) {
+	if c.deployment != nil {
+		return []source{c.deployment}
+	}
+	if c.x.MakesContact() {
+		sources = append(sources, &firstContact{c: c})
+	}
+	if c.x.Fenced() && !c.x.Config.Given("control.rate") {
+		sources = append(sources, &rateFinder{c: c})
+	}
+	c.training = &training{c: c, outset: byApproach}
+	if c.venue.placed {
+		c.training.outset = byPlacing
+	}
+	return append(sources, c.training)
+}
+
+// amend changes the experiment by what was found on the robot, away from the control loop, and tells the other
+// nodes. The controller runs on first, if that is not nil, and else on the experiment's gains.
+func (c *controller) amend(
+	change func(*experiment.Experiment) (*experiment.Experiment, error), first *commission.Gains, then func(),
+) {
+	x, run := c.x, c.run
+	var setup *msgs.Setup
+	var err error
+	c.Background(func() {
+		x, err = change(x)
+		if err == nil {
+			setup = x.Setup(run)
+		}
+	}, func() {
+		if err != nil {
+			c.Stop(err)
+			return
+		}
+		c.settings, c.firstGains = x.Settings, first
+		if first != nil {
+			c.settings = first.Apply(x.Settings)
+		}
+		if c.weights.hash == "" {
+			c.weights.estimator = x.Start()
+		}
+		c.retune(x, c.settings, c.weights.estimator)
+		c.publishSetup(setup)
+		c.resume()
+		then()
+	})
 }
 
 // Config shows the derived values too.
@@ -166,7 +217,7 @@ func (c *controller) Config() *config.Config {
 
 // Set changes the experiment, until the controller is first armed.
 func (c *controller) Set(name string, value any) error {
-	if strings.HasPrefix(name, "rig.") || name == "safety.dry_run" || name == "robot.urdf" || name == "result.deploy" {
+	if strings.HasPrefix(name, "rig.") || slices.Contains([]string{"safety.dry_run", "robot.urdf", "result.deploy"}, name) {
 		return c.node.Set(name, value)
 	}
 	if c.commanding {
@@ -179,114 +230,120 @@ func (c *controller) Set(name string, value any) error {
 	return c.build(changed)
 }
 
-// arm is the start service.
-func (c *controller) arm() (string, error) {
+func (c *controller) onPlan(m *msgs.EpisodePlan) {
+	if c.training != nil {
+		c.training.onPlan(m)
+	}
+}
+
+func (c *controller) onReference(m *msgs.JointTrajectory) {
+	trajectory := &msgs.JointTrajectory{}
+	var codec msgs.Codec
+	err := codec.Decode(slices.Clone(codec.Encode(m)), trajectory) // a deep copy
 	switch {
-	case c.config.Safety.DryRun:
-		return "", errors.New("this is a dry run, which never commands")
-	case c.emergency:
-		return "", fmt.Errorf("the emergency stop is latched; publish false on %s first", StopTopic.Name)
-	case c.x == nil:
-		return "", errors.New("waiting for the model on robot_description, or for the reference on pss/reference")
-	case c.state != disarmed && c.state != safe:
-		return "already armed", nil
-	case (c.fault.code == codeSecondSource || c.fault.code == codeClock) && c.Steady()-c.faultAt < time.Second:
-		return "", &c.fault
-	case !c.states.fresh():
-		return "", c.states.silence()
-	}
-	if share := c.x.Config.Safety.CheckEffort; !c.checked && share > 0 && !c.x.Config.Safety.Simulated {
-		check, err := control.NewMotorCheck(c.x.Model, c.x.Settings, c.weights.estimator.Theta(c.x.Model), share, c.states.q)
+	case err != nil:
+	case c.deployment != nil:
+		c.deployment.request(trajectory)
+	case c.commanding:
+		err = errors.New("the reference of an experiment is fixed once the controller has been armed; " +
+			"deploy its result to follow others")
+	default:
+		previous := c.trajectory
+		c.trajectory = trajectory
+		err = c.build(c.config)
 		if err != nil {
-			return "", err
+			c.trajectory = previous
 		}
-		c.check, c.track.origin, c.commanding, c.fault = check, c.states.stamp, true, fault{}
-		c.enter(checking)
-		return "armed; checking the motors", nil
 	}
-	c.commanding, c.fault = true, fault{}
-	c.hold(control.Rest(c.states.q))
-	return "armed", nil
-}
-
-func (c *controller) onEmergency(m *msgs.Bool) {
-	if m.Data && !c.emergency {
-		c.trip(faultf(codeStopped, "emergency stop; publish false on %s, then call pss/start", StopTopic.Name))
-		c.enter(stopped)
-	} else if !m.Data && c.emergency {
-		c.enter(map[bool]string{true: safe, false: disarmed}[c.commanding])
-	}
-	c.emergency = m.Data
-}
-
-// onWeights checks new weights away from the control loop, and swaps them in between two steps.
-func (c *controller) onWeights(m *msgs.Estimator) {
-	if c.x == nil {
-		return
-	}
-	x, message := c.x, *m
-	var w weights
-	var hash string
-	var err error
-	c.Background(func() {
-		if w, err = parseWeights(x, &message); err == nil {
-			hash = x.Settings.Hash(x.Model, w.estimator)
-		}
-	}, func() {
-		if err != nil {
-			c.complain(faultf(codeWeights, "new weights refused, and the old ones stay: %v", err))
-		} else if c.accepted[w.hash] = true; x == c.x && w.replaces(c.weights) {
-			c.weights = w
-			if c.use(w.estimator); c.current != nil && c.current.learned {
-				c.batch.flush()
-				c.batch.message.Controller = hash
-				c.law.Use(w.estimator)
-			}
-		}
-	})
-}
-
-// complain reports a fault, once.
-func (c *controller) complain(f *fault) {
-	if c.faultAt = c.Steady(); *f != c.fault {
-		c.fault = *f
-		c.Log(bus.Error, f.message)
+	if err != nil {
+		c.reject(err)
 	}
 }
 
-func (c *controller) enter(state string) {
-	if c.state != state {
-		c.state = state
+// reject says why a reference is not followed. The fault that tripped a controller stays its status.
+func (c *controller) reject(err error) {
+	refusal := faultf(codeReference, "reference rejected: %v", err)
+	c.Log(bus.Error, refusal.message)
+	if c.state != safe && c.state != stopped {
+		c.fault = *refusal
 		c.report()
 	}
 }
 
+// onWeights checks and hashes new weights away from the control loop, and swaps them in between two steps.
+func (c *controller) onWeights(m *msgs.Estimator) {
+	if c.x == nil {
+		return
+	}
+	x, run, settings, message := c.x, c.run, c.settings, *m
+	var w weights
+	var hash string
+	var err error
+	c.Background(func() {
+		w, err = parseWeights(x, &message)
+		if err == nil {
+			hash = settings.Hash(x.Model, w.estimator)
+		}
+	}, func() {
+		if err != nil {
+			c.raise(faultf(codeWeights, "new weights refused, and the old ones stay: %v", err))
+		} else if run == c.run {
+			c.takeWeights(w, hash)
+		}
+	})
+}
+
+func (c *controller) takeWeights(w weights, controllerHash string) {
+	c.accepted[w.hash] = true
+	if w.replaces(c.weights) {
+		c.weights = w
+		c.use(w.estimator)
+		if j := c.current; j != nil && j.law != nil && j.learned {
+			c.batch.flush()
+			j.hash, c.batch.message.Controller = controllerHash, controllerHash
+			j.law.Use(w.estimator)
+		}
+	}
+	if c.current == nil {
+		c.training.prepare()
+	}
+}
+
+func (c *controller) name(joint int) string { return c.x.Model.Joints[joint].Name }
+
 func (c *controller) report() {
 	s := &c.status
-	s.State, s.Code, s.Message, s.Estimator, s.Number = c.state, c.fault.code, c.fault.message, c.weights.hash, c.batch.message.Number
-	if c.x != nil && c.states.period > 0 {
-		s.Rate = 1 / c.states.period
+	s.State, s.Code, s.Message = string(c.state), string(c.fault.code), c.fault.message
+	s.Estimator, s.Number = c.weights.hash, c.batch.message.Number
+	if c.current != nil && c.current.number > 0 {
+		s.Number = c.current.number
+	}
+	if c.x != nil && c.states.cadence.median > 0 {
+		s.Rate = 1 / c.states.cadence.median
 	}
 	c.publishStatus(s)
+	c.statusEchoes.expect()
 	s.Slack, s.Delay = 0, 0
 }
 
 func (c *controller) diagnose() (bus.Level, string, []msgs.KeyValue) {
-	values := []msgs.KeyValue{pair("state", c.state), pair("rate", fmt.Sprintf("%.1f", c.status.Rate)), pair("estimator", c.weights.version)}
+	values := []msgs.KeyValue{
+		pair("state", c.state), pair("rate", fmt.Sprintf("%.1f", c.status.Rate)), pair("estimator", c.weights.version),
+	}
 	switch {
-	case c.fault.code != "" && (c.state == safe || c.state == stopped || c.state == disarmed):
-		return bus.Error, c.fault.message, values
-	case c.fault.code != "":
+	case c.fault.code == "":
+		return bus.Info, string(c.state), values
+	case c.state.active():
 		return bus.Warn, c.fault.message, values
 	}
-	return bus.Info, c.state, values
+	return bus.Error, c.fault.message, values
 }
 
 // Close ends the run, and leaves the safe command in force.
 func (c *controller) Close() error {
-	if c.commanding && !c.placed {
+	if c.commanding {
 		c.finish(experiment.Interrupted)
-		c.safe(!c.mistrusts)
+		c.fallBack()
 	}
 	return c.node.Close()
 }

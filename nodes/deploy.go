@@ -1,189 +1,285 @@
 package nodes
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
-	"gonum.org/v1/gonum/floats"
-
 	"pss_control/certifier"
+	"pss_control/commission"
+	"pss_control/config"
 	"pss_control/control"
 	"pss_control/experiment"
 	"pss_control/msgs"
 	"pss_control/nodes/bus"
-	"pss_control/robot"
+	"pss_control/result"
+	"pss_control/trace"
 )
 
 // settleTime is how long a certified motion waits for the robot to be measured inside the start set.
 const settleTime = 3 * time.Second
 
-// deployment is the controller's part in certifying each motion before it is made.
+// recheckStage is how far the check has come that this is still the result's robot.
+type recheckStage uint8
+
+const (
+	toMove recheckStage = iota
+	toJudge
+	passed
+)
+
+// deployment is the source that checks the robot, and then has each requested motion certified before it is made.
 type deployment struct {
-	publish func(*msgs.Motion)
+	c       *controller
+	origin  trace.Origin // of the result's data
+	stage   recheckStage
+	recheck *job
+	// revoked is why no further motion is made, once an assumption has proved false.
+	revoked error
+
 	number  uint32
-	asked   *job // waits for its verdict
-	// reference is the hash of asked's, and provedAt when its proof arrived.
-	reference string
-	provedAt  time.Duration
-	problem   certifier.Problem
-	unsettled int64 // the latest stamp at which the start condition was not met
+	pending *request // from its arrival to its end
+	made    *request // the latest that began, which can still be withdrawn
 }
 
-// interpolate turns a trajectory message into a reference. If its first point lies
-// in the future, the motion starts at rest from the given position.
-func interpolate(m *robot.Model, trajectory *msgs.JointTrajectory, from []float64) (*control.Reference, error) {
-	points := trajectory.Points
-	w := &control.Waypoints{Names: m.Names(), Joints: make([][3][]float64, len(m.Joints))}
-	prepend := from != nil && len(points) > 0 && points[0].TimeFromStart > 0
-	if prepend {
-		w.Times = []float64{0}
-	}
-	for _, point := range points {
-		w.Times = append(w.Times, float64(point.TimeFromStart)/1e9)
-	}
-	for j, name := range w.Names {
-		i := slices.Index(trajectory.JointNames, name)
-		if i < 0 {
-			return nil, fmt.Errorf("the trajectory lacks joint %q", name)
-		}
-		for _, point := range points {
-			for f, values := range [][]float64{point.Positions, point.Velocities, point.Accelerations} {
-				if len(values) != len(trajectory.JointNames) {
-					continue
-				}
-				if prepend && w.Joints[j][f] == nil {
-					w.Joints[j][f] = []float64{[]float64{from[j], 0, 0}[f]}
-				}
-				w.Joints[j][f] = append(w.Joints[j][f], values[i])
-			}
-		}
-	}
-	return w.Reference(m.Continuous())
+// request is one motion.
+type request struct {
+	*passage
+	job    *job
+	hash   string // of the reference
+	report msgs.MotionReport
+
+	certificate *certifier.Certificate // nil until it has a bound
+	certifiedAt time.Duration
+	unsettled   int64 // the latest stamp at which the start condition was not met
 }
 
-func (c *controller) onReference(m *msgs.JointTrajectory) {
-	trajectory := &msgs.JointTrajectory{}
-	var codec msgs.Codec
-	err := codec.Decode(slices.Clone(codec.Encode(m)), trajectory) // a deep copy
-	switch {
-	case err != nil:
-	case c.config.Result.Deploy != "":
-		err = c.request(trajectory)
-	case c.commanding:
-		err = errors.New("the reference of an experiment is fixed once the controller has been armed; deploy its result to follow others")
-	default:
-		previous := c.trajectory
-		c.trajectory = trajectory
-		if err = c.build(c.config); err != nil {
-			c.trajectory = previous
-		}
-	}
+func newDeployment(c *controller, parameters *config.Config) (*experiment.Experiment, *deployment, error) {
+	x, err := result.Deploy(parameters)
 	if err != nil {
-		c.reject(err)
+		return nil, nil, err
 	}
+	d := &deployment{c: c}
+	if x.Config.Safety.CheckEffort == 0 {
+		d.stage = passed
+	}
+	d.origin, err = result.Origin(x.Config.Result.Deploy)
+	return x, d, err
 }
 
-func (c *controller) reject(err error) {
-	c.fault = fault{} // the same refusal twice is news
-	c.complain(faultf(codeReference, "reference rejected: %v", err))
-	c.report()
+// refuseSimulated objects to a simulator's result on a robot of that origin.
+func (d *deployment) refuseSimulated(robot trace.Origin) *fault {
+	if d.origin != trace.Simulator || robot == trace.Simulator {
+		return nil
+	}
+	return faultf(codeSimulatedResult, "the data of %s are a simulator's, and prove nothing about this robot; "+
+		"learn on the robot first", d.c.x.Config.Result.Deploy)
 }
 
-// request asks the certifier about the whole motion: from where the robot is held, along the trajectory, to rest.
-func (c *controller) request(trajectory *msgs.JointTrajectory) error {
-	d, x := &c.deployed, c.x
-	if c.state != holding || c.next != nil {
-		return fmt.Errorf("the controller is %s; it takes a reference while it holds its position", c.state)
+func (d *deployment) arming() *fault {
+	c := d.c
+	if refusal := d.refuseSimulated(c.states.origin); refusal != nil || d.stage != toMove {
+		return refusal
 	}
-	d.number++
-	j := &job{number: d.number, kind: experiment.KindMotion, trust: 1, learned: true}
-	held := control.Rest(c.track.reference.Point(c.track.reference.Duration()).Position)
-	var text string
-	var err error
-	d.asked, d.reference = j, ""
-	c.Background(func() {
-		if j.reference, err = restToRest(x, held, trajectory); err == nil {
-			text, j.hash = j.reference.CSV(x.Model.Names()), x.Settings.Hash(x.Model, x.Initial)
-		}
-	}, func() {
-		if d.asked != j {
-			return
-		}
-		if err != nil {
-			d.asked = nil
-			c.reject(err)
-			return
-		}
-		d.reference, c.fault = control.Hash(text), fault{}
-		d.publish(&msgs.Motion{Run: c.run, Number: j.number, Reference: text})
-	})
+	sweep, err := commission.NewRecheck(c.x.Model, c.settings, c.x.Initial, c.x.Config.Safety.CheckEffort, c.states.q)
+	if err != nil {
+		return faultf(codeMotor, "%v", err)
+	}
+	d.recheck = &job{kind: experiment.KindRecheck, outset: fromHere, pilot: sweep}
 	return nil
 }
 
-func restToRest(x *experiment.Experiment, held control.Point, trajectory *msgs.JointTrajectory) (*control.Reference, error) {
-	r, err := interpolate(x.Model, trajectory, held.Position)
-	if err != nil {
-		return nil, err
-	}
-	still := func(p control.Point) bool { return floats.Norm(p.Velocity, 1)+floats.Norm(p.Acceleration, 1) == 0 }
-	if start := r.Point(0); !still(start) || !floats.Equal(start.Position, held.Position) {
-		r = x.Settings.Move(held, start).Then(r)
-	}
-	// The pause makes the hold's last commands, which look ahead, those of this motion too.
-	pause := control.NewReference([]float64{0, control.LeadIn + x.Settings.Lead(x.Initial)}, []control.Point{held, held})
-	r = pause.Then(r).Then(control.Stop(r.Point(math.Nextafter(r.Duration(), math.Inf(1)))))
-	if r.Duration() > control.MaxDuration {
-		return nil, fmt.Errorf("the motion would last longer than the limit of %g s", control.MaxDuration)
-	}
-	return r, x.Settings.CheckFences(x.Model, r)
+// idle reports whether a request would be taken up at once.
+func (d *deployment) idle() bool {
+	return d.c.state == holding && d.c.settled() && d.pending == nil && (d.stage == passed || d.revoked != nil)
 }
 
-func (c *controller) onBound(m *msgs.Bound) {
-	d := &c.deployed
+// request asks the certifier about the whole motion.
+func (d *deployment) request(trajectory *msgs.JointTrajectory) {
+	c := d.c
+	d.number++
+	r := &request{report: msgs.MotionReport{Run: c.run, Number: d.number}}
+	switch {
+	case d.revoked != nil:
+		d.refuse(r, d.revoked)
+		return
+	case d.pending != nil:
+		d.refuse(r, errors.New("another motion is under way; the controller takes a reference while it holds its position"))
+		return
+	case c.state != holding:
+		d.refuse(r, fmt.Errorf("the controller is %s; it takes a reference while it holds its position", c.state))
+		return
+	}
+	d.pending = r
+	x, held := c.x, c.track.end()
+	var made *request
+	var text string
+	var err error
+	c.Background(func() { made, text, err = planMotion(x, held, trajectory) }, func() {
+		if d.pending != r {
+			return
+		}
+		if err != nil {
+			d.refuse(r, err)
+			return
+		}
+		for _, note := range made.notes {
+			c.logf(bus.Warn, "motion %d: %s", r.report.Number, note)
+		}
+		r.passage, r.job, r.hash = made.passage, made.job, made.hash
+		r.job.number, r.job.observe, c.fault = r.report.Number, r.observe, fault{}
+		c.publishMotion(&msgs.Motion{Run: c.run, Number: r.job.number, Reference: text})
+	})
+}
+
+// planMotion does all of a request that is slow, and also returns its reference as text.
+func planMotion(x *experiment.Experiment, held control.Point, trajectory *msgs.JointTrajectory) (*request, string, error) {
+	p, err := newPassage(x, held, trajectory)
+	if err != nil {
+		return nil, "", err
+	}
+	text := p.reference.CSV(x.Model.Names())
+	j := &job{
+		kind: experiment.KindMotion, hash: x.Settings.Hash(x.Model, x.Initial), outset: fromHere,
+		reference: p.reference, law: control.NewController(x.Model, x.Settings), learned: true, trust: 1,
+	}
+	j.law.Use(x.Initial)
+	return &request{passage: p, job: j, hash: control.Hash(text)}, text, nil
+}
+
+func (r *request) observe(t float64, trackingError []float64) {
+	if t < r.start-rounding || t > r.end+rounding {
+		return
+	}
+	for j, e := range trackingError {
+		r.report.MaxError[j] = max(r.report.MaxError[j], math.Abs(e))
+	}
+}
+
+// refuse ends a request that has not begun.
+func (d *deployment) refuse(r *request, why error) {
+	if d.pending == r {
+		d.pending = nil
+	}
+	r.report.Start, r.report.End, r.report.Bound, r.report.MaxError = d.c.Now(), d.c.Now(), nil, nil
+	d.c.reject(why)
+	d.conclude(r, certifier.Refused, why.Error())
+}
+
+func (d *deployment) conclude(r *request, status, reason string) {
+	r.report.Status, r.report.Reason = status, reason
+	d.c.publishReport(&r.report)
+}
+
+func (d *deployment) onBound(m *msgs.Bound) {
+	c, r := d.c, d.pending
 	switch {
 	case m.Run != c.run:
 	case m.Status == certifier.Withdrawn:
-		c.complain(faultf(codeWithdrawn, "the certificate was withdrawn: %s", m.Reason))
-		if c.dropMotion(); c.state == running {
-			now := c.track.reference.Point(c.track.time(c.states.stamp))
-			c.finish(experiment.Interrupted)
-			c.hold(now)
-		}
-	case d.asked == nil || m.Number != d.asked.number:
-	case m.Status != certifier.Proved:
-		d.asked = nil
-		c.reject(errors.New(m.Reason))
-	case m.Reference != d.reference || m.Controller != d.asked.hash:
-		d.asked = nil
-		c.reject(errors.New("the proof is about another controller or reference"))
+		d.withdraw(m)
+	case m.Number == 0 && d.stage == toJudge:
+		d.stage = passed
+		c.Log(bus.Info, "the robot is still the one that was learned")
+	case r == nil || r.job == nil || m.Number != r.job.number:
+	case !certifier.Bounded(m.Status):
+		d.refuse(r, errors.New(m.Reason))
+	case m.Reference != r.hash || m.Controller != r.job.hash:
+		d.refuse(r, errors.New("the certificate is about another controller or reference"))
 	default:
-		c.logf(bus.Info, "motion %d is proved to stay within %.3g", m.Number, m.MaxError)
-		c.next, d.asked, d.provedAt, d.problem, d.unsettled = d.asked, nil, c.Steady(), c.x.Problem(c.x.Initial), c.states.stamp
+		d.accept(r, m.Certificate)
 	}
 }
 
-// startMotion begins the proved motion once assumption A8 is seen to hold: for as long as a command
-// can last, the measured error has put the true one in the start set, and no limit has acted.
-func (c *controller) startMotion() {
-	s, d, m := c.states, &c.deployed, c.mover
-	control.TrackingError(c.x.Model, c.next.reference.Point(0), s.q, s.v, m.Error, m.ErrorRate)
-	if m.Constrained || !certifier.Started(&d.problem, m.Error, m.ErrorRate) {
-		d.unsettled = s.stamp
+func (d *deployment) accept(r *request, text string) {
+	var certificate *certifier.Certificate
+	var err error
+	d.c.Background(func() { certificate, err = certifier.Parse(text) }, func() {
+		switch {
+		case d.pending != r || r.certificate != nil:
+		case err != nil:
+			d.refuse(r, err)
+		default:
+			r.certificate, r.certifiedAt, r.unsettled = certificate, d.c.Steady(), d.c.states.stamp
+			r.report.Bound, r.report.MaxError = certificate.MaxError, make([]float64, len(certificate.MaxError))
+			d.c.logf(bus.Info, "motion %d is %s to stay within %.3g", r.job.number, certificate.Status, certificate.MaxError)
+		}
+	})
+}
+
+// withdraw stops the robot, and refuses all further motions.
+func (d *deployment) withdraw(m *msgs.Bound) {
+	c := d.c
+	if d.revoked != nil {
+		return
 	}
-	if time.Duration(s.stamp-d.unsettled) > seconds(control.LeadIn) {
-		c.begin(s.stamp)
-	} else if c.Steady()-d.provedAt > settleTime {
-		c.next = nil
-		c.reject(fmt.Errorf("the robot, %.2g from its held position, is not measured steadily inside the start set; widen assume.start_error", m.Error))
+	d.revoked = errors.New("the certificate was withdrawn: " + m.Reason)
+	c.raise(faultf(codeWithdrawn, "%v", d.revoked))
+	switch {
+	case c.state == running:
+		c.leave(experiment.Interrupted)
+	case d.made != nil && d.made.job.number == m.Number: // its last samples showed it
+		d.conclude(d.made, certifier.Withdrawn, m.Reason)
+	}
+	d.disturbed()
+}
+
+// next begins a certified motion once the start condition is seen to hold: for as long as
+// a command can last, the measured error has been inside the start set, and no limit has acted.
+func (d *deployment) next() *job {
+	c, r := d.c, d.pending
+	if j := d.recheck; j != nil {
+		d.recheck = nil
+		return j
+	}
+	if r == nil || r.certificate == nil {
+		return nil
+	}
+	s, law := c.states, r.job.law
+	if d.stage != passed || !c.settled() {
+		r.certifiedAt, r.unsettled = c.Steady(), s.stamp
+		return nil
+	}
+	control.TrackingError(c.x.Model, r.reference.Point(0), s.q, s.v, law.Error, law.ErrorRate)
+	if c.mover.Constrained || !r.certificate.Started(law.Error, law.ErrorRate) {
+		r.unsettled = s.stamp
+	}
+	if time.Duration(s.stamp-r.unsettled) > seconds(control.LeadIn) {
+		d.made = r
+		r.report.Start, r.report.End = s.stamp+int64(seconds(r.start)), s.stamp+int64(seconds(r.end))
+		return r.job
+	}
+	if c.Steady()-r.certifiedAt > settleTime {
+		d.refuse(r, fmt.Errorf("the robot, %.2g from its held position, is not measured steadily inside the start set: "+
+			"something pushes it, or assume.start_error is too small", law.Error))
+	}
+	return nil
+}
+
+func (d *deployment) ended(j *job, outcome string) {
+	r := d.pending
+	switch {
+	case j.kind == experiment.KindRecheck && outcome == experiment.Finished:
+		d.stage = toJudge
+		d.c.resume()
+	case j.kind == experiment.KindRecheck:
+	case outcome == experiment.Finished:
+		d.pending = nil
+		d.conclude(r, r.certificate.Status, "")
+	default:
+		d.pending = nil
+		d.conclude(r, certifier.Withdrawn, d.cause())
 	}
 }
 
-// dropMotion forgets a motion that has not begun: it was planned from a hold that has ended.
-func (c *controller) dropMotion() {
-	if c.deployed.asked = nil; c.next != nil && c.next != c.current && c.next.kind == experiment.KindMotion {
-		c.next = nil
+// disturbed refuses a motion that has not begun: it was planned from a hold that has ended.
+func (d *deployment) disturbed() {
+	if d.pending != nil {
+		d.refuse(d.pending, errors.New(d.cause()))
 	}
 }
+
+func (d *deployment) cause() string { return cmp.Or(d.c.fault.message, "the controller was ended") }
+
+func (*deployment) exhausted() bool { return false }

@@ -10,6 +10,7 @@ import (
 	"pss_control/experiment"
 	"pss_control/msgs"
 	"pss_control/nodes/bus"
+	"pss_control/robot"
 )
 
 // beat is the period of the heartbeat and of the checks for staleness.
@@ -19,27 +20,48 @@ func commandTopic(c *config.Config) bus.Topic {
 	return bus.Topic{Name: c.Rig.CommandTopic, QoS: bus.QoS{Depth: 1}}
 }
 
-// drive sends commands to the rig. The controller and the watchdog each have one.
+// drive sends commands to the rig, and knows the safe ones. The controller and the watchdog each have one.
 type drive struct {
 	*node
-	publish func([]byte)
-	codec   msgs.Codec
-	array   msgs.Float64MultiArray
-	named   msgs.JointState
+	publish         func([]byte)
+	publishBrake    func(*msgs.Bool)
+	publishFallback func(*msgs.Fallback)
+	codec           msgs.Codec
+	array           msgs.Float64MultiArray
+	named           msgs.JointState
+	pulseMessage    msgs.Float64MultiArray
+	fallback        msgs.Fallback
 
 	x      *experiment.Experiment
 	states *states
-	// mover tracks whatever is not an experiment's run, and knows the safe commands.
-	mover   *control.Controller
-	torque  []float64
-	command []float64 // the latest
-	sent    time.Duration
+	// mover tracks whatever is not a job, with the newest model.
+	mover    *control.Controller
+	dynamics *robot.Dynamics
+	theta    robot.Parameters
+	work     []float64
+
+	torque    []float64
+	command   []float64 // the latest
+	sent      time.Duration
+	unlimited bool // the next command need not continue the latest
+	echoes    echoes
+
+	// resting is the command that holds the robot where it was last seen, without feedback.
+	resting []float64
+	// trusted means that the model gives the safe command. Else resting comes from elsewhere, and is all there is.
+	trusted bool
+	// doubted joints have no feedback, since doubtedAt.
+	doubted   []bool
+	doubtedAt time.Duration
+	braked    bool
 }
 
 func newDrive(n *node) *drive {
 	d := &drive{node: n}
 	if !n.config.Safety.DryRun {
 		d.publish = n.Publisher(commandTopic(n.config), d.message().Type())
+		d.publishBrake = bus.Publish[*msgs.Bool](n, BrakeTopic)
+		d.publishFallback = bus.Publish[*msgs.Fallback](n, fallbackTopic)
 	}
 	return d
 }
@@ -51,18 +73,31 @@ func (d *drive) message() msgs.Message {
 	return &d.array
 }
 
-// prepare readies the drive for an experiment.
+// prepare readies the drive for a new experiment.
 func (d *drive) prepare(x *experiment.Experiment) {
-	n, tracking := len(x.Model.Joints), *x.Settings
-	if tracking.MinNorm { // the paper's law cannot hold a robot still
-		tracking.MinNorm, tracking.CLF = false, nil
-		for j, kp := range tracking.Kp {
-			tracking.CLF = append(tracking.CLF, control.FeedbackCLF(kp, tracking.Kd[j]))
-		}
+	n := len(x.Model.Joints)
+	vector := func() []float64 { return make([]float64, n) }
+	d.states, d.dynamics, d.mover = newStates(d.node, x.Model, x.Timeout()), robot.NewDynamics(x.Model), nil
+	d.torque, d.command, d.resting, d.work = vector(), vector(), vector(), make([]float64, n*n)
+	d.array.Data, d.named.Name, d.doubted, d.trusted = vector(), x.Model.Names(), make([]bool, n), true
+	d.fallback = msgs.Fallback{Joints: d.named.Name, Resting: d.resting, Damping: vector(), Stale: vector()}
+	d.retune(x, x.Settings, x.Start())
+}
+
+// retune takes other settings for the same robot, and goes on where it was.
+func (d *drive) retune(x *experiment.Experiment, s *control.Settings, e *control.Estimator) {
+	if s.MinNorm { // the paper's law cannot hold a robot still
+		s = s.WithGains(s.Kp, s.Kd, s.Filter)
+		s.MinNorm = false
 	}
-	d.x, d.states, d.mover = x, newStates(d.node, x.Model, x.Timeout()), control.NewController(x.Model, &tracking)
-	d.torque, d.command, d.array.Data, d.named.Name = make([]float64, n), make([]float64, n), make([]float64, n), x.Model.Names()
-	d.use(x.Start())
+	mover := control.NewController(x.Model, s)
+	if d.mover != nil {
+		mover.Velocity = d.mover.Velocity
+	}
+	d.x, d.mover, d.states.timeout = x, mover, seconds(x.Timeout())
+	d.fallback.EffortLimit, d.fallback.EffortRate = s.EffortLimit, s.EffortRate
+	d.fallback.Timeout, d.fallback.RideThrough = x.Timeout(), x.Config.Safety.RideThrough
+	d.use(e)
 }
 
 func (d *drive) use(e *control.Estimator) {
@@ -70,6 +105,15 @@ func (d *drive) use(e *control.Estimator) {
 		e = nil
 	}
 	d.mover.Use(e)
+	d.theta = e.Theta(d.x.Model)
+}
+
+// inForce is the command that the next has to continue, or nil.
+func (d *drive) inForce() []float64 {
+	if d.unlimited {
+		return nil
+	}
+	return d.command
 }
 
 // send publishes a controller's latest command.
@@ -80,31 +124,15 @@ func (d *drive) send(c *control.Controller) {
 	}
 	d.named.Stamp, d.named.Effort = d.states.stamp, d.command
 	d.publish(d.codec.Encode(d.message()))
-	d.sent = d.Steady()
+	d.sent, d.unlimited = d.Steady(), false
+	d.echoes.expect()
 }
 
-// safe sends gravity compensation with damping, or the stale command if there is no fresh state or the motors are in doubt.
-func (d *drive) safe(trusted bool) {
-	if d.mover.Follow(d.command); trusted && d.states.fresh() {
-		d.mover.Safe(d.states.q, d.states.v, d.torque)
-	} else {
-		gravity := trusted && d.states.valid && d.x.Config.Safety.StaleCommand == "gravity"
-		d.mover.Stale(d.states.q, gravity, max(min(d.Steady()-d.sent, beat).Seconds(), d.x.Settings.Period), d.torque)
-	}
+// relay sends d.torque as a command, inside the limits, and leaves the whole torque there.
+func (d *drive) relay(elapsed float64) {
+	d.mover.Follow(d.command)
+	d.mover.Relay(d.states.q, elapsed, d.torque)
 	d.send(d.mover)
-}
-
-// release sends the stale command for good. Under a rate limit that takes a ramp, which blocks.
-func (d *drive) release() {
-	d.states.heard = -time.Hour
-	previous := slices.Clone(d.command)
-	for range time.Second / beat {
-		if d.safe(true); slices.Equal(previous, d.command) {
-			return
-		}
-		copy(previous, d.command)
-		time.Sleep(beat)
-	}
 }
 
 // receiveCommands subscribes to a rig's commands, in the model's order. Like the

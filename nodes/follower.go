@@ -16,7 +16,10 @@ type follower struct {
 	setup   msgs.Setup
 	log     *experiment.Log
 	weights weights
+	busy    bool // in the background
 	early   []earlyMessage
+	// amended, if set, is called when something found on the robot has changed the experiment.
+	amended func()
 }
 
 type earlyMessage struct {
@@ -28,6 +31,10 @@ type earlyMessage struct {
 func (f *follower) follow(begin func(), changed func(*msgs.Estimator)) {
 	bus.Receive(f, SetupTopic, func(m *msgs.Setup) {
 		if *m == f.setup {
+			return
+		}
+		if f.x != nil && m.Run == f.setup.Run {
+			f.amend(m)
 			return
 		}
 		x, err := experiment.FromSetup(m)
@@ -49,11 +56,41 @@ func (f *follower) follow(begin func(), changed func(*msgs.Estimator)) {
 		return
 	}
 	receive(f, EstimatorTopic, func(*msgs.Estimator) string { return "" }, func(m *msgs.Estimator) {
-		if w, err := parseWeights(f.x, m); err == nil && w.replaces(f.weights) { // the controller reports refusals
+		w, err := parseWeights(f.x, m)
+		switch {
+		case err != nil: // the controller reports refusals
+		case w.replaces(f.weights):
 			f.weights = w
 			changed(m)
-		} else if err == nil {
+		default:
 			f.weights.version = max(f.weights.version, w.version)
+		}
+	})
+}
+
+func (f *follower) amend(m *msgs.Setup) {
+	x, err := f.x.Amended(m)
+	if err != nil {
+		f.Stop(err)
+		return
+	}
+	f.x, f.setup = x, *m
+	if f.weights.hash == "" {
+		f.weights.estimator = x.Start()
+	}
+	if f.amended != nil {
+		f.amended()
+	}
+}
+
+// aside runs work in the background, and then done, unless the experiment or the node has ended by then.
+func (f *follower) aside(work, done func()) {
+	run := f.setup.Run
+	f.busy = true
+	f.Background(work, func() {
+		f.busy = false
+		if run == f.setup.Run && f.ctx.Err() == nil {
+			done()
 		}
 	})
 }

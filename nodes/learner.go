@@ -1,6 +1,9 @@
 package nodes
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -12,6 +15,7 @@ import (
 	"pss_control/learner"
 	"pss_control/msgs"
 	"pss_control/nodes/bus"
+	"pss_control/trace"
 )
 
 // verdictPatience is how long training waits for the certifier, where a target makes it depend on the verdict.
@@ -24,12 +28,12 @@ type learnerNode struct {
 	publishWeights func(*msgs.Estimator)
 	publishPlan    func(*msgs.EpisodePlan)
 
-	busy     bool
 	planned  uint32 // the number of the latest plan
 	fittedAt time.Duration
 	good     *control.Estimator // the latest whose episode went well
 	goodRMS  float64
 	verdict  msgs.Bound
+	ladder   msgs.Ladder
 }
 
 func newLearner(n node) *learnerNode {
@@ -46,6 +50,7 @@ func newLearner(n node) *learnerNode {
 			l.verdict = *m
 		}
 	})
+	receive(&l.follower, ladderTopic, func(m *msgs.Ladder) string { return m.Run }, func(m *msgs.Ladder) { l.ladder = *m })
 	l.Every(100*time.Millisecond, l.work)
 	l.diagnostics(func() (bus.Level, string, []msgs.KeyValue) {
 		if l.x == nil {
@@ -61,21 +66,28 @@ func (l *learnerNode) work() {
 	if l.x == nil || l.busy || l.x.Config.Result.Deploy != "" {
 		return
 	}
-	last, trained := l.log.Last(), l.log.Last(experiment.KindEpisode, experiment.KindRecording)
+	last, trained := l.log.Last(), l.log.LastTrained()
 	var number uint32
 	if last != nil {
 		number = last.Number
 	}
 	target := l.x.Config.Certificate.Target
 	switch {
-	case trained != nil && trained.Number > l.weights.version:
+	case trained != nil && trained.Number > l.weights.version && l.worthFitting():
 		l.fit(*trained)
 	case l.planned > number || l.x.Config.Safety.DryRun:
-	case target > 0 && last != nil && last == trained && l.verdict.Number < number && l.Steady()-l.fittedAt < verdictPatience:
+	case target > 0 && last != nil && last.Kind == experiment.KindEpisode && l.verdict.Number < number &&
+		l.Steady()-l.fittedAt < verdictPatience:
 	default:
-		reached := target > 0 && l.verdict.Status == certifier.Proved && floats.Max(l.verdict.MaxError) <= target
-		l.plan(number+1, last, reached)
+		reached := target > 0 && certifier.Bounded(l.verdict.Status) && floats.Max(l.verdict.MaxError) <= target
+		l.plan(number+1, reached)
 	}
+}
+
+// worthFitting passes over every second training run of a real robot, but for the last: a fit takes seconds.
+func (l *learnerNode) worthFitting() bool {
+	runs := l.log.Count(experiment.KindTraining, 0)
+	return runs == 0 || runs%2 == 1 || runs >= l.x.Episodes()
 }
 
 // worse reports whether an episode should cost its estimator its place.
@@ -98,70 +110,92 @@ func (l *learnerNode) fit(run experiment.Run) {
 		l.logf(bus.Warn, "episode %d went worse than the one before; returning to the last good estimator", run.Number)
 		e = l.good
 	}
-	var text, rejected string
-	var err error
-	l.busy = true
-	l.Background(func() {
-		var fitted *control.Estimator
-		switch {
-		case rollback || x.Config.Learning.Episodes == 0:
-			fitted = e
-		case x.Config.Learning.Estimator == control.Paper:
-			fitted, err = x.Learner().FitPaper(l.ctx, x.Reference, history.Observations(x, experiment.KindEpisode))
-		default:
-			var fit *learner.Fit
-			if fit, err = x.Learner().FitStructured(l.ctx, history.Data, run.From); err == nil {
-				fitted, rejected = fit.Estimator, fit.Rejected
-			}
+	var text string
+	var failure error
+	l.aside(func() {
+		if !rollback && x.Config.Learning.Episodes > 0 {
+			e, failure = refit(l.ctx, x, history, run, e)
 		}
-		if err == nil {
-			text, err = fitted.JSON()
-		}
-		if err == nil {
-			_, err = control.ParseEstimator(text, x.Model) // the controller would refuse it, and wait for ever
-		}
-		if err == nil {
-			e = fitted
-		} else {
-			text, _ = e.JSON()
-		}
+		text, _ = e.JSON() // refit has read it back
 	}, func() {
-		if l.busy = false; x != l.x || l.ctx.Err() != nil {
-			return
-		} else if err != nil {
-			l.logf(bus.Warn, "keeping the previous estimator: %v", err)
-		} else if rejected != "" {
-			l.logf(bus.Warn, "the estimator keeps the nominal model, since %s", rejected)
+		if failure != nil {
+			l.Log(bus.Warn, failure.Error())
 		}
 		l.weights, l.fittedAt = weights{e, control.Hash(text), run.Number}, l.Steady()
 		l.publishWeights(&msgs.Estimator{Version: run.Number, SHA256: l.weights.hash, JSON: text})
 	})
 }
 
-func (l *learnerNode) plan(number uint32, last *experiment.Run, reached bool) {
-	x, data, e := l.x, l.log.Data, l.weights.estimator
-	plan := &msgs.EpisodePlan{Run: l.setup.Run, Number: number, Kind: experiment.KindBaseline, Estimator: l.weights.hash}
-	if after := map[string]string{
-		experiment.KindBaseline: experiment.KindNominal, experiment.KindNominal: experiment.KindLearned, experiment.KindLearned: experiment.KindDone,
-	}; last != nil && after[last.Kind] != "" {
-		plan.Kind, plan.Trust = after[last.Kind], 1
-	} else if int(number) <= x.Config.Learning.Episodes && !reached {
-		plan.Kind, plan.Seed = experiment.KindEpisode, uint64(x.Config.Seed)*1000+uint64(number)
-		if plan.Trust, plan.Exploration = learner.Schedule(x.Config.Learning, int(number)); number == 1 && x.Initial == nil {
-			plan.Trust = 0
+// refit returns the estimator to go on with and, if that is not a new fit, why.
+func refit(
+	ctx context.Context, x *experiment.Experiment, history experiment.History, run experiment.Run, previous *control.Estimator,
+) (e *control.Estimator, err error) {
+	var rejected error
+	if x.Config.Learning.Estimator == control.Paper {
+		e, err = x.Learner().FitPaper(ctx, x.Reference, history.Observations(x, experiment.KindEpisode))
+	} else {
+		var fit *learner.Fit
+		fit, err = x.Learner().FitStructured(ctx, history.Data, run.From)
+		switch {
+		case err != nil:
+		case fit.Rejected == "":
+			e = fit.Estimator
+		case x.Commissions(): // a geared robot cannot be held on its URDF
+			err = errors.New(fit.Rejected)
+		default:
+			e, rejected = fit.Estimator, errors.New("the estimator keeps the nominal model, since "+fit.Rejected)
 		}
 	}
-	l.busy = true
-	l.Background(func() {
-		if plan.Exploration > 0 && x.Config.Exploration.Mode == "aimed" {
-			for _, wave := range x.Learner().Aim(x.Reference, e, data, x.Config.Assume.Torque, int(number)) {
-				plan.Frequency, plan.Amplitude, plan.Phase = append(plan.Frequency, wave.Frequency), append(plan.Amplitude, plan.Exploration*wave.Amplitude), append(plan.Phase, wave.Phase)
-			}
+	if err == nil {
+		text, unwritten := e.JSON()
+		_, refused := control.ParseEstimator(text, x.Model) // the controller would refuse it, and wait for ever
+		err = cmp.Or(unwritten, refused)
+	}
+	if err != nil {
+		return previous, fmt.Errorf("keeping the previous estimator: %w", err)
+	}
+	return e, rejected
+}
+
+func (l *learnerNode) plan(number uint32, reached bool) {
+	x, history, e := l.x, l.log.History, l.weights.estimator
+	kind, index := x.Next(history, reached)
+	plan := &msgs.EpisodePlan{
+		Run: l.setup.Run, Number: number, Kind: kind, Estimator: l.weights.hash, Trust: 1, Seed: uint64(index),
+	}
+	publish := func() {
+		if plan.Kind == experiment.KindBaseline {
+			plan.Trust = 0
 		}
-	}, func() {
-		if l.busy = false; x == l.x {
-			l.planned = number
-			l.publishPlan(plan)
+		l.planned = number
+		l.publishPlan(plan)
+	}
+	switch kind {
+	case experiment.KindEpisode:
+		l.aside(func() { planEpisode(x, e, history.Data, plan) }, publish)
+	case experiment.KindRung:
+		choice := rungChoice{l.ctx, x, e, history, rungsOf(&l.ladder, len(x.Model.Joints))}
+		if len(choice.rungs) > 0 { // else their message is still on its way
+			l.aside(func() { choice.plan(plan, index > 0) }, publish)
 		}
-	})
+	default:
+		publish()
+	}
+}
+
+// planEpisode fills in the trust and the exploration of DaCLyF's next episode.
+func planEpisode(x *experiment.Experiment, e *control.Estimator, data *trace.Data, plan *msgs.EpisodePlan) {
+	number := int(plan.Number)
+	plan.Seed = uint64(x.Config.Seed)*1000 + uint64(number)
+	plan.Trust, plan.Exploration = learner.Schedule(x.Config.Learning, number)
+	if number == 1 && x.Initial == nil {
+		plan.Trust = 0
+	}
+	if plan.Exploration == 0 || x.Config.Exploration.Mode != "aimed" {
+		return
+	}
+	for _, wave := range x.Learner().Aim(x.Reference, e, data, x.Config.Assume.Torque, number) {
+		plan.Frequency, plan.Phase = append(plan.Frequency, wave.Frequency), append(plan.Phase, wave.Phase)
+		plan.Amplitude = append(plan.Amplitude, plan.Exploration*wave.Amplitude)
+	}
 }

@@ -30,6 +30,11 @@ var (
 	FunnelTopic      = bus.Topic{Name: "pss/funnel", QoS: bus.QoS{Depth: 10}}
 	StopTopic        = bus.Topic{Name: "pss/emergency_stop", QoS: latched}
 	ReferenceTopic   = bus.Topic{Name: "pss/reference", QoS: bus.QoS{Depth: 1}}
+	ReportTopic      = bus.Topic{Name: "pss/motion_report", QoS: bus.QoS{Latched: true, Depth: 100}}
+	BrakeTopic       = bus.Topic{Name: "pss/brake", QoS: latched}
+	ladderTopic      = bus.Topic{Name: "pss/ladder", QoS: latched}
+	recordingTopic   = bus.Topic{Name: "pss/recording", QoS: bus.QoS{Depth: 1}}
+	fallbackTopic    = bus.Topic{Name: "pss/fallback", QoS: bus.QoS{BestEffort: true, Depth: 1}}
 	heartbeatTopic   = bus.Topic{Name: "pss/heartbeat", QoS: bus.QoS{BestEffort: true, Depth: 1}}
 	takeoverTopic    = bus.Topic{Name: "pss/takeover", QoS: bus.QoS{Depth: 1}}
 	diagnosticsTopic = bus.Topic{Name: "/diagnostics", QoS: bus.QoS{Depth: 10}}
@@ -46,12 +51,17 @@ type Node interface {
 
 // Start declares a node of that kind, one of config.Nodes, on a bus.
 func Start(kind string, b bus.Bus, c *config.Config) (Node, error) {
-	return start(context.Background(), kind, b, c, false)
+	return start(context.Background(), kind, b, c, venue{})
 }
 
-// start also takes placed, which means that the simulator puts the robot on the start of each run.
-func start(ctx context.Context, kind string, b bus.Bus, c *config.Config, placed bool) (Node, error) {
-	n := node{Bus: b, config: c, placed: placed}
+// venue is how the nodes of one process are wired. Under ROS it is the zero value.
+type venue struct {
+	repeatable bool // the same inputs are to give the same bag
+	placed     bool // the simulator puts the robot on the start of each run
+}
+
+func start(ctx context.Context, kind string, b bus.Bus, c *config.Config, v venue) (Node, error) {
+	n := node{Bus: b, config: c, venue: v}
 	n.ctx, n.cancel = context.WithCancel(ctx)
 	switch kind {
 	case "controller":
@@ -63,7 +73,7 @@ func start(ctx context.Context, kind string, b bus.Bus, c *config.Config, placed
 	case "recorder":
 		return newRecorder(n)
 	case "watchdog":
-		return newWatchdog(n), nil
+		return newWatchdog(n)
 	case "listener":
 		return newListener(n), nil
 	case "simulator":
@@ -76,7 +86,7 @@ func start(ctx context.Context, kind string, b bus.Bus, c *config.Config, placed
 type node struct {
 	bus.Bus
 	config *config.Config
-	placed bool
+	venue  venue
 	ctx    context.Context // ends background work on Close
 	cancel context.CancelFunc
 }
@@ -112,7 +122,8 @@ func (n *node) describe(use func(*urdf.Robot) error) error {
 			return
 		}
 		description, err := urdf.Parse(m.Data, descriptionTopic.Name)
-		if received = true; err == nil {
+		received = true
+		if err == nil {
 			err = use(description)
 		}
 		if err != nil {

@@ -84,14 +84,14 @@ func (r Rig) start(ctx context.Context, c *config.Config, helpers ...string) (*o
 	}
 	r.Watch(o.Rest)
 	for _, kind := range append([]string{"recorder"}, helpers...) {
-		n, err := start(ctx, kind, o.Rest.Node("", kind), c, false)
+		n, err := start(ctx, kind, o.Rest.Node("", kind), c, venue{repeatable: true})
 		if err != nil {
 			return o, err
 		}
 		o.started = append(o.started, n)
 	}
 	o.wire, o.loop = o.Loop.Node("", "bridge"), o.Loop.Node("", "controller")
-	n, err := start(ctx, "controller", o.loop, c, false)
+	n, err := start(ctx, "controller", o.loop, c, venue{repeatable: true})
 	if err != nil {
 		return o, err
 	}
@@ -126,18 +126,17 @@ func (o *operation) operate(ctx context.Context) (err error) {
 		patience = abortPatience
 	}
 	exit := o.program.Close(patience)
-	if err != nil {
-		o.controller.trip(faultf(codeStopped, "%v", err))
+	if errors.Is(err, link.ErrEnded) && exit != nil {
+		err, exit = fmt.Errorf("%w: %w", err, exit), nil
+	}
+	if exit != nil {
+		o.wire.Log(bus.Warn, exit.Error())
+	}
+	if err != nil && !errors.Is(err, ErrHalted) {
+		o.controller.raise(faultf(codeStopped, "%v", err))
 	}
 	o.Advance(0)
 	o.loop.Kill()
-	switch {
-	case exit == nil:
-	case errors.Is(err, link.ErrEnded):
-		err = fmt.Errorf("%w: %w", err, exit)
-	default:
-		o.wire.Log(bus.Warn, exit.Error())
-	}
 	return err
 }
 
@@ -150,8 +149,9 @@ func (o *operation) judge() (done bool, err error) {
 	if stopped && o.closeAt == 0 { // the result is written
 		o.closeAt = o.wire.Steady() + closingHold
 	}
-	if c := o.controller; c.fault.code != "" && (c.state == safe || c.state == disarmed) {
-		return true, &c.fault
+	if c := o.controller; c.braked || c.fault.code != "" && !c.state.active() && !c.riding() {
+		cause := c.fault
+		return true, fmt.Errorf("%w: %w", ErrHalted, &cause)
 	}
 	return o.closeAt > 0 && o.wire.Steady() >= o.closeAt, nil
 }

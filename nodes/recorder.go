@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -9,7 +10,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/certifier"
-	"pss_control/experiment"
 	"pss_control/msgs"
 	"pss_control/nodes/bus"
 	"pss_control/recording"
@@ -28,6 +28,7 @@ type recorder struct {
 	clock     int64
 	verdicts  []result.Verdict
 	final     *msgs.Bound
+	reports   []*msgs.MotionReport
 	saves     int
 	finished  bool
 }
@@ -39,8 +40,46 @@ func newRecorder(n node) (*recorder, error) {
 	receive(&r.follower, PlanTopic, func(m *msgs.EpisodePlan) string { return m.Run }, func(m *msgs.EpisodePlan) { r.write(PlanTopic, m) })
 	receive(&r.follower, BoundTopic, func(m *msgs.Bound) string { return m.Run }, r.onBound)
 	r.Serve("pss/save", r.save)
-	return r, result.Vacant(n.config.Result.Directory)
+	receive(&r.follower, ReportTopic, func(m *msgs.MotionReport) string { return m.Run }, r.onReport)
+	r.amended = r.onAmendment
+	ready := bus.Publish[*msgs.Bool](r, recordingTopic)
+	r.Every(statusPeriod, func() {
+		if !r.finished {
+			ready(&msgs.Bool{Data: true})
+		}
+	})
+	return r, result.Writable(n.config.Result.Directory)
 }
+
+func (r *recorder) onAmendment() {
+	setup := r.setup
+	r.write(SetupTopic, &setup)
+	if r.bag != nil && !r.finished {
+		r.fail(result.WriteParameters(r.directory, r.x))
+	}
+}
+
+// onReport keeps a deployment's summary up to date, so that it is whole whenever the deployment ends.
+func (r *recorder) onReport(m *msgs.MotionReport) {
+	r.write(ReportTopic, m)
+	if r.bag == nil && !r.finished {
+		r.fail(r.open())
+	}
+	if r.finished {
+		return
+	}
+	i, known := slices.BinarySearchFunc(r.reports, m.Number, func(report *msgs.MotionReport, number uint32) int {
+		return cmp.Compare(report.Number, number)
+	})
+	if known {
+		r.reports[i] = m
+	} else {
+		r.reports = slices.Insert(r.reports, i, m)
+	}
+	r.fail(result.WriteMotions(r.directory, r.x, r.reports))
+}
+
+func (r *recorder) deployed() bool { return r.x.Config.Result.Deploy != "" }
 
 func (r *recorder) begin() {
 	if r.bag != nil { // results are never mixed
@@ -69,11 +108,16 @@ func (r *recorder) write(topic bus.Topic, m msgs.Message) {
 }
 
 func (r *recorder) open() (err error) {
-	if r.directory, err = result.Create(r.config.Result.Directory, r.x); err != nil {
+	r.directory, err = result.Create(r.config.Result.Directory, r.x)
+	if err != nil {
 		return err
 	}
-	if r.bag, err = recording.Create(filepath.Join(r.directory, result.BagName)); err != nil {
+	r.bag, err = recording.Create(filepath.Join(r.directory, result.BagName))
+	if err != nil {
 		return err
+	}
+	if r.deployed() {
+		err = result.BeginDeployment(r.directory, r.x)
 	}
 	for _, write := range r.unwritten {
 		err = errors.Join(err, write())
@@ -83,11 +127,10 @@ func (r *recorder) open() (err error) {
 
 func (r *recorder) onSamples(m *msgs.Samples) {
 	fresh, ended := true, m.Outcome != "" && len(m.Stamp) > 0
-	if m.Kind != experiment.KindMotion { // a deployment goes on for ever, so only its bag grows
+	if !r.deployed() { // a deployment goes on for ever, so only its bag grows
 		fresh, ended = r.record(m)
 	}
-	n := len(r.x.Model.Joints)
-	if r.finished || !ended && (!fresh || len(m.Stamp) == 0) || min(len(m.Position), len(m.Velocity), len(m.Effort)) != n*len(m.Stamp) {
+	if r.finished || !ended && (!fresh || len(m.Stamp) == 0) || !whole(m, len(r.x.Model.Joints)) {
 		return
 	}
 	if r.bag == nil {
@@ -96,6 +139,17 @@ func (r *recorder) onSamples(m *msgs.Samples) {
 		}
 		r.fail(r.open())
 	}
+	r.writeSteps(m)
+	r.write(SamplesTopic, m)
+	if ended && !r.finished {
+		r.fail(r.bag.Flush())
+		r.conclude()
+	}
+}
+
+// writeSteps writes each sample as the state and the command that it was.
+func (r *recorder) writeSteps(m *msgs.Samples) {
+	n := len(r.x.Model.Joints)
 	state, command := msgs.JointState{Name: r.x.Model.Names()}, msgs.Float64MultiArray{Data: make([]float64, n)}
 	if provenance, _ := recording.ProvenanceOf(m); provenance.Origin == trace.Simulator {
 		state.FrameID = msgs.SimulatorFrame
@@ -103,7 +157,8 @@ func (r *recorder) onSamples(m *msgs.Samples) {
 	drive, torque := robot.NewDynamics(r.x.Model), make([]float64, n)
 	for k := 0; k < len(m.Stamp) && !r.finished; k++ {
 		state.Stamp, state.Position, state.Velocity = m.Stamp[k], m.Position[k*n:(k+1)*n], m.Velocity[k*n:(k+1)*n]
-		if clear(torque); r.x.Settings.DriveGravity {
+		clear(torque)
+		if r.x.Settings.DriveGravity {
 			drive.Pose(state.Position)
 			drive.Inverse(drive.Nominal, nil, nil, torque)
 		}
@@ -112,21 +167,19 @@ func (r *recorder) onSamples(m *msgs.Samples) {
 			command.Data[i] = torque[j]
 		}
 		r.clock = max(r.clock, state.Stamp)
-		r.fail(errors.Join(r.bag.Write("/joint_states", r.clock, &state), r.bag.Write("/effort_controller/commands", r.clock, &command)))
-	}
-	if r.write(SamplesTopic, m); ended && !r.finished {
-		r.fail(r.bag.Flush())
-		r.conclude()
+		r.fail(r.bag.Write("/joint_states", r.clock, &state))
+		r.fail(r.bag.Write("/effort_controller/commands", r.clock, &command))
 	}
 }
 
 func (r *recorder) onBound(m *msgs.Bound) {
 	r.write(BoundTopic, m)
 	certificate, err := certifier.Parse(m.Certificate)
-	if err != nil || r.x.Config.Result.Deploy != "" { // a withdrawal has none
+	if err != nil || r.deployed() { // a withdrawal has none
 		return
 	}
-	r.verdicts = append(slices.DeleteFunc(r.verdicts, func(v result.Verdict) bool { return v.Number >= m.Number }), result.Verdict{Number: m.Number, Certificate: certificate})
+	r.verdicts = slices.DeleteFunc(r.verdicts, func(v result.Verdict) bool { return v.Number >= m.Number })
+	r.verdicts = append(r.verdicts, result.Verdict{Number: m.Number, Certificate: certificate})
 	if m.Last {
 		r.final = m
 		r.conclude()
@@ -146,7 +199,8 @@ func (r *recorder) conclude() {
 	if err == nil {
 		err = r.result().Write(r.directory)
 	}
-	if r.fail(err); err != nil {
+	if err != nil {
+		r.fail(err)
 		return
 	}
 	r.finished = true
@@ -179,7 +233,8 @@ func (r *recorder) Set(name string, value any) error {
 	}
 	changed := r.config.Clone()
 	err := changed.Set(name, value)
-	if err = errors.Join(err, result.Vacant(changed.Result.Directory)); err == nil {
+	err = errors.Join(err, result.Writable(changed.Result.Directory))
+	if err == nil {
 		r.config = changed
 	}
 	return err
@@ -187,10 +242,11 @@ func (r *recorder) Set(name string, value any) error {
 
 // Close leaves a readable bag.
 func (r *recorder) Close() error {
-	if r.cancel(); r.bag == nil {
+	r.cancel()
+	if r.bag == nil {
 		return nil
 	}
-	if !r.finished && r.x.Config.Result.Deploy == "" {
+	if !r.finished && !r.deployed() {
 		r.logf(bus.Warn, "ended early: %s has the bag so far, which pss learn and pss certify read, and no result", r.directory)
 	}
 	return r.bag.Close()

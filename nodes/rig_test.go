@@ -136,16 +136,18 @@ func (r *rig) until(what string, holds func() bool) {
 }
 
 // reach runs until the controller is in that state, and then for a while.
-func (r *rig) reach(state string, more time.Duration) {
+func (r *rig) reach(wanted state, more time.Duration) {
 	r.Helper()
-	r.until(state, func() bool { return r.status.State == state })
+	r.until(string(wanted), func() bool { return r.now() == wanted })
 	r.wait(more)
 }
 
-func (r *rig) expect(state, code string, words ...string) {
+func (r *rig) now() state { return state(r.status.State) }
+
+func (r *rig) expect(wanted state, fault code, words ...string) {
 	r.Helper()
-	if r.status.State != state || r.status.Code != code {
-		r.Fatalf("the controller is %s with %q (%s); want %s with %q", r.status.State, r.status.Code, r.status.Message, state, code)
+	if r.now() != wanted || code(r.status.Code) != fault {
+		r.Fatalf("the controller is %s with %q (%s); want %s with %q", r.status.State, r.status.Code, r.status.Message, wanted, fault)
 	}
 	fixture.Mentions(r, r.status.Message, words...)
 }

@@ -28,17 +28,22 @@ func Simulate(ctx context.Context, c *config.Config, watch func(*bus.Local)) (di
 	}()
 	placed := c.Plant.Engine == "builtin" && c.Safety.Simulated
 	for _, kind := range []string{"recorder", "controller", "learner", "certifier", "simulator"} {
-		n, err := start(ctx, kind, local.Node("", kind), c, placed)
+		n, err := start(ctx, kind, local.Node("", kind), c, venue{repeatable: true, placed: placed})
 		if err != nil {
 			return "", err
 		}
 		started = append(started, n)
 	}
-	// Nobody is there to arm a controller that has stopped.
-	for done, control, since := false, started[1].(*controller), 0; !done && err == nil; {
-		if done, err = local.Run(ctx, time.Second); control.state != safe && control.state != disarmed || control.fault.code == "" {
-			since = 0
-		} else if since++; since > 3 && err == nil {
+	// Nobody is there to arm a controller that has stopped, and does not go on by itself within a few seconds.
+	const patience = 3
+	control, halted := started[1].(*controller), 0
+	for done := false; !done && err == nil; {
+		done, err = local.Run(ctx, time.Second)
+		halted++
+		if control.state.active() || control.fault.code == "" {
+			halted = 0
+		}
+		if halted > patience && err == nil {
 			err = &control.fault
 		}
 	}

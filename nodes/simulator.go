@@ -43,7 +43,7 @@ type simulator struct {
 }
 
 func newSimulator(n node) (*simulator, error) {
-	s := &simulator{follower: follower{node: n}, resting: n.placed}
+	s := &simulator{follower: follower{node: n}, resting: n.venue.placed}
 	s.publish = bus.Publish[*msgs.JointState](s, bus.Topic{Name: n.config.Rig.StateTopic, QoS: bus.QoS{Depth: 1}})
 	if n.config.Plant.Clock {
 		s.clock = bus.Publish[*msgs.Clock](s, bus.Topic{Name: "/clock", QoS: bus.QoS{Depth: 1}})
@@ -55,7 +55,7 @@ func newSimulator(n node) (*simulator, error) {
 		s.released, s.expecting = true, false
 		s.work()
 	})
-	if n.placed {
+	if n.venue.placed {
 		s.follow(func() {}, nil)
 		receive(&s.follower, PlanTopic, func(m *msgs.EpisodePlan) string { return m.Run }, s.place)
 		bus.Receive(s, SamplesTopic, func(m *msgs.Samples) { s.resting = s.resting || m.Outcome != "" && m.Number == s.placedRun })
@@ -132,7 +132,7 @@ func (s *simulator) step(now time.Duration) (err error) {
 		s.clock(&msgs.Clock{Clock: s.state.Stamp})
 	}
 	lost := s.rig.Measure(s.state.Position, s.state.Velocity) && !first
-	if s.shown, s.expecting = now, !lost && (s.released || s.placed) && !s.config.Plant.FreeRunning; !lost && err == nil {
+	if s.shown, s.expecting = now, !lost && (s.released || s.venue.placed) && !s.config.Plant.FreeRunning; !lost && err == nil {
 		s.publish(&s.state)
 	}
 	return err

@@ -1,7 +1,6 @@
 package nodes
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -27,24 +26,6 @@ const (
 	clockDrift = 1e-3
 )
 
-// The stable names of what can go wrong with the joint states.
-const (
-	codeNoStates     = "no_joint_states"
-	codeStale        = "stale_joint_states"
-	codeSecondSource = "second_source"
-	codeClock        = "wrong_clock"
-	codeReset        = "time_jump"
-)
-
-// fault is something that the user has to know.
-type fault struct{ code, message string }
-
-func (f *fault) Error() string { return f.message }
-
-func faultf(code, format string, args ...any) *fault {
-	return &fault{code, fmt.Sprintf(format, args...)}
-}
-
 func stateTopic(c *config.Config) bus.Topic {
 	// Best effort hears every publisher, and a depth of one never queues an old state.
 	return bus.Topic{Name: c.Rig.StateTopic, QoS: bus.QoS{BestEffort: true, Depth: 1}, Urgent: true}
@@ -57,14 +38,17 @@ type states struct {
 	timeout time.Duration
 
 	// q and v are the latest good state; continuous joints are unwrapped. It arrived at heard.
-	q, v   []float64
-	stamp  int64
-	heard  time.Duration
-	valid  bool
-	broken bool         // a message was set aside since the caller last cleared this
-	period float64      // smoothed, s
-	origin trace.Origin // what the states' mark says
-	age    int64        // of the latest state on arrival, ns
+	q, v    []float64
+	stamp   int64
+	heard   time.Duration
+	valid   bool
+	broken  bool // a message was set aside since the caller last cleared this
+	cadence cadence
+	origin  trace.Origin // what the states' mark says
+	pinned  bool         // states with another mark are not the robot's
+	// elapsed is the time since the previous state, s, or 0 if this one does not continue it.
+	elapsed float64
+	age     int64 // of the latest state on arrival, ns
 
 	position, velocity []float64
 	anchored, measured bool // there is a previous position; its velocity came from the sensor
@@ -140,36 +124,75 @@ func (s *states) accept(m *msgs.JointState) (bool, *fault) {
 		s.broken = true
 		return false, faultf(codeClock, "joint states are stamped on another clock than this node's; set use_sim_time to true on a simulator that publishes /clock, and to false otherwise")
 	}
+	if s.pinned && originOf(m) != s.origin {
+		s.broken = true
+		return false, s.secondSource()
+	}
 	h := float64(stamp-s.stamp) / 1e9
 	var trouble *fault
 	if s.anchored {
-		zeros := !hasVelocity && s.measured && !slices.ContainsFunc(s.position, func(q float64) bool { return q != 0 })
-		if jumped := s.unwrap(h, hasVelocity); zeros || jumped || h <= 0 {
-			if s.odd++; stamp <= s.oddStamp || zeros {
-				s.odd = 0
-			}
-			if s.broken, s.oddStamp = true, stamp; zeros || jumped && h > -s.timeout.Seconds() {
-				trouble = faultf(codeSecondSource, "positions on %s jump: a second publisher, such as joint_state_publisher, is mixed in, or the robot was reset. See ros2 topic info -v", s.config.Rig.StateTopic)
-			}
-			if s.odd < adoptAfter {
-				return false, trouble
-			}
-			s.anchored, trouble = false, faultf(codeReset, "the joint states' stamps or positions jumped, as after a reset")
+		var ours bool
+		ours, trouble = s.continues(stamp, h, hasVelocity)
+		if !ours {
+			return false, trouble
 		}
 	}
-	// The least age seen is the offset between the clocks. A state that is older by the timeout is stale.
-	if s.age = now - stamp; !s.anchored {
-		s.offset = s.age
-	}
-	s.offset = min(s.age, s.offset+int64(clockDrift*float64(s.Steady()-s.heard)))
-	late := time.Duration(s.age-s.offset) > s.timeout
-	usable := !late && (hasVelocity || s.anchored && h <= s.timeout.Seconds())
+	usable := !s.late(now-stamp) && (hasVelocity || s.anchored && h <= s.timeout.Seconds())
 	s.keep(h, hasVelocity)
-	s.origin = originOf(m)
-	if s.stamp, s.odd, s.anchored, s.measured, s.broken = stamp, 0, true, hasVelocity, s.broken || !usable; usable {
+	s.stamp, s.origin, s.odd, s.anchored, s.measured = stamp, originOf(m), 0, true, hasVelocity
+	if usable {
 		s.heard, s.valid = s.Steady(), true
+	} else {
+		s.broken = true
 	}
 	return usable, trouble
+}
+
+// continues reports whether a message is the robot's next state. After a reset it is, and s.anchored is cleared.
+func (s *states) continues(stamp int64, h float64, hasVelocity bool) (ours bool, trouble *fault) {
+	zeros := !hasVelocity && s.measured && !slices.ContainsFunc(s.position, func(q float64) bool { return q != 0 })
+	jumped := s.unwrap(h, hasVelocity)
+	if !zeros && !jumped && h > 0 {
+		return true, nil
+	}
+	s.odd++
+	if stamp <= s.oddStamp || zeros {
+		s.odd = 0
+	}
+	s.broken, s.oddStamp = true, stamp
+	switch {
+	case s.odd >= adoptAfter:
+		s.anchored = false
+		return true, faultf(codeReset, "the joint states' stamps or positions jumped, as after a reset")
+	case zeros || jumped && h > -s.timeout.Seconds():
+		return false, s.secondSource()
+	}
+	return false, nil
+}
+
+func (s *states) secondSource() *fault {
+	return faultf(codeSecondSource, "positions on %s jump: a second publisher, such as joint_state_publisher, "+
+		"is mixed in, or the robot was reset. See ros2 topic info -v", s.config.Rig.StateTopic)
+}
+
+// late takes a state's age. The least age seen is the offset between the clocks, and one older by the timeout is stale.
+func (s *states) late(age int64) bool {
+	s.age = age
+	if !s.anchored {
+		s.offset = age
+	}
+	s.offset = min(age, s.offset+int64(clockDrift*float64(s.Steady()-s.heard)))
+	return time.Duration(age-s.offset) > s.timeout
+}
+
+// forget makes the next state the first, wherever the robot then is.
+func (s *states) forget() { s.anchored = false }
+
+// point is the latest state, as the start of a reference.
+func (s *states) point() control.Point {
+	p := control.Rest(s.q)
+	copy(p.Velocity, s.v)
+	return p
 }
 
 // originOf takes all but our own simulator for a real robot.
@@ -197,8 +220,12 @@ func (s *states) unwrap(h float64, hasVelocity bool) (jumped bool) {
 
 func (s *states) keep(h float64, hasVelocity bool) {
 	regular := s.anchored && h <= s.timeout.Seconds()
+	s.elapsed = 0
 	if regular {
-		s.period += (h - s.period) / 20
+		s.elapsed = h
+	}
+	if s.anchored {
+		s.cadence.add(h)
 	}
 	switch {
 	case hasVelocity:
@@ -214,11 +241,14 @@ func (s *states) keep(h float64, hasVelocity bool) {
 	copy(s.q, s.position)
 }
 
-// rewind moves each continuous joint that has no fence by whole turns, to lie nearest a target.
-func (s *states) rewind(target, lower []float64) {
-	for j, joint := range s.model.Joints {
+// rewind moves the latest state by whole turns, to lie nearest a target.
+func (s *states) rewind(target, lower []float64) { nearestTurn(s.model, lower, s.q, target) }
+
+// nearestTurn moves each continuous joint of q that has no fence by whole turns, to lie nearest a target.
+func nearestTurn(m *robot.Model, lower, q, target []float64) {
+	for j, joint := range m.Joints {
 		if joint.Continuous && math.IsInf(lower[j], -1) {
-			s.q[j] -= 2 * math.Pi * math.Round((s.q[j]-target[j])/(2*math.Pi))
+			q[j] -= 2 * math.Pi * math.Round((q[j]-target[j])/(2*math.Pi))
 		}
 	}
 }

@@ -1,70 +1,26 @@
 package nodes
 
 import (
+	"errors"
 	"math"
-	"slices"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
+	"pss_control/commission"
 	"pss_control/control"
 	"pss_control/experiment"
 	"pss_control/msgs"
 	"pss_control/nodes/bus"
-	"pss_control/recording"
-	"pss_control/trace"
 )
 
 const (
-	// resumeAfter is how long a simulator's states must be good again before an interrupted run is repeated.
-	resumeAfter = 1100 * time.Millisecond
-	// patience is how long the controller waits for the first joint state before it says so.
+	// patience is how long a disarmed controller waits for a joint state before it says so.
 	patience = 3 * time.Second
+	// handOverError is the largest tracking error, in rad, that a hold takes over from a run.
+	// A larger one would be a step for stiff gains, so the hold then starts where the robot is.
+	handOverError = 0.01
 )
-
-// track is the reference being followed, with the stamp of its time zero.
-type track struct {
-	reference *control.Reference
-	origin    int64
-	// outside means that the robot was past a position fence when this motion began.
-	outside bool
-}
-
-func (t *track) time(stamp int64) float64 { return float64(stamp-t.origin) / 1e9 }
-
-// job is one run that the controller was asked for.
-type job struct {
-	number          uint32
-	kind, estimator string
-	reference       *control.Reference
-	trust           float64
-	dither          control.Dither
-	learned         bool   // it uses the estimator
-	hash            string // of the controller
-}
-
-func (c *controller) onPlan(m *msgs.EpisodePlan) {
-	if c.x == nil || m.Run != c.run || m.Kind == experiment.KindDone || m.Number <= c.batch.done || c.config.Result.Deploy != "" {
-		return
-	}
-	x, waves := c.x, make([]control.Wave, len(m.Frequency))
-	valid := len(m.Amplitude) == len(waves) && len(m.Phase) == len(waves) && len(waves)%len(x.Model.Joints) == 0 && m.Trust >= 0 && m.Trust <= 1 && m.Exploration >= 0 && m.Exploration <= 1
-	for i := 0; i < len(waves) && valid; i++ {
-		waves[i] = control.Wave{Frequency: m.Frequency[i], Amplitude: m.Amplitude[i], Phase: m.Phase[i]}
-		valid = math.Abs(m.Amplitude[i]) <= x.Settings.Exploration.Reach[i*len(x.Model.Joints)/len(waves)] && math.Abs(m.Frequency[i])+math.Abs(m.Phase[i]) < 100
-	}
-	if !valid {
-		c.complain(faultf(codeReference, "plan %d refused: its trust, exploration or waves are out of range", m.Number))
-		return
-	}
-	j := &job{
-		number: m.Number, kind: m.Kind, estimator: m.Estimator, trust: m.Trust, dither: control.Dither{Share: m.Exploration, Seed: m.Seed},
-		learned: m.Kind == experiment.KindEpisode || m.Kind == experiment.KindLearned,
-	}
-	c.Background(func() { j.reference = x.Reference.Detour(waves) }, func() {
-		if x == c.x && j.number > c.batch.done && (c.next == nil || j.number > c.next.number) {
-			c.next = j
-		}
-	})
-}
 
 // onState is the control loop.
 func (c *controller) onState(m *msgs.JointState) {
@@ -72,27 +28,28 @@ func (c *controller) onState(m *msgs.JointState) {
 		return
 	}
 	s := c.states
-	if c.placed && c.current == nil { // the simulator has just put the robot on the start
-		s.anchored = false
+	if c.overdue() && c.state.active() { // the timer was held up too
+		c.raise(s.silence())
 	}
-	stale := c.commanding && !c.placed && !s.fresh()
 	usable, trouble := s.accept(m)
 	if trouble != nil {
-		c.trip(trouble)
-	} else if stale { // the timer was held up too
-		c.trip(s.silence())
+		c.raise(trouble)
 	}
 	if !usable {
 		return
 	}
+	c.mover.Velocity.Sense(s.elapsed, s.q)
 	c.status.Delay = max(c.status.Delay, float64(s.age)/1e9)
 	if c.fault.code == codeNoStates {
 		c.fault = fault{}
 	}
-	if c.wantsToArm() {
-		if _, err := c.arm(); err != nil && c.fault.code == "" {
-			c.complain(faultf(codeMotor, "%v", err))
+	for _, check := range c.guards.eachState {
+		if trouble := check(); trouble != nil {
+			c.raise(trouble)
 		}
+	}
+	if c.wantsToArm() && c.states == s { // a guard may have rebuilt the experiment
+		c.armByItself()
 	}
 	if c.commanding {
 		c.step()
@@ -100,179 +57,268 @@ func (c *controller) onState(m *msgs.JointState) {
 	}
 }
 
-func (c *controller) wantsToArm() bool {
-	safety := &c.x.Config.Safety
-	if c.state == safe && safety.Simulated && slices.Contains([]string{codeStale, codeReset, codeSecondSource, codeClock, codeTakeover}, c.fault.code) {
-		return c.Steady()-c.faultAt > resumeAfter
+func (c *controller) armByItself() {
+	refusal := c.arm()
+	if refusal != nil && refusal.code != c.fault.code {
+		c.complain(refusal)
 	}
-	return c.state == disarmed && safety.AutoStart && c.fault.code != codeStopped
 }
 
+// overdue reports whether an armed controller has waited too long for a state.
+func (c *controller) overdue() bool {
+	patient := c.current != nil && c.current.outset == byPlacing
+	return c.commanding && !patient && !c.states.fresh()
+}
+
+// step sends the command for the latest state.
 func (c *controller) step() {
-	s := c.states
 	if c.state == holding {
 		c.advance()
 	}
-	t := c.track.time(s.stamp)
-	if c.state == approaching && t >= c.track.reference.Duration() {
-		c.begin(c.track.origin + int64(seconds(c.track.reference.Duration()+control.LeadIn)))
-		t = c.track.time(s.stamp)
+	if c.state == approaching && c.states.stamp >= c.origin {
+		c.begin()
 	}
+	t := c.track.time(c.states.stamp)
 	switch c.state {
-	case safe, stopped:
-		c.safe(!c.mistrusts)
 	case checking:
-		c.checkMotors(t)
+		c.stepPilot(t)
 	case running:
-		c.follow(c.law, t, c.current.trust, c.current.dither)
+		c.stepLaw(t)
+	case holding, approaching:
+		c.stepMover(t)
 	default:
-		c.follow(c.mover, t, 1, control.Dither{})
+		c.fallBack()
 	}
 }
 
-// advance leaves the hold for the next job, if that is ready and the robot has stopped.
+// jobs is the first source that is not exhausted. The last never is.
+func (c *controller) jobs() source {
+	for len(c.sources) > 1 && c.sources[0].exhausted() {
+		c.sources = c.sources[1:]
+	}
+	return c.sources[0]
+}
+
+// advance leaves the hold for the next job, if there is one.
 func (c *controller) advance() {
-	s, j := c.states, c.next
-	if j == nil || !c.accepted[j.estimator] || !c.placed && c.track.time(s.stamp) < c.track.reference.Duration() {
+	j := c.jobs().next()
+	if j == nil || j.outset == byApproach && !c.settled() {
 		return
 	}
-	if j.kind == experiment.KindMotion {
-		c.startMotion()
+	c.current, c.origin = j, c.states.stamp
+	if j.outset != byApproach {
+		c.begin()
 		return
 	}
-	start := j.reference.Point(-control.LeadIn)
-	if s.rewind(start.Position, c.x.Settings.Lower); c.placed {
-		c.begin(s.stamp)
-		return
-	}
-	from := control.Rest(s.q)
-	copy(from.Velocity, s.v)
-	c.follows(c.x.Settings.Move(from, start))
+	from, start := c.track.end(), j.reference.Point(0).Position
+	c.states.rewind(start, c.settings.Lower)
+	nearestTurn(c.x.Model, c.settings.Lower, from.Position, c.states.q)
+	c.follow(approach(c.settings, from, j.reference), c.states.stamp)
+	c.origin += int64(seconds(c.track.reference.Duration()))
 	c.enter(approaching)
 }
 
-func (c *controller) estimatorOf(j *job) *control.Estimator {
-	if j.learned {
-		return c.weights.estimator
+// settled reports whether a hold has come to rest.
+func (c *controller) settled() bool { return c.states.stamp >= c.restsFrom }
+
+// begin starts the current job, whose time zero is c.origin.
+func (c *controller) begin() {
+	j := c.current
+	c.follow(j.reference, c.origin)
+	if j.pilot != nil {
+		c.pilot = j.pilot
+		c.keeper, _ = j.pilot.(keeper)
+		c.enter(checking)
+		return
 	}
-	return nil
+	j.law.Velocity = c.mover.Velocity
+	c.unlimited = j.outset == byPlacing
+	c.enter(running)
 }
 
-// follows makes a reference the one to track, from now.
-func (c *controller) follows(r *control.Reference) {
-	c.track = track{r, c.states.stamp, c.x.Settings.Outside(c.states.q, c.states.v) >= 0}
+// follow makes a reference the one to track, with its time zero at that stamp.
+func (c *controller) follow(r *control.Reference, origin int64) {
+	c.track = track{r, origin, c.settings.Outside(c.states.q, c.states.v) >= 0}
 }
 
 // hold brings the robot to rest from a point, and keeps it there.
 func (c *controller) hold(from control.Point) {
-	c.follows(control.Stop(from))
+	c.follow(control.Stop(from), c.states.stamp)
+	c.restsFrom = c.states.stamp
+	if !atRest(from) {
+		c.restsFrom += int64(seconds(c.track.reference.Duration()))
+	}
 	c.enter(holding)
 }
 
-// begin starts the next job, with reference time zero at that stamp.
-func (c *controller) begin(origin int64) {
-	j := c.next
-	if j.kind != experiment.KindMotion { // a motion has the hash that was certified
-		j.hash = c.x.Settings.Hash(c.x.Model, c.estimatorOf(j))
+// resume takes the robot back from a pilot that has succeeded, unless a fault has come in between.
+func (c *controller) resume() {
+	if c.state == checking && c.current == nil {
+		c.keeper = nil
+		c.hold(control.Rest(c.states.q))
 	}
-	c.current, c.track = j, track{reference: j.reference, origin: origin}
-	c.law.Use(c.estimatorOf(j))
-	c.batch.begin(recording.SamplesRun(c.run, trace.Provenance{Origin: c.states.origin}), j, origin, len(c.torque))
-	c.enter(running)
 }
 
-// follow sends one command along the track, and records it during a run.
-func (c *controller) follow(law *control.Controller, t, trust float64, dither control.Dither) {
+// stepMover tracks a hold or an approach with the best controller that there is, so that every run starts alike.
+func (c *controller) stepMover(t float64) {
 	s := c.states
-	if j := c.x.Settings.Outside(s.q, s.v); j >= 0 && c.x.Fenced() && (!c.track.outside || math.Abs(s.v[j]) > c.x.Settings.Speed[j]) {
-		c.finish(experiment.Fence)
-		c.trip(faultf(codeFence, "joint %q crossed a fence, at position %.4g and speed %.3g; call pss/start to go on", c.x.Model.Joints[j].Name, s.q[j], s.v[j]))
+	c.mover.Follow(c.inForce())
+	finite := c.mover.Step(c.track.reference, t, s.q, s.v, 1, control.Dither{}, c.torque)
+	c.issue(c.mover, finite)
+}
+
+// stepLaw tracks the current job's reference.
+func (c *controller) stepLaw(t float64) {
+	s, j := c.states, c.current
+	j.law.Follow(c.inForce())
+	finite, sender := j.law.Step(j.reference, t, s.q, s.v, j.trust, j.dither, c.torque), j.law
+	if finite && j.tether != nil && j.tether.pull(s.q, j.law.Error, j.law.ErrorRate, c.torque) {
+		sender = c.mover
+		sender.Follow(c.command)
+		sender.Limit(s.q, c.torque)
+	}
+	if !c.issue(sender, finite) {
 		return
 	}
-	if t < 0 { // the lead-in is the best controller's, so that every run starts alike
-		law, trust, dither = c.mover, 1, control.Dither{}
+	c.status.Slack = max(c.status.Slack, j.law.Slack)
+	c.record(j.law.Error)
+	if j.observe != nil {
+		j.observe(t, j.law.Error)
 	}
-	if law.Follow(c.command); c.placed && t == 0 {
-		law.Follow(nil)
+	if t >= j.reference.Duration()-rounding {
+		c.leave(experiment.Finished)
 	}
-	finite := law.Step(c.track.reference, t, s.q, s.v, trust, dither, c.torque)
-	if c.send(law); !finite {
-		c.trip(faultf(codeNotFinite, "the control law has no finite answer at position %.4g", s.q))
-		return
+}
+
+// leave ends the run of a law, and holds the robot.
+func (c *controller) leave(outcome string) {
+	j, from := c.current, control.NewPoint(len(c.torque))
+	j.reference.Continued(c.track.time(c.states.stamp), from)
+	if floats.Norm(j.law.Error, math.Inf(1)) > handOverError {
+		from = c.states.point()
 	}
-	c.status.Slack = max(c.status.Slack, law.Slack)
-	if c.state != running || t < 0 {
-		return
+	c.finish(outcome)
+	c.hold(from)
+	if j.outset == byPlacing {
+		c.commanding = false
+		c.states.forget()
+		c.enter(disarmed)
 	}
-	c.batch.add(s, c.torque, law.Error)
-	if t >= c.track.reference.Duration()-1e-9 {
-		end := c.track.reference.Point(t)
+}
+
+// issue sends a law's command, and reports whether all is well.
+func (c *controller) issue(law *control.Controller, finite bool) bool {
+	c.send(law)
+	if !finite {
+		c.raise(faultf(codeNotFinite, "the control law has no finite answer at position %.4g", c.states.q))
+	}
+	return finite
+}
+
+// stepPilot lets a pilot command.
+func (c *controller) stepPilot(t float64) {
+	copy(c.torque, c.command)
+	done, err := c.pilot.Step(t, c.states.q, c.states.v, c.torque)
+	c.relay(c.x.Settings.Period)
+	j := c.current
+	switch {
+	case err != nil:
+		c.pilotFailed(err)
+	case j == nil: // its source is still taking in what it found
+	case done:
 		c.finish(experiment.Finished)
-		c.hold(end)
+	case !j.unrecorded:
+		c.record(nil)
 	}
 }
 
-func (c *controller) checkMotors(t float64) {
+func (c *controller) pilotFailed(err error) {
+	kind, holds := codeMotor, false
+	if f, known := errors.AsType[*commission.Fault](err); known {
+		holds = f.CanHold()
+		if f.Cause == commission.Shaking {
+			kind = codeShaking
+		} else if f.Cause == commission.Changed {
+			kind = codeChanged
+		}
+	}
+	if !holds {
+		c.brake(true)
+	}
+	c.raise(faultf(kind, "%v", err))
+}
+
+// fallBack sends the safe command. Until the model can be trusted, that is the keeper's.
+func (c *controller) fallBack() {
 	s := c.states
-	passed, err := c.check.Step(t, s.q, s.v, c.torque)
-	if c.checked, c.mistrusts = passed, !passed; err != nil {
-		c.trip(faultf(codeMotor, "%v", err))
+	c.trusted = c.keeper == nil
+	if c.trusted || !s.fresh() || c.doubts() {
+		c.safe()
 		return
 	}
-	c.mover.Follow(c.command)
-	c.mover.Limit(s.q, c.torque)
-	if c.send(c.mover); passed {
-		c.hold(control.Rest(s.q))
-	}
+	copy(c.torque, c.command)
+	c.keeper.Hold(c.track.time(s.stamp), s.q, s.v, c.torque)
+	c.relay(c.x.Settings.Period)
 }
 
-// finish ends the current run, if there is one. An interrupted run of a plan is repeated.
+// record adds the latest state and torque to the current job's samples.
+func (c *controller) record(trackingError []float64) {
+	if !c.batch.open {
+		c.batch.begin(c.samplesRun, c.current, c.origin, len(c.torque))
+	}
+	c.batch.add(c.states, c.torque, trackingError)
+}
+
+// finish ends the current job, if there is one.
 func (c *controller) finish(outcome string) {
-	if c.current == nil {
+	j := c.current
+	if j == nil {
 		return
 	}
-	c.batch.end(outcome, c.Steady())
-	c.logf(bus.Info, "run %d, %s: %s, with an RMS error of %.3g", c.current.number, c.current.kind, outcome, c.batch.message.RMSError)
-	if c.next == c.current && (outcome != experiment.Interrupted || c.current.kind == experiment.KindMotion) {
-		c.next = nil
+	if c.state == approaching {
+		outcome = experiment.Interrupted
+	}
+	if c.batch.open {
+		c.batch.end(outcome, c.Steady())
+		c.logRun(j, outcome)
+	}
+	if outcome == experiment.Finished {
+		c.gaps = 0
 	}
 	c.current = nil
+	c.jobs().ended(j, outcome)
 }
 
-// trip reports a fault and, if the controller is armed, sends the safe command at once.
-// The first fault is the one that counts, unless the user stops the robot.
-func (c *controller) trip(f *fault) {
-	tripped := c.state == safe || c.state == stopped
-	if !tripped || f.code == codeStopped {
-		c.complain(f)
-	}
-	if c.faultAt = c.Steady(); c.commanding && !tripped {
-		c.safe(!c.mistrusts)
-		c.finish(experiment.Interrupted)
-		c.dropMotion()
-		c.enter(safe)
+func (c *controller) logRun(j *job, outcome string) {
+	if j.pilot == nil {
+		c.logf(bus.Info, "run %d, %s: %s, with an RMS error of %.3g", j.number, j.kind, outcome, c.batch.message.RMSError)
 	}
 }
 
 func (c *controller) onTick() {
 	c.batch.repeat(c.Steady())
 	switch {
-	case c.x == nil || c.placed || c.states.fresh():
-	case c.commanding:
-		c.trip(c.states.silence())
-		c.safe(!c.mistrusts)
+	case c.x == nil:
+	case c.overdue():
+		c.raise(c.states.silence())
+		c.fallBack()
 		c.beat()
-	case c.Steady() > patience && c.fault.code == "":
-		c.complain(c.states.silence())
+	case !c.commanding && c.fault.code == "" && c.Steady()-c.states.heard > patience:
+		c.raise(c.states.silence())
 	}
 }
 
-// beat tells the watchdog that the controller lives, and what it last sent.
+// beat tells the watchdog that the controller lives, and how to take over.
 func (c *controller) beat() {
-	if now := c.Steady(); now-c.pulsed >= beat/2 {
-		if c.pulsed, c.pulse.Data = now, c.command; c.mistrusts && c.state != checking && !slices.ContainsFunc(c.command, func(u float64) bool { return u != 0 }) {
-			c.pulse.Data = nil
-		}
-		c.heartbeat(&c.pulse)
+	now := c.Steady()
+	if now-c.pulsed < beat/2 {
+		return
 	}
+	c.pulsed = now
+	c.trusted = c.keeper == nil
+	if !c.trusted {
+		copy(c.resting, c.keeper.Resting())
+	}
+	c.announce()
+	c.heartbeat(c.pulse())
 }

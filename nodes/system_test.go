@@ -24,7 +24,7 @@ func TestKilledNodesRejoin(t *testing.T) {
 	undisturbed := newRig(t, "pendulum").start().learns(1e-4, certifier.Proved)
 	for _, kind := range []string{"learner", "certifier"} {
 		r := newRig(t, "pendulum").start()
-		r.until("episode 2", func() bool { return r.status.State == running && r.status.Number == 2 })
+		r.until("episode 2", func() bool { return r.now() == running && r.status.Number == 2 })
 		r.endpoints[kind].Kill()
 		r.wait(time.Second)
 		r.expect(running, "")
@@ -86,7 +86,7 @@ func TestALiveCertificateIsWithdrawn(t *testing.T) {
 					valid++
 				}
 			})
-			r.until("the final run", func() bool { return r.status.State == running && r.status.Number == 5 })
+			r.until("the final run", func() bool { return r.now() == running && r.status.Number == 5 })
 			r.wait(500 * time.Millisecond)
 			before := len(r.bounds)
 			spoil(r)

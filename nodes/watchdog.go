@@ -1,11 +1,20 @@
 package nodes
 
 import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
 	"time"
 
+	"pss_control/experiment"
+	"pss_control/internal/atomicfile"
 	"pss_control/msgs"
 	"pss_control/nodes/bus"
 )
+
+// discovery is how long a respawned watchdog listens for a controller before it takes charge.
+const discovery = time.Second
 
 // watchdog sends the safe command when a controller that was commanding falls
 // silent, since a forward command controller would hold its last torque for ever.
@@ -17,28 +26,36 @@ type watchdog struct {
 	watching bool
 	overdue  int
 	inCharge bool
+	noted    memoKey
 }
 
-func newWatchdog(n node) *watchdog {
+// memo is what a watchdog leaves for its successor, who may find no controller to ask. It says that the robot is armed.
+type memo struct {
+	Setup   msgs.Setup
+	Trusted bool
+}
+
+// memoKey tells whether a memo is up to date.
+type memoKey struct {
+	x       *experiment.Experiment
+	weights string
+	trusted bool
+}
+
+func newWatchdog(n node) (*watchdog, error) {
 	w := &watchdog{follower: follower{node: n}}
 	w.drive, w.takeover = newDrive(&w.node), bus.Publish[*msgs.Bool](w, takeoverTopic)
+	w.amended = func() {
+		if w.drive.states.model == w.x.Model {
+			w.drive.retune(w.x, w.x.Settings, w.weights.estimator)
+		}
+	}
 	w.follow(func() {
-		if !w.inCharge { // a restarted controller's setup must not interrupt the safe command
+		if !w.watching { // a restarted controller's setup must not interrupt the safe command
 			w.drive.prepare(w.x)
 		}
-	}, func(*msgs.Estimator) {
-		if w.drive.x == w.x {
-			w.drive.use(w.weights.estimator)
-		}
-	})
-	bus.Receive(w, stateTopic(n.config), func(m *msgs.JointState) {
-		if w.x == nil {
-			return
-		}
-		if usable, _ := w.drive.states.accept(m); usable && w.inCharge {
-			w.drive.safe(true)
-		}
-	})
+	}, func(*msgs.Estimator) { w.amended() })
+	bus.Receive(w, stateTopic(n.config), w.onState)
 	bus.Receive(w, heartbeatTopic, w.onHeartbeat)
 	w.Every(beat, w.check)
 	w.diagnostics(func() (bus.Level, string, []msgs.KeyValue) {
@@ -47,37 +64,107 @@ func newWatchdog(n node) *watchdog {
 		}
 		return bus.Info, "the controller is not overdue", nil
 	})
-	return w
+	return w, w.recall()
 }
 
-// onHeartbeat takes the controller's latest command. An empty one means that its motors are in doubt and get no torque.
-func (w *watchdog) onHeartbeat(m *msgs.Float64MultiArray) {
-	if w.x == nil {
+func (w *watchdog) onState(m *msgs.JointState) {
+	if w.drive.x == nil {
 		return
 	}
-	if w.drive.x != w.x {
-		w.drive.prepare(w.x)
+	usable, _ := w.drive.states.accept(m)
+	if usable && w.inCharge {
+		w.drive.safe()
 	}
-	copy(w.drive.command, m.Data)
-	w.heard, w.overdue, w.inCharge, w.watching = w.Steady(), 0, false, len(m.Data) > 0
+}
+
+func (w *watchdog) onHeartbeat(m *msgs.Float64MultiArray) {
+	if w.x != nil && w.drive.x != w.x {
+		w.drive.prepare(w.x)
+		w.drive.use(w.weights.estimator)
+	}
+	if w.drive.x == nil || !w.drive.takePulse(m) {
+		return
+	}
+	clear(w.drive.doubted)
+	w.drive.brake(false)
+	w.heard, w.overdue, w.inCharge, w.watching = w.Steady(), 0, false, true
+	w.note()
 }
 
 func (w *watchdog) check() {
 	if !w.watching || w.Steady()-w.heard <= w.drive.states.timeout {
 		return
 	}
-	// One more tick lets a heartbeat in that a stall of this process held up.
-	if w.overdue++; w.overdue > 1 && (!w.inCharge || !w.drive.states.fresh()) {
+	w.overdue++
+	switch {
+	case w.overdue == 1: // one more tick lets a heartbeat in that a stall of this process held up
+	case !w.inCharge:
 		w.take()
+	case !w.drive.states.fresh():
+		w.drive.safe()
+	}
+	if w.inCharge {
+		w.drive.announce()
 	}
 }
 
 func (w *watchdog) take() {
-	if w.drive.safe(true); !w.inCharge {
-		w.inCharge = true
-		w.takeover(&msgs.Bool{Data: true})
-		w.Log(bus.Warn, "the controller has ended or stalls; sending the safe command")
+	d := w.drive
+	if !d.trusted { // the motors, the feedback or the drive's own gravity torque are in doubt
+		for j := range d.doubted {
+			d.doubt(j)
+		}
+		d.brake(true)
 	}
+	d.safe()
+	w.inCharge = true
+	w.takeover(&msgs.Bool{Data: true})
+	w.Log(bus.Warn, "the controller has ended or stalls; sending the safe command")
+}
+
+// note keeps the memo up to date.
+func (w *watchdog) note() {
+	file, key := w.config.Rig.WatchdogFile, memoKey{w.x, w.weights.hash, w.drive.trusted}
+	if file == "" || w.x == nil || key == w.noted {
+		return
+	}
+	w.noted = key
+	m, estimator := memo{w.setup, key.trusted}, w.weights.estimator
+	var err error
+	w.Background(func() {
+		m.Setup.Estimator, _ = estimator.JSON() // it was read from JSON
+		text, _ := json.Marshal(m)              // strings and a boolean
+		err = atomicfile.Write(file, text)
+	}, func() {
+		if err != nil {
+			w.logf(bus.Warn, "a respawned watchdog would not know that the robot is armed: %v", err)
+		}
+	})
+}
+
+// recall watches at once if an earlier watchdog left a memo.
+func (w *watchdog) recall() error {
+	if w.config.Rig.WatchdogFile == "" {
+		return nil
+	}
+	text, err := os.ReadFile(w.config.Rig.WatchdogFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	var m memo
+	if err == nil {
+		err = json.Unmarshal(text, &m)
+	}
+	if err != nil {
+		return errors.Join(errors.New("cannot read rig.watchdog_file"), err)
+	}
+	x, err := experiment.FromSetup(&m.Setup)
+	if err != nil {
+		return err
+	}
+	w.drive.prepare(x)
+	w.drive.trusted, w.watching, w.heard = m.Trusted, true, w.Steady()+discovery
+	return nil
 }
 
 // Linger keeps the watchdog alive after a signal, to damp the robot if the controller ends too.

@@ -2,6 +2,7 @@
 package result
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -36,6 +37,29 @@ func Vacant(directory string) error {
 	if len(entries) > 0 {
 		return taken(directory)
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot write the result: %w", err)
+	}
+	return nil
+}
+
+// Writable is Vacant, and also tries to write where the directory is or would be. It leaves nothing behind.
+func Writable(directory string) error {
+	if err := Vacant(directory); err != nil {
+		return err
+	}
+	place := cmp.Or(directory, "runs")
+	for place != filepath.Dir(place) {
+		if _, err := os.Lstat(place); err == nil {
+			break
+		}
+		place = filepath.Dir(place)
+	}
+	probe, err := os.CreateTemp(place, ".pss-probe")
+	if err == nil {
+		_, err = probe.WriteString("a full disk fails here")
+		err = errors.Join(err, probe.Close(), os.Remove(probe.Name()))
+	}
+	if err != nil {
 		return fmt.Errorf("cannot write the result: %w", err)
 	}
 	return nil
@@ -78,11 +102,16 @@ func Create(directory string, x *experiment.Experiment) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	files := fmt.Sprintf("    robot.urdf: %s\n    reference.file: %s\n", ModelName, ReferenceName)
-	return directory, writeAll(directory, [][2]string{
+	err = writeAll(directory, [][2]string{
 		{ModelName, x.Model.Description.Text}, {ReferenceName, x.Reference.CSV(x.Model.Names())},
-		{ParametersName, fmt.Sprintf("%s%d\n%s%s", versionLine, Version, x.Parameters(), files)},
 	})
+	return directory, errors.Join(err, WriteParameters(directory, x))
+}
+
+// WriteParameters stores the experiment's parameters, again whenever some were found on the robot.
+func WriteParameters(directory string, x *experiment.Experiment) error {
+	files := fmt.Sprintf("    robot.urdf: %s\n    reference.file: %s\n", ModelName, ReferenceName)
+	return writeAll(directory, [][2]string{{ParametersName, fmt.Sprintf("%s%d\n%s%s", versionLine, Version, x.Parameters(), files)}})
 }
 
 // writeAll writes named texts in order, skipping empty ones.

@@ -10,10 +10,12 @@ import (
 	"pss_control/experiment"
 	"pss_control/learner"
 	"pss_control/report"
+	"pss_control/trace"
 )
 
-// Version is the version of the directory's layout and of summary.json.
-const Version = 1
+// Version is the version of the directory's layout and of summary.json. Version 2
+// marks the parameters that nobody stated, and its samples say where they came from.
+const Version = 2
 
 // Verdict is a certificate, with the number of the run that it followed.
 type Verdict struct {
@@ -37,8 +39,11 @@ type Summary struct {
 	Joints      []string            `json:"joints"`
 	Runs        map[string]Run      `json:"runs,omitempty"`
 	Episodes    []Episode           `json:"episodes,omitempty"`
+	Checks      []Run               `json:"checks,omitempty"`
 	Validation  *control.Validation `json:"validation,omitempty"`
 	Certificate *Bound              `json:"certificate,omitempty"`
+	Motions     []Motion            `json:"motions,omitempty"`
+	Provenance  *trace.Provenance   `json:"provenance,omitempty"`
 	LostSamples uint64              `json:"lost_samples"`
 	Notes       []string            `json:"notes,omitempty"`
 }
@@ -89,10 +94,29 @@ func (r *Result) content() *report.Content {
 	if c.Certificate != nil && c.Certificate.Remark != "" {
 		c.Remarks = append(c.Remarks, c.Certificate.Remark)
 	}
+	c.Remarks = append(c.Remarks, r.tethered()...)
 	if r.History.Lost > 0 {
 		c.Remarks = append(c.Remarks, fmt.Sprintf("%d samples were lost; nothing was integrated across them", r.History.Lost))
 	}
 	return c
+}
+
+// tethered names the runs that were kept near the reference by more than their own law.
+func (r *Result) tethered() (notes []string) {
+	for _, kind := range []string{experiment.KindBaseline, experiment.KindNominal} {
+		run := r.History.Last(kind)
+		if run == nil || !r.Commissions() {
+			continue
+		}
+		for j, corridor := range r.Corridor() {
+			if j < len(run.MaxError) && run.MaxError[j] > corridor {
+				notes = append(notes, fmt.Sprintf("the run %s strayed by more than half of exploration.reach, "+
+					"and was held there; on its own, its error would be larger", kind))
+				break
+			}
+		}
+	}
+	return notes
 }
 
 func (r *Result) summary(c *report.Content) *Summary {
@@ -100,12 +124,21 @@ func (r *Result) summary(c *report.Content) *Summary {
 		Version: Version, Joints: r.Model.Names(), Runs: map[string]Run{}, Validation: c.Validation,
 		Certificate: brief(c.Certificate), LostSamples: r.History.Lost, Notes: c.Remarks,
 	}
+	if r.History.Data != nil {
+		s.Provenance = &r.History.Data.Provenance
+	}
 	for _, run := range r.History.Runs {
 		end := run.Origin + int64(1e9*r.Reference.Duration()+0.5)
+		if run.Kind == experiment.KindTraining || run.Kind == experiment.KindCheck { // these have references of their own
+			end = run.End
+		}
 		entry := Run{float64(run.Origin) / 1e9, float64(end) / 1e9, run.Outcome, run.RMSError, run.MaxError}
 		switch {
 		case run.Outcome == experiment.Interrupted || run.Kind == experiment.KindRecording:
-		case run.Kind == experiment.KindEpisode:
+		case run.Kind == experiment.KindGains || run.Kind == experiment.KindRung:
+		case run.Kind == experiment.KindCheck:
+			s.Checks = append(s.Checks, entry)
+		case run.Kind == experiment.KindEpisode || run.Kind == experiment.KindTraining:
 			s.Episodes = append(s.Episodes, Episode{run.Number, entry, brief(c.Episodes[run.Number])})
 		default:
 			s.Runs[run.Kind] = entry

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
+	"strconv"
 	"strings"
 
 	"pss_control/certifier"
@@ -17,10 +17,13 @@ import (
 	"pss_control/recording"
 	"pss_control/robot"
 	"pss_control/trace"
-	"pss_control/urdf"
 )
 
-const versionLine = "# pss_control result, version "
+const (
+	versionLine = "# pss_control result, version "
+	// frictionSpeedVersion1 is the control.friction_speed of every version 1 result.
+	frictionSpeedVersion1 = 0.01
+)
 
 // IsRun reports whether a path is a result directory with a bag. It may have been cut short.
 func IsRun(path string) bool {
@@ -36,10 +39,16 @@ func LoadParameters(directory string, c *config.Config) error {
 	if err != nil {
 		return fmt.Errorf("%s is not a result directory: %w", directory, err)
 	}
-	if first, _, _ := strings.Cut(string(text), "\n"); strings.TrimSpace(first) != fmt.Sprint(versionLine, Version) {
-		return fmt.Errorf("%s starts with %.60q, and this release reads %q", file, first, fmt.Sprint(versionLine, Version))
+	first, _, _ := strings.Cut(string(text), "\n")
+	version, err := strconv.Atoi(strings.TrimPrefix(strings.TrimSpace(first), versionLine))
+	if err != nil || version < 1 || version > Version {
+		return fmt.Errorf("%s starts with %.60q, and this release reads up to %q", file, first, fmt.Sprint(versionLine, Version))
 	}
-	if err := c.Parse(string(text), file); err != nil {
+	err = c.Parse(string(text), file)
+	if version == 1 { // its law took the measured velocity, and had no parameter for either
+		err = errors.Join(err, c.Set("control.velocity_filter", 0), c.Set("control.friction_speed", frictionSpeedVersion1))
+	}
+	if err != nil {
 		return err
 	}
 	c.Robot.URDF, c.Reference.File = filepath.Join(directory, ModelName), filepath.Join(directory, ReferenceName)
@@ -128,63 +137,4 @@ func readSamples(directory string, visit func(*msgs.Samples) error) error {
 		m.Run = recording.SamplesRun(m.Run, trace.Provenance{Origin: origin})
 		return visit(m)
 	})
-}
-
-// Deploy builds the experiment of a saved result. The model, controller, command order and assumptions
-// are the result's, unless given; topics and protection are never taken from it. It checks the hashes.
-func Deploy(given *config.Config) (*experiment.Experiment, error) {
-	directory, stored, c := given.Result.Deploy, config.Default(), given.Clone()
-	if _, err := ReadSummary(directory); err != nil {
-		return nil, err
-	}
-	certificate, err := ReadCertificate(directory)
-	if err = errors.Join(err, LoadParameters(directory, stored)); err != nil {
-		return nil, err
-	}
-	switch {
-	case !IsRun(directory):
-		return nil, fmt.Errorf("%s has no bag, and each motion is certified from the data; deploy the result of a run", directory)
-	case stored.Safety.Simulated && !c.Safety.Simulated:
-		return nil, fmt.Errorf("the data of %s are a simulator's, and prove nothing about this robot; learn on the robot first", directory)
-	}
-	for i := range config.Parameters {
-		p := &config.Parameters[i]
-		if section, _, _ := strings.Cut(p.Name, "."); (slices.Contains([]string{"robot", "control", "assume"}, section) || p.Name == "rig.command_order") && !c.Given(p.Name) {
-			err = errors.Join(err, c.Set(p.Name, stored.Get(p)))
-		}
-	}
-	c.Learning.Initial = stored.Learning.Initial
-	c.Result.Deploy, _ = filepath.Abs(directory)
-	description, unread := urdf.Load(c.Robot.URDF)
-	if err = errors.Join(err, unread); err != nil {
-		return nil, err
-	}
-	x, err := experiment.New(c, description, Reference(directory))
-	if err != nil {
-		return nil, err
-	}
-	for what, matches := range map[string]bool{
-		"model":                   certificate.Hashes.Model == control.Hash(description.Text),
-		"reference":               certificate.Hashes.Reference == control.Hash(x.Reference.CSV(x.Model.Names())),
-		"controller or estimator": certificate.Hashes.Controller == x.Settings.Hash(x.Model, x.Initial),
-	} {
-		if !matches {
-			return nil, fmt.Errorf("the %s is not the one that %s certifies: a file was changed, or a parameter overrides it", what, directory)
-		}
-	}
-	return x, nil
-}
-
-// DeployedData reads the data of a deployed result, and checks their hash.
-func DeployedData(x *experiment.Experiment) (*trace.Data, error) {
-	directory := x.Config.Result.Deploy
-	certificate, err := ReadCertificate(directory)
-	if err != nil {
-		return nil, err
-	}
-	history, err := ReadHistory(directory, len(x.Model.Joints))
-	if err == nil && history.Data.Hash != certificate.Hashes.Data {
-		err = fmt.Errorf("the bag in %s does not hold the data that its certificate names", directory)
-	}
-	return history.Data, err
 }

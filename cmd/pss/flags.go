@@ -20,12 +20,18 @@ type options struct {
 }
 
 func newOptions(command *cobra.Command) *options {
+	o := newParameterOptions(command)
+	o.shorthand("urdf", "robot.urdf", "the robot's URDF `FILE`")
+	return o
+}
+
+// newParameterOptions adds only --config and -p.
+func newParameterOptions(command *cobra.Command) *options {
 	o := &options{command: command}
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringArrayVar(&o.files, "config", nil, "a ROS 2 parameter `FILE`, or one of "+strings.Join(config.Scenarios(), ", ")+"; later ones win")
 	flags.StringArrayVarP(&o.overrides, "param", "p", nil, "set a parameter, as `name:=value`; see pss parameters")
-	o.shorthand("urdf", "robot.urdf", "the robot's URDF `FILE`")
 	return o
 }
 
@@ -98,7 +104,8 @@ func (o *options) completeRobot(c *config.Config) error {
 			return usage(fmt.Errorf("the configuration %s has no model of its own; give one with --urdf", file))
 		}
 	}
-	if c.Robot.URDF = "pendulum"; c.Plant.URDF == "" {
+	c.Robot.URDF = "pendulum"
+	if c.Plant.URDF == "" {
 		c.Plant.URDF = "pendulum_true"
 	}
 	return nil

@@ -52,11 +52,13 @@ func printResult(out io.Writer, directory string) (*certifier.Certificate, error
 		column("torque error, URDF", "%.3g", summary.Validation.Nominal)
 		column("torque error, learned", "%.3g", summary.Validation.Learned)
 	}
-	if column(certificate.Status+" bound", "%g", certificate.MaxError); rows[0] != "joint" {
+	column(certificate.Status+" bound", "%g", certificate.MaxError)
+	if rows[0] != "joint" {
 		say(out, "")
 		printTable(out, rows)
 	}
-	if say(out, ""); summary.Certificate != nil {
+	say(out, "")
+	if summary.Certificate != nil {
 		say(out, "%s: %s%s", certificate.Status, certificate.Claim, certificate.Reason)
 		if certificate.Remark != "" {
 			say(out, "%s", certificate.Remark)

@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"strings"
+	"sync"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -24,15 +27,16 @@ const rigHelp = "the robot is this shell `COMMAND`, which prints states and read
 
 func runCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "run", Short: "Simulate a robot, learn its model error over a few episodes, and certify the result", Args: cobra.NoArgs,
-		Long: "Simulate a robot, learn its model error over a few episodes, and certify the result.\n" +
+		Use: "run", Short: "Run a real or simulated robot, learn its model error, and certify the result", Args: cobra.NoArgs,
+		Long: "Run a robot, learn its model error over a few episodes, and certify the result.\n" +
+			"With --rig the robot is a program, and counts as real. Else it is simulated.\n" +
 			"Without flags the robot is a pendulum. With --urdf alone, the simulated robot is that model perturbed by the seed.",
 	}
 	o := newOptions(command).withResult()
 	o.shorthand("plant-urdf", "plant.urdf", "simulate exactly this URDF `FILE`")
 	o.shorthand("trajectory", "reference.file", "track this CSV `FILE` (default: derived from the model)")
 	o.shorthand("estimator", "learning.initial", "start from this estimator.json `FILE`")
-	o.shorthand("episodes", "learning.episodes", "train for `N` episodes (default 5)")
+	o.shorthand("episodes", "learning.episodes", "train for `N` episodes (default 5, or 3 on a rig)")
 	o.shorthand("seed", "seed", "seed all randomness with `N` (default 1)")
 	rig := command.Flags().String("rig", "", rigHelp)
 	command.RunE = func(command *cobra.Command, _ []string) error {
@@ -40,23 +44,22 @@ func runCommand() *cobra.Command {
 		if err := o.apply(c); err != nil {
 			return err
 		}
-		p := newProgress(command.OutOrStdout(), command.ErrOrStderr(), c.Learning.Episodes)
-		run := nodes.Rig{Command: *rig, Messages: command.ErrOrStderr(), Watch: p.watch}.Train
+		var directory string
+		var err error
 		switch {
 		case !o.changed("rig"):
-			if err := o.completeRobot(c); err != nil {
-				return err
-			}
-			run = func(ctx context.Context, c *config.Config) (string, error) { return nodes.Simulate(ctx, c, p.watch) }
+			directory, err = simulate(command, o, c)
 		case strings.TrimSpace(*rig) == "":
-			return usage(errors.New("--rig: the value is empty"))
+			err = usage(errors.New("--rig: the value is empty"))
 		case o.changed("plant-urdf"):
-			return usage(errors.New("the robot is either --rig or --plant-urdf"))
+			err = usage(errors.New("the robot is either --rig or --plant-urdf"))
 		case c.Robot.URDF == "":
-			return usage(errors.New("give the rig's model with --urdf"))
+			err = usage(errors.New("give the rig's model with --urdf"))
+		default:
+			ctx, stop := untilSuspended(command.Context())
+			defer stop()
+			directory, err = newRig(command, *rig).Train(ctx, c)
 		}
-		directory, err := run(command.Context(), c)
-		p.show("")
 		if err != nil {
 			return err
 		}
@@ -64,6 +67,48 @@ func runCommand() *cobra.Command {
 		return err
 	}
 	return command
+}
+
+func simulate(command *cobra.Command, o *options, c *config.Config) (directory string, err error) {
+	if err := o.completeRobot(c); err != nil {
+		return "", err
+	}
+	p := newProgress(command.OutOrStdout(), command.ErrOrStderr(), c.Learning.Episodes)
+	defer p.show("")
+	return nodes.Simulate(command.Context(), c, p.watch)
+}
+
+// untilSuspended makes Ctrl-Z end the job. Suspended, this program would leave its last torque on the robot.
+func untilSuspended(ctx context.Context) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(ctx, syscall.SIGTSTP)
+}
+
+// newRig returns a rig whose controller tells the user what it does. Its faults are told by the command's outcome.
+func newRig(command *cobra.Command, program string) nodes.Rig {
+	messages := command.ErrOrStderr()
+	if _, isFile := messages.(*os.File); !isFile { // a goroutine copies the program's lines
+		messages = &lockedWriter{writer: messages}
+	}
+	return nodes.Rig{Command: program, Messages: messages, Watch: func(local *bus.Local) {
+		local.Logged = func(node string, level bus.Level, text string) {
+			if level == bus.Warn {
+				say(messages, "note: %s", text)
+			} else if level == bus.Info && node == "controller" {
+				say(command.OutOrStdout(), "%s", text)
+			}
+		}
+	}}
+}
+
+type lockedWriter struct {
+	mutex  sync.Mutex
+	writer io.Writer
+}
+
+func (w *lockedWriter) Write(text []byte) (int, error) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return w.writer.Write(text)
 }
 
 // progress prints a line for each run, and on a terminal also what is going on now.
@@ -125,8 +170,8 @@ func (p *progress) watch(local *bus.Local) {
 			return
 		}
 		verdict := "no proof"
-		if m.Status == certifier.Proved {
-			verdict = fmt.Sprintf("proved bound %.3g", floats.Max(m.MaxError))
+		if certifier.Bounded(m.Status) {
+			verdict = fmt.Sprintf("%s bound %.3g", m.Status, floats.Max(m.MaxError))
 		}
 		p.show("")
 		say(p.out, "%s %s", p.finished, verdict)

@@ -1,9 +1,9 @@
 # The certifier's verdict on one controller and reference.
 
 string run
-uint32 number  # of the plan or motion that it follows
+uint32 number  # of the plan or motion that it follows; 0 for a deployment's check of the robot
 bool last  # the run's final verdict
-string status  # proved, sampled, refused or withdrawn
+string status  # proved, validated, sampled, refused or withdrawn
 string reason
 string controller  # SHA-256
 string reference  # SHA-256

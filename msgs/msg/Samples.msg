@@ -3,7 +3,7 @@
 string run  # the experiment, then @ and the source: simulator, rig or log, with +measured_effort if these are no commands
 uint64 sequence  # counts samples from 0, so that a loss shows
 uint32 number  # of the plan or motion
-string kind  # the plan's kind, or motion or recording
+string kind  # the plan's kind, or motion, recheck or recording
 string controller  # SHA-256 of the control law and its weights
 int64 origin  # stamp of reference time zero, ns
 bool first  # these samples do not continue the previous ones

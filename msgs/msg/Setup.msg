@@ -1,4 +1,5 @@
 # The experiment. Every other node takes its model, reference and parameters from here.
+# It comes again, with the same run, when the rate, the gains or more have been found on the robot.
 
 string run  # identifies the experiment in every other message
 string urdf  # the robot description

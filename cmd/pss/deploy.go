@@ -1,0 +1,77 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"pss_control/certifier"
+	"pss_control/config"
+	"pss_control/nodes"
+	"pss_control/result"
+)
+
+func deployCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "deploy RESULT --rig COMMAND --trajectory FILE...",
+		Short: "Certify motions with the result of a run, and make them on its robot; exit 3 if one is refused or withdrawn",
+		Args:  cobra.ExactArgs(1),
+	}
+	rig := command.Flags().String("rig", "", rigHelp)
+	files := command.Flags().StringArray("trajectory", nil, "make the motion of this CSV `FILE`; repeat it for more, in order")
+	o := newParameterOptions(command).withResult()
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if strings.TrimSpace(*rig) == "" || len(*files) == 0 || args[0] == "" {
+			return usage(errors.New("give a result directory, the robot with --rig, and at least one --trajectory"))
+		}
+		c, out := config.Default(), command.OutOrStdout()
+		if err := o.apply(c); err != nil {
+			return err
+		}
+		c.Result.Deploy = args[0]
+		ctx, stop := untilSuspended(command.Context())
+		defer stop()
+		directory, err := newRig(command, *rig).Deploy(ctx, c, *files)
+		if directory == "" {
+			return err
+		}
+		summary, unread := result.ReadSummary(directory)
+		if unread != nil {
+			return errors.Join(err, unread)
+		}
+		printMotions(out, summary.Motions, *files)
+		say(out, "summary: %s", filepath.Join(directory, result.SummaryName))
+		failed := slices.ContainsFunc(summary.Motions, func(m result.Motion) bool { return !certifier.Bounded(m.Status) })
+		if failed && (err == nil || errors.Is(err, nodes.ErrHalted)) {
+			return exitError{exitNotProof, err}
+		}
+		return err
+	}
+	return command
+}
+
+func printMotions(out io.Writer, motions []result.Motion, files []string) {
+	largest := func(values []float64) string {
+		if len(values) == 0 {
+			return "-"
+		}
+		return fmt.Sprintf("%.3g", slices.Max(values))
+	}
+	rows, validated := []string{"trajectory\tstatus\tlargest bound\tlargest error\t"}, false
+	for i, m := range motions {
+		rows = append(rows, strings.Join([]string{files[i], m.Status, largest(m.Bound), largest(m.MaxError), m.Reason}, "\t"))
+		validated = validated || m.Status == certifier.Validated
+	}
+	say(out, "")
+	printTable(out, rows)
+	say(out, "")
+	if validated {
+		say(out, "A validated bound rests on allowances measured on this robot, and is no proof; "+
+			"a proved one rests on assumptions that you state.")
+	}
+}
