@@ -83,7 +83,7 @@ func (p *Problem) word(found *Set, f *funnel.Failure) *Refusal {
 	}
 	cause := f.Dominant()
 	where := fmt.Sprintf("the funnel does not close at %.2f s, where joint %q is at %.3g. The largest term is the %v, "+
-		"which alone would hold it %.2g off", f.Time, joint, p.Reference.Point(f.Time).Position[f.Joint], cause, f.Shares[cause])
+		"which alone would hold it %.2g off; the feedback's answer to that disturbs the robot by more again", f.Time, joint, p.Reference.Point(f.Time).Position[f.Joint], cause, f.Shares[cause])
 	// No data pin a robot down much below its arbitrary torque.
 	const pinned = 3
 	if found.Set != nil && (len(found.Slabs) == 0 || cause == funnel.Uncertainty && f.Shares[cause] > pinned*f.Shares[funnel.ArbitraryTorque]) {

@@ -114,6 +114,15 @@ func (s *Settings) WithGains(kp, kd, filter []float64) *Settings {
 	return &changed
 }
 
+// dampingFactor is kd over the natural frequency. It overshoots by 2%, and bears more delay than critical damping.
+const dampingFactor = 1.6
+
+// AtFrequency returns the settings with that natural frequency at every joint, in rad/s.
+func (s *Settings) AtFrequency(frequency float64) *Settings {
+	each := func(gain float64) []float64 { return slices.Repeat([]float64{Round(gain, 3)}, len(s.Kp)) }
+	return s.WithGains(each(frequency*frequency), each(dampingFactor*frequency), s.Filter)
+}
+
 // Filtering returns the settings with velocity from the positions, at each joint that had the measured one.
 func (s *Settings) Filtering() *Settings {
 	filter := slices.Clone(s.Filter)

@@ -9,26 +9,11 @@ import (
 	"pss_control/certifier"
 	"pss_control/certifier/paper"
 	"pss_control/control"
-	"pss_control/trace"
 )
 
 // Points is the problem on which the paper's Proposition 1 is evaluated.
 func (x *Experiment) Points(e *control.Estimator) paper.Problem {
 	return paper.Problem{Model: x.Model, Settings: x.Settings, Estimator: e, Reference: x.Reference}
-}
-
-// Suited returns the experiment whose controller suits a log: with noise in the
-// data, and unless the user says otherwise, the law takes its velocity from the positions.
-func (x *Experiment) Suited(data *trace.Data) *Experiment {
-	p := x.Problem(nil)
-	p.Stated = x.Config.Given
-	if x.Config.Given("control.velocity_filter") || x.Settings.MinNorm || !p.Measures(data) {
-		return x
-	}
-	suited := *x
-	suited.Config, suited.Settings = x.Config.Clone(), x.Settings.Filtering()
-	suited.Config.Control.Filter = suited.Settings.Filter
-	return &suited
 }
 
 // Certify gives the verdict on an estimator, from the history so far. The final one

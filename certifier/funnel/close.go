@@ -27,7 +27,7 @@ type history struct {
 	previous                                      guess
 
 	Joint
-	// byCause holds each cell's shares, and latest those of the latest guess that was not yet diverging.
+	// byCause holds each cell's shares, and latest the last of them.
 	byCause [causes][]float64
 	latest  [causes]float64
 }
@@ -102,11 +102,8 @@ func (t *tube) close(c *cell) *Failure {
 		closed := true
 		for j := range t.joint {
 			joint := &t.joint[j]
-			if round == 0 && len(t.history[j].bounds) == 0 {
-				t.history[j].latest = t.shares(j)
-			}
 			if round == maxInflations || !(joint.now[outError].Size() < largestError && joint.next.gap < largestAcceleration) {
-				return t.failure(Open, c, t.worstJoint())
+				return t.blame(c)
 			}
 			closed = closed && joint.next.inside(joint.guess)
 		}
@@ -156,14 +153,27 @@ func (t *tube) shares(j int) (shares [causes]float64) {
 	return shares
 }
 
-func (t *tube) worstJoint() (worst int) {
-	size := func(j int) float64 { return floats.Sum(t.history[j].latest[:Nonlinearity]) }
+// blame finds what a tube that does not close began with: the disturbance on the
+// reference itself, with friction as uncertain as it has become. It spoils the proof.
+func (t *tube) blame(c *cell) *Failure {
+	for j := range t.joint {
+		t.joint[j] = jointTube{sign: t.joint[j].sign}
+		t.history[j].worstSlope, t.history[j].worstAcceleration, t.history[j].worstLateSlope = 0, 0, 0
+		t.start[j] = [outputs]float64{}
+	}
+	if l, ok := t.robots.(*learned); ok {
+		l.effort = newEffort(t.proof)
+		l.begin(c)
+	}
+	t.evaluateWithSigns(c)
+	worst := 0
 	for j := range t.history {
-		if size(j) > size(worst) {
+		t.history[j].latest = t.shares(j)
+		if floats.Sum(t.history[j].latest[:]) > floats.Sum(t.history[worst].latest[:]) {
 			worst = j
 		}
 	}
-	return worst
+	return t.failure(Open, c, worst)
 }
 
 func (t *tube) failure(kind Kind, c *cell, j int) *Failure {

@@ -10,8 +10,8 @@ func (t *tube) trueSpeeds(c *cell, j int) interval.Interval {
 	return c.speeds(j, t.cell/2, t.cell/2).Plus(t.joint[j].now[outRate])
 }
 
-// frictionSign encloses σ, which is anything in [−1, 1] unless the joint surely slides.
-func (t *tube) frictionSign(c *cell, j int) interval.Interval {
+// boundSign encloses σ, which is anything in [−1, 1] unless the joint surely slides.
+func (t *tube) boundSign(c *cell, j int) interval.Interval {
 	speeds := t.trueSpeeds(c, j)
 	switch {
 	case speeds.Low > t.Assume.StickSpeed:

@@ -57,7 +57,7 @@ func (l *learned) disturb(t *tube, c *cell) {
 		t.addTorque(ArbitraryTorque, j, interval.Around(0, arbitrary))
 		t.addTorque(Friction, j, friction.Widen(viscous))
 		t.addTorque(MeasurementError, j, interval.Around(0, drive.Change(robot.Steady, low, high, step)+l.networkChange[j]))
-		t.addTorque(DriveGain, j, interval.Around(0, l.driveError(t, c, j, arbitrary+friction.Size())))
+		t.addTorque(DriveGain, j, interval.Around(0, l.driveError(c, j, arbitrary+friction.Size())))
 	}
 }
 
@@ -65,7 +65,7 @@ func (l *learned) disturb(t *tube, c *cell) {
 func (l *learned) friction(t *tube, c *cell, j int) interval.Interval {
 	low, high, step := t.bothMotions(c, j)
 	drive, share := l.Estimator.Drive(j), l.Learned.FrictionShare
-	compensated, slide, sign := t.compensatedLevel(c, j), t.compensatedSign(c, j), t.frictionSign(c, j)
+	compensated, slide, sign := t.compensatedLevel(c, j), t.compensatedSign(c, j), t.joint[j].sign
 	level := driveRange(drive, robot.Friction, low, high).Shift(l.theta[l.Model.Coulomb(j)])
 	drift := share * level.Size()
 	apart := compensated.Times(slide).Minus(level.Widen(drift).Times(sign))
@@ -75,8 +75,11 @@ func (l *learned) friction(t *tube, c *cell, j int) interval.Interval {
 
 // driveError is the allowance for a drive whose gain the data do not show: that share
 // of the torque which the reference takes, and which answers the disturbance.
-func (l *learned) driveError(t *tube, c *cell, j int, disturbance float64) float64 {
-	gain := l.Assume.DriveGain
-	needed := l.feedforward(c, j) + t.compensatedLevel(c, j).Size() + t.commandedDrive(c, j, robot.Steady).Size()
+func (l *learned) driveError(c *cell, j int, disturbance float64) float64 {
+	gain, drive := l.Assume.DriveGain, l.Estimator.Drive(j)
+	speeds := c.at[l.joints:]
+	motion := robot.JointMotion{Position: c.at[j], Speed: speeds[j], Load: c.torque[j], PartnerSpeed: speeds[j+drive.Partner]}
+	friction := l.theta[l.Model.Coulomb(j)] + drive.Sum(robot.Friction, motion)
+	needed := l.feedforward(c, j) + math.Abs(friction) + math.Abs(drive.Sum(robot.Steady, motion))
 	return gain / (1 - gain) * (needed + disturbance)
 }

@@ -76,7 +76,7 @@ func (s *stated) friction(t *tube, c *cell, j int) interval.Interval {
 	sign := slidingSign(c.at[s.joints+j])
 	coulomb := s.Model.Coulomb(j)
 	compensation := t.compensatedLevel(c, j).Times(t.compensatedSign(c, j)).Shift(-sign * s.theta[coulomb])
-	return compensation.Minus(s.Set.Parameter(coulomb).Times(t.frictionSign(c, j).Shift(-sign)))
+	return compensation.Minus(s.Set.Parameter(coulomb).Times(t.joint[j].sign.Shift(-sign)))
 }
 
 // residualChange bounds how far r is from its value at the cell's centre.

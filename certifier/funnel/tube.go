@@ -28,6 +28,7 @@ type jointTube struct {
 	// slope bounds ẏ. The worst are the largest since time zero.
 	slope, worstSlope, worstAcceleration float64
 	feedback                             interval.Interval // in force, with its measurement error
+	sign                                 interval.Interval // σ
 
 	// The terms of the disturbance by cause: torques, their sum with the model's errors after W, and the loop's own d₀ and d₁.
 	torque, model [causes]interval.Interval
@@ -89,6 +90,13 @@ func (t *tube) addKick(cause Cause, j int, size float64) { t.joint[j].kick[cause
 
 // evaluate finds the guess that follows from each joint's guess and outputs.
 func (t *tube) evaluate(c *cell) {
+	for j := range t.joint {
+		t.joint[j].sign = t.boundSign(c, j)
+	}
+	t.evaluateWithSigns(c)
+}
+
+func (t *tube) evaluateWithSigns(c *cell) {
 	for j := range t.joint {
 		joint := &t.joint[j]
 		clear(joint.torque[:])
