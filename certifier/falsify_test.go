@@ -35,7 +35,7 @@ type campaign struct {
 
 func newCampaign(t *testing.T, settings ...string) *campaign {
 	t.Helper()
-	o := scenario.Run(t, settings...)
+	o := scenario.Run(t, append(settings, "certificate.method:=sampled")...) // without a proof after each episode
 	c := &campaign{problem: o.Problem(o.Initial), data: o.History.Data, cable: o.Given.Plant.Cable}
 	var err error
 	c.proved, c.set, err = c.problem.Certify(t.Context(), c.data)
@@ -134,6 +134,25 @@ func TestNoRunLeavesTheFunnel(t *testing.T) {
 			return []string{"two_link", "learning.episodes:=2", "control.rate:=500", "control.kp:=100", "control.kd:=15", "plant.delay:=1", "assume.delay:=0.002",
 				"assume.delay_min:=0.002", "control.effort_rate_limit:=2000"}
 		},
+		"filtered": func(*testing.T) []string {
+			return []string{"rough", "learning.episodes:=2", "control.kp:=400", "control.kd:=32", "control.velocity_filter:=0.008",
+				"assume.period:=0.0012", "assume.delay:=0.0015", "assume.delay_min:=0.0005"}
+		},
+		"lost_states": func(*testing.T) []string {
+			return []string{"two_link", "learning.episodes:=2", "plant.drop:=0.02", "assume.loss:=0.05", "assume.gap:=0.008"}
+		},
+		"filtered_and_lost": func(*testing.T) []string {
+			return []string{"rough", "learning.episodes:=2", "control.kp:=400", "control.kd:=32", "control.velocity_filter:=0.008",
+				"assume.delay_min:=0.001", "assume.loss:=0.05", "assume.gap:=0.008"}
+		},
+		"drive_gain": func(*testing.T) []string { return []string{"pendulum", "learning.episodes:=2", "assume.drive_gain:=0.1"} },
+		"damped": func(*testing.T) []string {
+			return []string{"two_link", "learning.episodes:=2", "plant.viscous:=[2,1]", "assume.viscous:=3"}
+		},
+		"geared_ur5": func(t *testing.T) []string {
+			scenario.Slow(t)
+			return []string{"geared_ur5", "robot.urdf:=" + fixture.Public(t, "urdf/erd_ur5.urdf"), "learning.episodes:=2"}
+		},
 		"arm6": func(t *testing.T) []string { scenario.Slow(t); return []string{"arm6", "learning.episodes:=2"} },
 		"ur5": func(t *testing.T) []string {
 			scenario.Slow(t)
@@ -146,6 +165,7 @@ func TestNoRunLeavesTheFunnel(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			c := newCampaign(t, settings(t)...)
 			f := c.attack(t, c.proved, cmp.Or(runs, 16))
 			t.Logf("%d runs against %g: the worst reach %.0f%% of max_error, and after 0.5 s %.0f%% of the funnel and %.0f%% of √c",
@@ -186,12 +206,16 @@ func TestTheCampaignHasTeeth(t *testing.T) {
 
 // Random trees, at corners of the tolerance, recorded under the worst torque, noise and delay allowed.
 func TestTheTrueRobotIsNeverExcluded(t *testing.T) {
+	tightest := make([]float64, 6)
 	for seed := range uint64(24) {
 		random := rand.New(rand.NewPCG(seed, 3))
 		settings := []string{"robot.urdf:=" + fixture.Write(t, "tree.urdf", fixture.Tree(random, 1+int(seed%3))), "reference.duration:=1.5",
 			"control.kp:=100", "control.kd:=20", "plant.perturbation:=0.3", fmt.Sprint("seed:=", seed), "plant.coulomb:=0.05", "assume.coulomb:=0.1", "assume.torque:=0.01"}
 		if seed%2 == 1 {
 			settings = append(settings, "assume.position_error:=0.0003", "assume.velocity_error:=0.01", "assume.delay:=0.0015", "assume.delay_min:=0.0005")
+		}
+		if seed%3 == 0 { // positions that are far better than the velocities, for triangular windows
+			settings = append(settings, "assume.position_error:=0.00002", "assume.velocity_error:=0.02")
 		}
 		if seed%4 >= 2 {
 			settings = append(settings, "assume.residual:=0.1", "assume.residual_slope:=0.3", "assume.period:=0.002")
@@ -205,12 +229,26 @@ func TestTheTrueRobotIsNeverExcluded(t *testing.T) {
 		if seed%4 >= 2 {
 			a.residual = func(_ int, q float64) float64 { return 0.1 * math.Sin(3*q) }
 		}
+		a.data.From(trace.Provenance{Origin: trace.Simulator})
 		fixture.Check(t, a.run(x.Reference, func(float64, []float64, []float64) {}))
 		data, err := a.data.Snapshot()
 		fixture.Check(t, err)
 		verdict, set, err := p.Certify(t.Context(), data)
 		if fixture.Check(t, err); set == nil || !set.Contains(truth.Nominal) {
-			t.Errorf("seed %d: the true robot was excluded: %s", seed, verdict.Reason)
+			t.Fatalf("seed %d: the true robot was excluded: %s", seed, verdict.Reason)
 		}
+		for _, slab := range set.Slabs { // Lemma 1, against the true parameters
+			off := math.Abs(floats.Dot(slab.Row, x.Base.Of(truth.Nominal)) - slab.Torque.Centre())
+			if off > slab.Torque.Radius()+p.Assume.Residual[slab.Joint] {
+				t.Fatalf("seed %d: a slab of shape %d at sample %d is %g off, and %g wide", seed, slab.Shape, slab.Sample, off, slab.Torque.Radius())
+			}
+			if a.residual == nil {
+				tightest[slab.Shape] = max(tightest[slab.Shape], off/slab.Torque.Radius())
+			}
+		}
+	}
+	t.Logf("by shape of window, the truth used at most %.2f of a slab", tightest)
+	if slices.Min(tightest) < 0.3 {
+		t.Error("some windows are far wider than they need be")
 	}
 }

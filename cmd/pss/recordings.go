@@ -222,7 +222,7 @@ func (s *study) certify(ctx context.Context) (certificate *certifier.Certificate
 		certificate = problem.Blank(s.History.Data)
 		certificate.Refuse(&certifier.Refusal{Code: certifier.CodeMismatch, Reason: s.otherRobot.Error()})
 	} else {
-		s.Experiment = s.Suited(command.Context(), s.Estimator, s.History.Data)
+		s.Experiment = s.Suited(ctx, s.Estimator, s.History.Data)
 		certificate, _, err = s.Certify(ctx, s.Estimator, s.History, true)
 		if err != nil {
 			return nil, err
