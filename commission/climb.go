@@ -22,12 +22,12 @@ const (
 	descent, lowestFrequency = 0.7, 3.0
 	// highestFrequency is far past the point where more stiffness shows at the tool.
 	highestFrequency = 150.0
-	// A trial is planned to chatter by plannedChatter of what may be.
-	plannedChatter = 0.85
+	// ω times the filter's time constant is from shortestFilter to longestFilter. A short
+	// filter chatters more and lags less, so it shortens by filterStride once the sensitivity passes lagging.
+	shortestFilter, longestFilter, filterStride, lagging = 0.07, 0.3, 1.3, 1.4
+	// A joint that chatters by less than quiet of what it may takes the shortest filter at once.
+	quiet = 0.15
 )
-
-// filterFactors are tried for ω times the filter's time constant. A short filter lags less, and chatters more.
-var filterFactors = [...]float64{0.07, 0.1, filterFactor, 0.2}
 
 // Rung is gains that passed, with each joint's sensitivity, and its chatter as a share of the effort limit.
 type Rung struct {
@@ -37,7 +37,7 @@ type Rung struct {
 
 // climb decides which gains to try next. Each joint goes as far as it can.
 type climb struct {
-	period               float64
+	noise                noiseModel
 	trial, soft          Gains
 	sensitivity, chatter []float64 // of the trial
 	stride               []float64 // 1 once a joint has stopped
@@ -48,10 +48,10 @@ type climb struct {
 	scale float64 // the trial's ω over the goal's
 }
 
-func newClimb(s *control.Settings, toGoal bool) climb {
+func newClimb(s *control.Settings, mass []float64, toGoal bool) climb {
 	n := len(s.Kp)
 	c := climb{
-		period: s.Period, trial: GainsOf(s), soft: GainsOf(s), sensitivity: make([]float64, n), chatter: make([]float64, n),
+		noise: newNoiseModel(s, mass), trial: GainsOf(s), soft: GainsOf(s), sensitivity: make([]float64, n), chatter: make([]float64, n),
 		stride: slices.Repeat([]float64{longStride}, n),
 	}
 	for range mostTrials {
@@ -139,35 +139,26 @@ func (c *climb) descend(failed int) (more bool, hopeless int) {
 	return true, -1
 }
 
-// blame shortens the stride of the raised joints that failed or, if none of them did, of all raised joints.
+// blame shortens the stride of the raised joints that were too sensitive or, if none of them was, of all raised
+// joints. Chatter alone only makes the plan more careful.
 func (c *climb) blame() {
+	const caution = 0.96
+	if slices.Max(c.sensitivity) <= MaxSensitivity {
+		c.noise.budget *= caution
+		return
+	}
 	last := c.rungs[c.passed-1]
 	raised := func(j int) bool { return c.trial.Kp[j] > last.Kp[j] }
+	sensitive := func(j int) bool { return !(c.sensitivity[j] <= MaxSensitivity) }
 	found := false
 	for j := range c.stride {
-		found = found || raised(j) && c.fails(j)
+		found = found || raised(j) && sensitive(j)
 	}
 	for j, stride := range c.stride {
-		if raised(j) && (c.fails(j) || !found) {
+		if raised(j) && (sensitive(j) || !found) {
 			c.stride[j] = shorter(stride)
 		}
 	}
-}
-
-// raise sets the trial one stride above the last rung, and reports whether any joint could rise.
-func (c *climb) raise() (rose bool) {
-	last := c.rungs[c.passed-1]
-	c.trial.take(last.Gains)
-	for j := range c.stride {
-		if last.Sensitivity[j] > nearLimit {
-			c.stride[j] = min(c.stride[j], shortStride)
-		}
-		for c.stride[j] > 1 && !c.plan(j, last) {
-			c.stride[j] = shorter(c.stride[j])
-		}
-		rose = rose || c.stride[j] > 1
-	}
-	return rose
 }
 
 func shorter(stride float64) float64 {
@@ -177,17 +168,43 @@ func shorter(stride float64) float64 {
 	return 1
 }
 
-// plan raises joint j's trial by its stride, with the shortest filter that should keep it quiet, if there is one.
-func (c *climb) plan(j int, last Rung) (possible bool) {
-	noiseGain := func(kp, kd, filter float64) float64 { return kp + kd*control.FilterShare(c.period, filter)/c.period }
-	noise := last.Chatter[j] / noiseGain(last.Kp[j], last.Kd[j], last.Filter[j])
-	frequency := c.stride[j] * last.Frequency(j)
-	for _, factor := range filterFactors {
-		chatter := noise * noiseGain(frequency*frequency, dampingFactor*frequency, factor/frequency)
-		if chatter <= plannedChatter*MaxChatter && frequency <= highestFrequency {
-			c.trial.set(j, frequency, factor/frequency)
-			return true
+// raise sets the trial a stride above the last rung, and reports whether any joint could rise. While the trial
+// would chatter, the joint that adds most gets a longer filter or, at the longest, a shorter stride.
+func (c *climb) raise() (rose bool) {
+	last := c.rungs[c.passed-1]
+	for j := range c.stride {
+		if last.Sensitivity[j] > nearLimit {
+			c.stride[j] = min(c.stride[j], shortStride)
 		}
+		if c.stride[j]*last.Frequency(j) > highestFrequency {
+			c.stride[j] = 1
+		}
+		factor := last.Frequency(j) * last.Filter[j]
+		if last.Chatter[j] < quiet*MaxChatter {
+			factor = shortestFilter
+		} else if last.Sensitivity[j] > lagging {
+			factor /= filterStride
+		}
+		c.plan(j, last, max(factor, shortestFilter))
 	}
-	return false
+	for {
+		j := c.noise.loudest(c.trial, c.stride)
+		if j < 0 {
+			return slices.Max(c.stride) > 1
+		}
+		factor := c.trial.Frequency(j) * c.trial.Filter[j] * math.Sqrt(filterStride)
+		if factor > longestFilter {
+			c.stride[j], factor = shorter(c.stride[j]), last.Frequency(j)*last.Filter[j]
+		}
+		c.plan(j, last, factor)
+	}
+}
+
+func (c *climb) plan(j int, last Rung, filterFactor float64) {
+	if c.stride[j] == 1 {
+		c.trial.Kp[j], c.trial.Kd[j], c.trial.Filter[j] = last.Kp[j], last.Kd[j], last.Filter[j]
+		return
+	}
+	frequency := c.stride[j] * last.Frequency(j)
+	c.trial.set(j, frequency, filterFactor/frequency)
 }

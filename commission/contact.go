@@ -25,10 +25,11 @@ const (
 	// Listening ends after listenTime seconds, or once a joint has fallen by clearFall: over two ticks of 14 bits.
 	listenTime, clearFall = 0.06, 0.001
 	// The robot has settled once it has been calm for calmTime seconds, and must do so within patience.
-	calmTime, patience = 0.08, 5.0
+	// The first time takes firstCalmTime, since a heavy rotor on a soft hold is calm at each turning point.
+	calmTime, firstCalmTime, patience = 0.08, 0.3, 5.0
 	// A joint has run away at strayDistance, or at straySpeed or strayShare of its speed limit.
 	// It then still stops within 0.3 rad, and below the limit.
-	strayDistance, straySpeed, strayShare = 0.22, 2.5, 0.55
+	strayDistance, straySpeed, strayShare = 0.22, 2.5, 0.65
 	// A robot that arrives moving may go on for swingTime seconds, and swingGain times as fast.
 	swingTime, swingGain = 0.3, 2.0
 	// A joint shakes if it turns round shakeTurns times, each within shakeTime seconds. The hold then softens.
@@ -52,6 +53,7 @@ type Contact struct {
 	stage       stage
 	time, began float64 // of the latest state, and of the stage
 	calmSince   float64
+	balanced    bool      // the robot has been held at rest
 	intervals   []float64 // the first few between states
 	swing       float64   // the highest speed at the start, until the robot has settled
 	home        []float64
@@ -259,9 +261,11 @@ func (c *Contact) settle() {
 			"joint %q has not come to rest in %g s: something moves it, or its URDF's inertia is far too small",
 			c.name(restless), patience)))
 	}
-	if c.time-c.calmSince < calmTime {
+	calm := c.time - c.calmSince
+	if calm < calmTime || calm < firstCalmTime && !c.balanced && c.known == nil {
 		return
 	}
+	c.balanced = true
 	if c.swing > 0 {
 		c.swing = 0
 		copy(c.home, c.position())
@@ -293,7 +297,7 @@ func (c *Contact) guard(v []float64) {
 		facts := &c.joints[j]
 		if math.Abs(c.rate[j]) > c.probeSpeed(j) && c.rate[j]*facts.side <= 0 {
 			facts.turns++
-			if c.time-facts.turnedAt > shakeTime || c.stage == probing {
+			if facts.side == 0 || c.time-facts.turnedAt > shakeTime || c.stage == probing {
 				facts.turns = 0
 			}
 			facts.side, facts.turnedAt = math.Copysign(1, c.rate[j]), c.time

@@ -6,28 +6,23 @@ import (
 )
 
 const (
-	// The motors are judged on the last diagnosisTicks, in windows of half-width diagnosisHalf. A runaway takes 50.
-	diagnosisTicks, diagnosisHalf = 400, 8
+	// The motors are judged on the last diagnosisTicks, in windows whose half-width is
+	// a twelfth of that, or of all there is, from narrowestHalf to widestHalf. A runaway can take only 30.
+	diagnosisTicks, narrowestHalf, widestHalf = 300, 3, 8
 	// lightestLinks is the least share of the URDF's link inertia that a healthy joint is taken to have.
 	lightestLinks = 0.8
-	// couplingDoubt is the share of the other joints' squared torques that wrong masses may leave unexplained.
+	// couplingDoubt is the share of the links' squared inertial torques that wrong masses may leave unexplained.
 	couplingDoubt = 0.05
-	// guilty is the share of a joint's misfit that another wiring must remove.
-	guilty = 0.5
-	// clearlyBetter is the most of a reversal's misfit that a swap may leave. In a runaway, all commands look alike.
-	clearlyBetter = 0.3
+	// A joint obeys a command that leaves less than obedient of its square unexplained.
+	obedient = 0.25
+	// clearlyBetter is the most of one explanation's misfit that another may leave, to replace it.
+	clearlyBetter = 0.4
 )
-
-// wiring is the command that best explains a joint's motion, other than its own.
-type wiring struct {
-	source int     // the joint itself means reversed
-	guilt  float64 // the share of the misfit that it removes
-}
 
 // diagnose says why a joint has run away. The cause need not lie with that joint.
 func (c *Contact) diagnose(strayed int) *Fault {
 	facts, n := &c.joints[strayed], len(c.joints)
-	if facts.turns > 0 && c.time-facts.turnedAt < shakeTime {
+	if facts.turns > 1 && c.time-facts.turnedAt < shakeTime {
 		fault := newFault(Shaking, strayed, n, fmt.Sprintf(
 			"joint %q shakes under a soft hold: its commands act very late, or its URDF's inertia is far too large",
 			c.name(strayed)))
@@ -38,80 +33,126 @@ func (c *Contact) diagnose(strayed int) *Fault {
 		return fault
 	}
 	fault := newFault(Mounting, strayed, n, fmt.Sprintf(
-		"joint %q runs away although the motors obey: its load is not the URDF's. If the robot is not mounted upright, "+
-			"set robot.gravity; else check its masses, its payload and the zero of its joints", c.name(strayed)))
+		"joint %q runs away under a load that is not the URDF's. If the robot is not mounted upright, set robot.gravity; "+
+			"else check its masses, the zero of its joints and the order of the commands", c.name(strayed)))
+	if c.balanced {
+		fault = newFault(Unsettled, strayed, n, fmt.Sprintf(
+			"joint %q was held, and then ran away: something pushed it, or a motor is reversed or swapped", c.name(strayed)))
+	}
 	fault.Holdable[strayed] = false
 	return fault
 }
 
 // blameMotor returns a fault if some joint's motion does not follow its own command, and else nil.
 func (c *Contact) blameMotor(strayed int) *Fault {
-	const benefit = 0.1 // another joint must be this much guiltier than the one that strayed
-	fault := newFault(Reversed, -1, len(c.joints), "")
-	var worst wiring
+	var guilty []int
+	culprit, worst := -1, 0.0
 	for j := range c.joints {
-		found := c.bestWiring(j)
-		if found.guilt < guilty {
+		// Only the joint that strayed is sure to have been at rest, with nothing but its command changing since.
+		fromRest := c.balanced && j == strayed
+		own := c.misfit(j, j, 1, fromRest)
+		if own < obedient || c.leastMisfit(j, fromRest) > clearlyBetter*own {
 			continue
 		}
-		fault.Holdable[j], fault.Holdable[found.source] = false, false
+		guilty = append(guilty, j)
 		if j == strayed {
-			found.guilt += benefit
+			own = math.Inf(1)
 		}
-		if found.guilt > worst.guilt {
-			fault.Joint, worst = j, found
+		if own > worst {
+			culprit, worst = j, own
 		}
 	}
-	switch {
-	case fault.Joint < 0:
+	if culprit < 0 && c.balanced && c.misfit(strayed, strayed, -1, true) < c.misfit(strayed, strayed, 1, true) {
+		culprit = strayed
+	}
+	if culprit < 0 {
 		return nil
-	case worst.source != fault.Joint:
-		fault.Cause = Swapped
-		fault.Message = fmt.Sprintf("joint %q follows the command for joint %q: the motors are swapped, "+
-			"or the commands are in another order (rig.command_order)", c.name(fault.Joint), c.name(worst.source))
-	default:
-		fault.Message = fmt.Sprintf("joint %q turns against its torque: its motor is reversed. "+
-			"Correct the drive's sign or the URDF's axis", c.name(fault.Joint))
-		if len(c.joints) > 1 {
-			fault.Message += ". If both are right, it is swapped with another (rig.command_order)"
-		}
+	}
+	fault := c.reversed(culprit)
+	if partner := c.partner(culprit); partner >= 0 {
+		fault = c.swapped(culprit, partner)
+	}
+	for _, j := range guilty {
+		fault.Holdable[j] = false
 	}
 	return fault
 }
 
-func (c *Contact) bestWiring(j int) wiring {
-	own, doubt := c.misfit(j, j, 1)
-	reversed, _ := c.misfit(j, j, -1)
-	best, least := wiring{source: j}, min(own, reversed)
+// leastMisfit is that of the wrong wiring which explains joint j's motion best.
+func (c *Contact) leastMisfit(j int, fromRest bool) float64 {
+	least := c.misfit(j, j, -1, fromRest)
 	for source := range c.joints {
-		if source == j {
-			continue
-		}
-		bar := clearlyBetter
-		if c.stage == probing && source == c.probe.joint && c.probe.swings == 0 {
-			bar = 1 // the probe is the one command that does not come from feedback
-		}
-		swapped, _ := c.misfit(j, source, 1)
-		if swapped < bar*reversed && swapped < least {
-			best.source, least = source, swapped
+		if source != j {
+			least = min(least, c.misfit(j, source, 1, fromRest))
 		}
 	}
-	if own+doubt > 0 {
-		best.guilt = (own - least) / (own + doubt)
-	}
-	return best
+	return least
 }
 
-// misfit is what no passive joint can explain of joint j's motion, if it gets that sign times the command of
-// joint source, and how much of that wrong masses could cause. Both are mean squares of torque.
-func (c *Contact) misfit(j, source int, sign float64) (left, doubt float64) {
-	over := span{from: max(c.record.ticks-diagnosisTicks, 0), to: c.record.ticks, half: diagnosisHalf}
-	m := c.record.moments(j, source, c.baseMass(), over, int(math.Round(1.5*c.period()/tick)))
-	if m.windows < leastWindows/2 {
-		return 0, 0
+// partner is the joint with which j is swapped, or −1. In a runaway all
+// commands look alike, so the swap must explain both joints better than any signs do.
+func (c *Contact) partner(j int) int {
+	unswapped := func(j int) float64 { return min(c.misfit(j, j, 1, false), c.misfit(j, j, -1, false)) }
+	partner, least := -1, clearlyBetter
+	for k := range c.joints {
+		if k == j || unswapped(j)+unswapped(k) < obedient/2 {
+			continue
+		}
+		ratio := (c.misfit(j, k, 1, false) + c.misfit(k, j, 1, false)) / (unswapped(j) + unswapped(k))
+		if ratio < least {
+			partner, least = k, ratio
+		}
 	}
-	target := unexplained(lightestLinks, c.commandedGravity())
+	return partner
+}
+
+func (c *Contact) reversed(j int) *Fault {
+	fault := newFault(Reversed, j, len(c.joints), fmt.Sprintf(
+		"joint %q turns against its torque: its motor is reversed. Correct the drive's sign or the URDF's axis", c.name(j)))
+	if len(c.joints) > 1 {
+		fault.Message += ". If both are right, the motor is swapped with another, or rig.command_order is wrong"
+	}
+	fault.Holdable[j] = false
+	return fault
+}
+
+func (c *Contact) swapped(moved, commanded int) *Fault {
+	fault := newFault(Swapped, moved, len(c.joints), fmt.Sprintf(
+		"joint %q follows the command for joint %q: the motors are swapped, or rig.command_order is wrong",
+		c.name(moved), c.name(commanded)))
+	fault.Holdable[moved], fault.Holdable[commanded] = false, false
+	return fault
+}
+
+func (c *Contact) jammed(j int) *Fault {
+	fault := newFault(Jammed, j, len(c.joints), fmt.Sprintf(
+		"joint %q does not move freely at %.0f%% of its effort limit: it is jammed or braked, its drive is off, its state "+
+			"is frozen, or its motor is swapped with another. If it is only stiff, raise safety.check_effort",
+		c.name(j), 100*c.share))
+	fault.Holdable[j] = false
+	return fault
+}
+
+// misfit is the share of a command's square that no passive joint can explain, if joint j gets
+// that sign times the command of joint source. It is zero for a joint that has hardly moved.
+func (c *Contact) misfit(j, source int, sign float64, fromRest bool) float64 {
+	over := span{from: max(c.record.ticks-diagnosisTicks, 0), to: c.record.ticks}
+	over.half = min(max((over.to-over.from)/12, narrowestHalf), widestHalf)
+	m := c.record.moments(j, source, c.baseMass(), over, int(math.Round(1.5*c.period()/tick)))
+	if m.windows < leastWindows/2 || math.Abs(c.record.travel(j, diagnosisTicks)) < clearTravel {
+		return 0
+	}
+	target, by := unexplained(lightestLinks, c.commandedGravity()), passive
+	size := m.variance(commandColumn) + couplingDoubt*m.variance(couplingColumn)
+	if fromRest { // the command that held the source is known, so no load can be an excuse
+		held := c.resting[source]
+		if c.known != nil {
+			held += c.drive[source]
+		}
+		target, by = mix{constantColumn: -sign * held, modelColumn: -lightestLinks}, passive&^(1<<constantColumn)
+		size += square(m.mean(commandColumn)-held) + couplingDoubt*square(m.mean(couplingColumn))
+	}
 	target[commandColumn] = sign
-	_, left = m.explainPassive(target)
-	return left, couplingDoubt * m.variance(couplingColumn)
+	_, left := m.explainPassive(target, by)
+	return left / (size + math.SmallestNonzeroFloat64)
 }

@@ -125,11 +125,11 @@ func (m *moments) explain(target mix, by columnSet) (weights mix, left float64) 
 	return weights, max(m.product(&target, &target), 0)
 }
 
-// explainPassive is explain on the passive columns, where inertia and friction may not be negative.
-func (m *moments) explainPassive(target mix) (weights mix, left float64) {
+// explainPassive is explain on some of the passive columns, where inertia and friction may not be negative.
+func (m *moments) explainPassive(target mix, allowed columnSet) (weights mix, left float64) {
 	left = math.Inf(1)
 	for by := columnSet(1); by <= passive; by += 2 { // each subset that has the constant
-		tried, rest := m.explain(target, by)
+		tried, rest := m.explain(target, by&allowed)
 		if rest < left && min(tried[accelerationColumn], tried[directionColumn], tried[speedColumn]) >= 0 {
 			weights, left = tried, rest
 		}

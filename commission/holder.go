@@ -133,24 +133,23 @@ func eliminate(mass []float64, n, j int) {
 func (h *holder) anchor() {
 	h.feedback()
 	for j, torque := range h.spring {
-		h.bias[j] = clamp(h.bias[j]+torque, h.allowance(j))
+		h.bias[j] = h.allowed(j, h.bias[j]+torque) + h.drive[j] - h.weight[j]
 	}
 	copy(h.setpoint.Position, h.position())
 	clear(h.setpoint.Velocity)
 	clear(h.setpoint.Acceleration)
 }
 
-// allowance is how far joint j's torque may be from its weight.
-func (h *holder) allowance(j int) float64 {
-	return h.share*h.settings.EffortLimit[j] + heavier*h.heaviest(j)
+// allowed is the command for joint j's weight and that much more, but at most a probe beyond any weight it may have.
+func (h *holder) allowed(j int, more float64) float64 {
+	return clamp(h.weight[j]-h.drive[j]+more, h.share*h.settings.EffortLimit[j]+heavier*h.heaviest(j))
 }
 
 // send replaces the command in force by weight, bias and push, inside the limits. Joints that are off get nothing.
 func (h *holder) send(period float64, off []bool, command []float64) {
 	for j, before := range command {
 		limit := h.settings.EffortLimit[j]
-		torque := h.weight[j] + clamp(h.bias[j]+h.push[j], h.allowance(j))
-		change := torque - h.drive[j] - before
+		change := h.allowed(j, h.bias[j]+h.push[j]) - before
 		if rate := h.settings.EffortRate[j]; !math.IsInf(rate, 1) {
 			change = clamp(change, rate*period)
 		}

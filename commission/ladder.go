@@ -11,7 +11,7 @@ import (
 
 const (
 	// Each trial is one glide: it speeds up for rampTime seconds, lets the loop settle, measures, and slows down.
-	rampTime, settleTime = 0.14, 0.12
+	rampTime, settleTime = 0.18, 0.1
 	glideTime            = 2*rampTime + settleTime + window
 	// glideSize either way gives 0.15 rad/s: far above stiction, and so slow that ripple stays below the multisine.
 	glideSize = 0.08
@@ -59,29 +59,27 @@ type Ladder struct {
 
 // Ladder prepares to climb from the planner's gains, at rest at q.
 func (p Planner) Ladder(e *control.Estimator, q []float64) *Ladder {
-	return p.ladder(e, q, newClimb(p.Settings, false))
+	return p.ladder(e, q, false)
 }
 
 // Trial prepares to climb from soft gains to the planner's, and stops with Shaking if the robot does not bear them.
 func (p Planner) Trial(e *control.Estimator, q []float64) *Ladder {
-	return p.ladder(e, q, newClimb(p.Settings, true))
+	return p.ladder(e, q, true)
 }
 
-func (p Planner) ladder(e *control.Estimator, q []float64, c climb) *Ladder {
-	n := len(q)
+func (p Planner) ladder(e *control.Estimator, q []float64, toGoal bool) *Ladder {
+	n, mass := len(q), massAt(p.Model, e.Theta(p.Model), q)
+	c := newClimb(p.Settings, mass, toGoal)
 	vector := func() []float64 { return make([]float64, n) }
 	l := &Ladder{
 		model: p.Model, law: control.NewController(p.Model, c.trial.Apply(p.Settings)), climb: c,
-		meter: newMeter(n, p.Seed), mass: massAt(p.Model, e.Theta(p.Model), q), speed: vector(),
+		meter: newMeter(n, p.Seed), mass: mass, speed: vector(),
 		torque: vector(), d: vector(), feedback: vector(), slow: vector(), quick: vector(),
 	}
 	l.law.Use(e)
-	ends := [2]control.Point{control.Rest(q), control.Rest(q)}
+	ends := p.glideEnds(e, q)
 	for j := range q {
-		const speedShare = 0.25
-		centre, size := room(p.Settings, j, q[j], min(glideSize, speedShare*p.Settings.Speed[j]*(glideTime-rampTime)/2))
-		ends[0].Position[j], ends[1].Position[j] = centre-size, centre+size
-		l.speed[j] = 2 * size / (glideTime - rampTime)
+		l.speed[j] = (ends[1].Position[j] - ends[0].Position[j]) / (glideTime - rampTime)
 	}
 	for side, end := range ends {
 		l.glides[side], l.exit[side] = steadily(end, ends[1-side]), p.Settings.Move(end, control.Rest(q))
@@ -89,6 +87,28 @@ func (p Planner) ladder(e *control.Estimator, q []float64, c climb) *Ladder {
 	l.enter = p.Settings.Move(control.Rest(q), ends[0])
 	l.reference = l.enter
 	return l
+}
+
+// glideEnds returns two points around q, as far apart as the reach, the fences and the motors allow.
+func (p Planner) glideEnds(e *control.Estimator, q []float64) [2]control.Point {
+	const (
+		speedShare = 0.25
+		spareShare = 0.5 // of the effort that holding the robot leaves
+		shrinking  = 0.85
+	)
+	s, d, theta := p.Settings, robot.NewDynamics(p.Model), e.Theta(p.Model)
+	ends := [2]control.Point{control.Rest(q), control.Rest(q)}
+	holding := s.Load(d, theta, glideTime, steadily(ends[0], ends[1]).At).Effort.Share
+	for wanted := glideSize; ; wanted *= shrinking {
+		for j := range q {
+			centre, size := room(s, j, q[j], min(wanted, speedShare*s.Speed[j]*(glideTime-rampTime)/2))
+			ends[0].Position[j], ends[1].Position[j] = centre-size, centre+size
+		}
+		load := s.Load(d, theta, glideTime, steadily(ends[0], ends[1]).At)
+		if load.Effort.Share <= holding+spareShare*(1-holding) && load.EffortRate.Share <= rateShare || wanted <= leastSweep {
+			return ends
+		}
+	}
 }
 
 // steadily goes from rest to rest in glideTime, at a constant speed between its ramps.
@@ -171,7 +191,7 @@ func (l *Ladder) advance() {
 // conclude hands a glide's measurement to the climb, and reports whether another trial follows.
 func (l *Ladder) conclude() (more bool) {
 	for j, limit := range l.law.EffortLimit {
-		sensitivity, chatter := l.meter.read(j)
+		sensitivity, chatter, _ := l.meter.read(j)
 		if l.alarmed {
 			sensitivity, chatter = 0, 0
 			if l.shakes(j, 0.7) { // any joint that was close shares the blame
@@ -179,6 +199,9 @@ func (l *Ladder) conclude() (more bool) {
 			}
 		}
 		l.climb.sensitivity[j], l.climb.chatter[j] = sensitivity, chatter/limit
+	}
+	if !l.alarmed {
+		l.climb.noise.learn(l.climb.trial, l.meter)
 	}
 	more, failed := l.climb.next()
 	if failed >= 0 {

@@ -28,6 +28,7 @@ type meter struct {
 
 	injected, response []complex128 // Fourier sums, for each joint and line
 	previous, chatter  []float64    // the latest torque, and the sum of its squared steps
+	demanded, jitter   []float64    // the same for the feedback's acceleration
 	steps              int
 }
 
@@ -37,6 +38,7 @@ func newMeter(joints int, seed uint64) *meter {
 		random: rand.New(rand.NewPCG(seed, 0x6c6164646572)), lines: make([]float64, 0, mostLines),
 		amplitude: make([]float64, joints), phasors: perLine(), turned: make([]complex128, mostLines),
 		injected: perLine(), response: perLine(), previous: make([]float64, joints), chatter: make([]float64, joints),
+		demanded: make([]float64, joints), jitter: make([]float64, joints),
 	}
 }
 
@@ -56,6 +58,7 @@ func (m *meter) tune(low, high, period float64) {
 	clear(m.injected)
 	clear(m.response)
 	clear(m.chatter)
+	clear(m.jitter)
 	m.steps = 0
 }
 
@@ -91,16 +94,18 @@ func (m *meter) measure(progress, elapsed float64, d, feedback, torque []float64
 		}
 		if m.steps > 0 {
 			m.chatter[j] += square(torque[j] - m.previous[j])
+			m.jitter[j] += square(feedback[j] - m.demanded[j])
 		}
 	}
 	copy(m.previous, torque)
+	copy(m.demanded, feedback)
 	m.steps++
 }
 
-// read returns a joint's peak sensitivity, and the RMS change of its torque from one step to the next.
-func (m *meter) read(j int) (sensitivity, chatter float64) {
+// read returns a joint's peak sensitivity, and the RMS change of its torque and of its feedback from step to step.
+func (m *meter) read(j int) (sensitivity, chatter, jitter float64) {
 	for i := range m.lines {
 		sensitivity = max(sensitivity, cmplx.Abs(m.response[j*mostLines+i]/m.injected[j*mostLines+i]))
 	}
-	return sensitivity, math.Sqrt(m.chatter[j] / float64(m.steps-1))
+	return sensitivity, math.Sqrt(m.chatter[j] / float64(m.steps-1)), math.Sqrt(m.jitter[j] / float64(m.steps-1))
 }

@@ -103,7 +103,7 @@ func (c *Contact) concludeGravity() *Fault {
 	}
 	for j := range c.joints {
 		m, facts := &c.sweep.moments[j], &c.joints[j]
-		weights, _ := m.explainPassive(unexplained(1, c.commandedGravity()))
+		weights, _ := m.explainPassive(unexplained(1, c.commandedGravity()), passive)
 		facts.coulomb, facts.viscous, c.bias[j] = weights[directionColumn], weights[speedColumn], weights[constantColumn]
 		c.setRotor(j, m)
 	}

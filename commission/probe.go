@@ -1,7 +1,6 @@
 package commission
 
 import (
-	"fmt"
 	"math"
 )
 
@@ -71,12 +70,12 @@ func (c *Contact) continueProbe() {
 	speed, travel := p.direction*c.rate[j], p.direction*(c.position()[j]-p.origin)
 	if p.swings == 0 {
 		if speed < -wrongWay*c.probeSpeed(j) {
-			c.end(c.diagnose(j))
+			c.end(c.blameProbed())
 			return
 		}
 		for other, rate := range c.rate {
 			if other != j && math.Abs(rate) > wrongWay*c.probeSpeed(other) && math.Abs(travel) < clearTravel/4 {
-				c.end(c.diagnose(other))
+				c.end(c.blameBystander(other))
 				return
 			}
 		}
@@ -110,12 +109,20 @@ func (c *Contact) continueProbe() {
 	}
 }
 
-func (c *Contact) jammed(j int) *Fault {
-	fault := newFault(Jammed, j, len(c.joints), fmt.Sprintf(
-		"joint %q does not move freely at %.0f%% of its effort limit: it is jammed or braked, its drive is off, "+
-			"or its state is frozen. If it is only stiff, raise safety.check_effort", c.name(j), 100*c.share))
-	fault.Holdable[j] = false
-	return fault
+// blameProbed explains a joint that was at rest, and has gone against its probe.
+func (c *Contact) blameProbed() *Fault {
+	if fault := c.blameMotor(c.probe.joint); fault != nil {
+		return fault
+	}
+	return c.reversed(c.probe.joint)
+}
+
+// blameBystander explains a joint that moves while the probed one stands still.
+func (c *Contact) blameBystander(moved int) *Fault {
+	if c.misfit(moved, moved, -1, true) < clearlyBetter*c.misfit(moved, c.probe.joint, 1, true) {
+		return c.reversed(moved)
+	}
+	return c.swapped(moved, c.probe.joint)
 }
 
 // finishProbe fits the joint's inertia, friction, load and delay, and holds it with them.
@@ -140,7 +147,7 @@ func (c *Contact) finishProbe() {
 	}
 	c.anchor()
 	if m.windows >= leastWindows {
-		weights, _ := m.explainPassive(unexplained(1, c.commandedGravity()))
+		weights, _ := m.explainPassive(unexplained(1, c.commandedGravity()), passive)
 		facts.coulomb, facts.viscous, c.bias[j] = weights[directionColumn], weights[speedColumn], weights[constantColumn]
 		c.setRotor(j, &m)
 	}
@@ -148,8 +155,9 @@ func (c *Contact) finishProbe() {
 	c.enter(settling)
 }
 
+// setRotor takes a fit's rotor inertia if it is the largest so far, since each fit errs on the light side.
 func (c *Contact) setRotor(j int, m *moments) {
 	weights, _ := m.explain(unexplained(heaviestLinks, c.commandedGravity()), passive)
 	rotor := c.model.Rotor(j)
-	c.theta[rotor] = c.model.Nominal[rotor] + max(weights[accelerationColumn], 0)
+	c.theta[rotor] = max(c.theta[rotor], c.model.Nominal[rotor]+weights[accelerationColumn])
 }
