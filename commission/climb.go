@@ -12,10 +12,10 @@ import (
 const MaxSensitivity, MaxChatter = 2.0, 0.02
 
 const (
-	// mostTrials take half a minute.
-	mostTrials = 25
-	// A joint's ω rises by longStride, and by shortStride once it has failed or its sensitivity passes nearLimit.
-	longStride, shortStride, nearLimit = 1.25, 1.08, 1.7
+	// mostTrials take 25 s.
+	mostTrials = 20
+	// A joint's ω rises by longStride, by shortStride once its sensitivity passes nearLimit, and by less after each failure.
+	longStride, shortStride, lastStride, nearLimit = 1.25, 1.09, 1.04, 1.75
 	// goalStride leads to gains that the user gave.
 	goalStride = 1.4
 	// Where the first gains fail, ω falls by descent, but not below lowestFrequency.
@@ -62,9 +62,8 @@ func newClimb(s *control.Settings, mass []float64, toGoal bool) climb {
 		c.goal = &goal
 		fastest := max(math.Sqrt(slices.Max(s.Kp)), slices.Max(s.Kd)/dampingFactor)
 		c.approach(min(firstFrequency, holdPhase/s.Period) / fastest)
-		c.soft.take(c.trial)
 	}
-	c.soft.scale(c.soft, descent)
+	c.soften()
 	return c
 }
 
@@ -73,6 +72,11 @@ func (g Gains) scale(from Gains, factor float64) {
 	for j := range g.Kp {
 		g.Kp[j], g.Kd[j], g.Filter[j] = from.Kp[j]*factor*factor, from.Kd[j]*factor, from.Filter[j]/factor
 	}
+}
+
+// soften sets the gains that hold the robot if the trial shakes it before any rung has passed.
+func (c *climb) soften() {
+	c.soft.scale(c.trial, descent*min(firstFrequency/math.Sqrt(slices.Max(c.trial.Kp)), 1))
 }
 
 func (c *climb) approach(scale float64) {
@@ -135,7 +139,7 @@ func (c *climb) descend(failed int) (more bool, hopeless int) {
 		frequency := descent * c.trial.Frequency(j)
 		c.trial.set(j, frequency, filterFactor/frequency)
 	}
-	c.soft.scale(c.trial, descent)
+	c.soften()
 	return true, -1
 }
 
@@ -162,8 +166,10 @@ func (c *climb) blame() {
 }
 
 func shorter(stride float64) float64 {
-	if stride > shortStride {
-		return shortStride
+	for _, next := range [...]float64{shortStride, lastStride} {
+		if next < stride {
+			return next
+		}
 	}
 	return 1
 }
@@ -171,6 +177,7 @@ func shorter(stride float64) float64 {
 // raise sets the trial a stride above the last rung, and reports whether any joint could rise. While the trial
 // would chatter, the joint that adds most gets a longer filter or, at the longest, a shorter stride.
 func (c *climb) raise() (rose bool) {
+	const rounded = 0.98 // gains keep only gainDigits
 	last := c.rungs[c.passed-1]
 	for j := range c.stride {
 		if last.Sensitivity[j] > nearLimit {
@@ -179,7 +186,7 @@ func (c *climb) raise() (rose bool) {
 		if c.stride[j]*last.Frequency(j) > highestFrequency {
 			c.stride[j] = 1
 		}
-		factor := last.Frequency(j) * last.Filter[j]
+		factor := last.filterFactor(j)
 		if last.Chatter[j] < quiet*MaxChatter {
 			factor = shortestFilter
 		} else if last.Sensitivity[j] > lagging {
@@ -192,19 +199,20 @@ func (c *climb) raise() (rose bool) {
 		if j < 0 {
 			return slices.Max(c.stride) > 1
 		}
-		factor := c.trial.Frequency(j) * c.trial.Filter[j] * math.Sqrt(filterStride)
-		if factor > longestFilter {
-			c.stride[j], factor = shorter(c.stride[j]), last.Frequency(j)*last.Filter[j]
+		if c.trial.filterFactor(j) < rounded*longestFilter {
+			c.plan(j, last, min(c.trial.filterFactor(j)*math.Sqrt(filterStride), longestFilter))
+		} else {
+			c.stride[j] = shorter(c.stride[j])
+			c.plan(j, last, last.filterFactor(j))
 		}
-		c.plan(j, last, factor)
 	}
 }
 
-func (c *climb) plan(j int, last Rung, filterFactor float64) {
+func (c *climb) plan(j int, last Rung, factor float64) {
 	if c.stride[j] == 1 {
 		c.trial.Kp[j], c.trial.Kd[j], c.trial.Filter[j] = last.Kp[j], last.Kd[j], last.Filter[j]
 		return
 	}
 	frequency := c.stride[j] * last.Frequency(j)
-	c.trial.set(j, frequency, filterFactor/frequency)
+	c.trial.set(j, frequency, factor/frequency)
 }

@@ -30,6 +30,8 @@ const (
 	// A joint has run away at strayDistance, or at straySpeed or strayShare of its speed limit.
 	// It then still stops within 0.3 rad, and below the limit.
 	strayDistance, straySpeed, strayShare = 0.22, 2.5, 0.65
+	// A light link gains much speed while a command is on its way, so the speed is taken foresight filter times ahead.
+	foresight = 0.6
 	// A robot that arrives moving may go on for swingTime seconds, and swingGain times as fast.
 	swingTime, swingGain = 0.3, 2.0
 	// A joint shakes if it turns round shakeTurns times, each within shakeTime seconds. The hold then softens.
@@ -310,7 +312,8 @@ func (c *Contact) guard(v []float64) {
 		}
 		fastest := min(straySpeed, strayShare*c.settings.Speed[j]) + swingGain*c.swing
 		furthest := strayDistance + swingTime*c.swing
-		if max(math.Abs(v[j]), math.Abs(c.rate[j])) > fastest || math.Abs(q-c.home[j]) > furthest {
+		coming := v[j] + foresight*(v[j]-c.rate[j])
+		if max(math.Abs(coming), math.Abs(c.rate[j])) > fastest || math.Abs(q-c.home[j]) > furthest {
 			c.end(c.diagnose(j))
 			return
 		}

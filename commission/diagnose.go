@@ -13,6 +13,8 @@ const (
 	lightestLinks = 0.8
 	// couplingDoubt is the share of the links' squared inertial torques that wrong masses may leave unexplained.
 	couplingDoubt = 0.05
+	// weightDoubt is the share of a joint's weight by which wrong masses may change its load during a runaway.
+	weightDoubt = 0.03
 	// A joint obeys a command that leaves less than obedient of its square unexplained.
 	obedient = 0.25
 	// clearlyBetter is the most of one explanation's misfit that another may leave, to replace it.
@@ -45,32 +47,17 @@ func (c *Contact) diagnose(strayed int) *Fault {
 
 // blameMotor returns a fault if some joint's motion does not follow its own command, and else nil.
 func (c *Contact) blameMotor(strayed int) *Fault {
+	var fault *Fault
 	var guilty []int
-	culprit, worst := -1, 0.0
 	for j := range c.joints {
-		// Only the joint that strayed is sure to have been at rest, with nothing but its command changing since.
-		fromRest := c.balanced && j == strayed
-		own := c.misfit(j, j, 1, fromRest)
-		if own < obedient || c.leastMisfit(j, fromRest) > clearlyBetter*own {
+		found := c.miswired(j, j == strayed)
+		if found == nil {
 			continue
 		}
 		guilty = append(guilty, j)
-		if j == strayed {
-			own = math.Inf(1)
+		if fault == nil || j == strayed {
+			fault = found
 		}
-		if own > worst {
-			culprit, worst = j, own
-		}
-	}
-	if culprit < 0 && c.balanced && c.misfit(strayed, strayed, -1, true) < c.misfit(strayed, strayed, 1, true) {
-		culprit = strayed
-	}
-	if culprit < 0 {
-		return nil
-	}
-	fault := c.reversed(culprit)
-	if partner := c.partner(culprit); partner >= 0 {
-		fault = c.swapped(culprit, partner)
 	}
 	for _, j := range guilty {
 		fault.Holdable[j] = false
@@ -78,15 +65,25 @@ func (c *Contact) blameMotor(strayed int) *Fault {
 	return fault
 }
 
-// leastMisfit is that of the wrong wiring which explains joint j's motion best.
-func (c *Contact) leastMisfit(j int, fromRest bool) float64 {
-	least := c.misfit(j, j, -1, fromRest)
+// miswired returns a fault if joint j does not obey its command, and another wiring explains it.
+func (c *Contact) miswired(j int, strayed bool) *Fault {
+	own := c.misfit(j, j, 1, false)
+	disobeys := own > obedient
+	if partner := c.partner(j); disobeys && partner >= 0 {
+		return c.swapped(j, partner)
+	}
+	least := c.misfit(j, j, -1, false)
 	for source := range c.joints {
-		if source != j {
-			least = min(least, c.misfit(j, source, 1, fromRest))
+		if strayed && source != j { // a swap whose other joint is stuck looks like a reversal
+			least = min(least, c.misfit(j, source, 1, false))
 		}
 	}
-	return least
+	// A runaway too short for its shape to tell is still a motion against the change of torque.
+	againstTorque := strayed && c.balanced && c.misfit(j, j, -1, true) < clearlyBetter*c.misfit(j, j, 1, true)
+	if disobeys && least < clearlyBetter*own || againstTorque {
+		return c.reversed(j)
+	}
+	return nil
 }
 
 // partner is the joint with which j is swapped, or −1. In a runaway all
@@ -144,6 +141,9 @@ func (c *Contact) misfit(j, source int, sign float64, fromRest bool) float64 {
 	}
 	target, by := unexplained(lightestLinks, c.commandedGravity()), passive
 	size := m.variance(commandColumn) + couplingDoubt*m.variance(couplingColumn)
+	if source == j && sign > 0 { // a command too small to matter is an excuse, and never an explanation
+		size += square(weightDoubt * c.heaviest(j))
+	}
 	if fromRest { // the command that held the source is known, so no load can be an excuse
 		held := c.resting[source]
 		if c.known != nil {

@@ -1,10 +1,6 @@
 package commission
 
-import (
-	"math"
-
-	"gonum.org/v1/gonum/floats"
-)
+import "math"
 
 // The columns of one joint's torque balance, averaged over a window:
 //
@@ -77,8 +73,8 @@ func (m *moments) add(row *mix) {
 // product is the mean product of two mixes.
 func (m *moments) product(a, b *mix) (sum float64) {
 	for i, x := range a {
-		if x != 0 {
-			sum += x * floats.Dot(b[:], m.products[i][:])
+		for k := 0; k < columns && x != 0; k++ {
+			sum += x * m.products[i][k] * b[k]
 		}
 	}
 	return sum

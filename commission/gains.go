@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// dampingFactor is kd/ω. A damping ratio of 0.8 overshoots by 2%, and bears more delay than 1 does.
-	dampingFactor = 1.6
+	// dampingFactor is kd/ω. A damping ratio of 0.7 overshoots by 5%, and bears more delay and noise than a higher one.
+	dampingFactor = 1.4
 	// filterFactor is ω times the velocity filter's time constant, until the ladder has measured the noise.
 	filterFactor = 0.15
 	// gainDigits keeps gains readable in parameters.yaml.
@@ -57,6 +57,8 @@ func (g Gains) take(from Gains) {
 
 // Frequency is a joint's natural frequency ω, in rad/s.
 func (g Gains) Frequency(j int) float64 { return math.Sqrt(g.Kp[j]) }
+
+func (g Gains) filterFactor(j int) float64 { return g.Frequency(j) * g.Filter[j] }
 
 func (g Gains) set(j int, frequency, filter float64) {
 	g.Kp[j], g.Kd[j], g.Filter[j] = round(frequency*frequency), round(dampingFactor*frequency), round(filter)

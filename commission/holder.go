@@ -12,6 +12,8 @@ import (
 const (
 	// holdFrequency is the hold's ω. It sags by about 0.05 rad under a wrong gravity torque, and bears 15 ms of delay.
 	holdFrequency = 20.0
+	// holdDamping is kd/ω. It is high, since an unknown rotor lowers the damping ratio.
+	holdDamping = 1.6
 	// holdPhase is the most that ω times the period may be.
 	holdPhase = 0.07
 	// heavier is how many times its URDF's weight a joint is held against.
@@ -107,7 +109,7 @@ func (h *holder) feedback() {
 	clear(h.push)
 	for k, q := range h.position() {
 		pull := h.frequency * h.frequency * (h.setpoint.Position[k] - q)
-		rest := h.setpoint.Acceleration[k] + dampingFactor*h.frequency*(h.setpoint.Velocity[k]-h.rate[k])
+		rest := h.setpoint.Acceleration[k] + holdDamping*h.frequency*(h.setpoint.Velocity[k]-h.rate[k])
 		for j := range n {
 			h.spring[j] += h.mass[j*n+k] * pull
 			h.push[j] += h.mass[j*n+k] * (pull + rest)

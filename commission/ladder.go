@@ -72,7 +72,7 @@ func (p Planner) ladder(e *control.Estimator, q []float64, toGoal bool) *Ladder 
 	c := newClimb(p.Settings, mass, toGoal)
 	vector := func() []float64 { return make([]float64, n) }
 	l := &Ladder{
-		model: p.Model, law: control.NewController(p.Model, c.trial.Apply(p.Settings)), climb: c,
+		model: p.Model, law: control.NewController(p.Model, c.soft.Apply(p.Settings)), climb: c,
 		meter: newMeter(n, p.Seed), mass: mass, speed: vector(),
 		torque: vector(), d: vector(), feedback: vector(), slow: vector(), quick: vector(),
 	}

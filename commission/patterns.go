@@ -129,6 +129,20 @@ func (r *route) errands(until float64, work func()) {
 	}
 }
 
+// crawls goes there and back at a few constant speeds, across those at which stiction fades.
+func (r *route) crawls() {
+	const duration = 0.8
+	for _, speed := range []float64{0.007, 0.014, 0.025, 0.045} {
+		back, to := r.here, place{r.here.phase, slices.Clone(r.here.offset)}
+		for j, from := range to.offset {
+			inward := math.Copysign(speed*duration*(1-steadyRamp), r.low[j]+r.high[j]-2*from)
+			to.offset[j] = min(max(from+inward, r.low[j]), r.high[j])
+		}
+		r.add(leg{from: back, to: to, duration: duration, steady: true})
+		r.add(leg{from: to, to: back, duration: duration, steady: true})
+	}
+}
+
 // creep moves slowly, where stiction and ripple show.
 func (r *route) creep() {
 	r.shift(0.005, 0.12, r.uniform(0.8, 1.4))

@@ -16,12 +16,13 @@ const (
 	CheckRuns    = 3
 )
 
-// How long the parts of the job last at least, in seconds. A long reference makes them longer.
+// How long the runs last at least, in seconds. A long reference makes them longer.
 const (
-	firstSwayTime, firstErrandTime = 10.0, 5.0
-	errandTime                     = 24.0
-	laterSwayTime                  = 10.0
-	checkTime                      = 9.0
+	swayTime   = 10.0 // the sines, at the start of a run
+	firstTime  = 13.0
+	tourTime   = 29.0
+	errandTime = 22.0
+	checkTime  = 9.0
 )
 
 const (
@@ -59,15 +60,16 @@ func (p Planner) Training(index int, e *control.Estimator) Motion {
 	switch {
 	case index == 0:
 		r.pace = gentle
-		r.sway(firstSwayTime)
-		r.errands(firstErrandTime, r.creep)
+		r.sway(swayTime)
+		r.errands(firstTime, r.creep)
 		motion.Dither = control.Dither{Share: p.ditherShare(e), Seed: r.random.Uint64()}
 	case index%2 == 1:
+		r.crawls()
 		r.tour()
 		r.sprints()
-		r.errands(errandTime, r.creep)
+		r.errands(tourTime, r.creep)
 	default:
-		r.sway(laterSwayTime)
+		r.sway(swayTime)
 		r.errands(errandTime, r.creep)
 	}
 	motion.Reference = r.finish()

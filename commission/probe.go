@@ -15,6 +15,11 @@ const (
 	leastSwings, leastProbeTime, longProbeTime = 6, 0.5, 1.0
 	// A joint that has not moved by clearTravel after jamTime at the largest torque is jammed.
 	clearTravel, jamTime = 0.002, 0.4
+	// A joint that goes against its first probe, or in its place, at wrongWay times the probe's speed is miswired.
+	wrongWay = 1.5
+	// A probe flings a light wrist about. Once another joint has reached slightStir times its own
+	// probe's speed, the torque grows stirredSlowing times slower, and past strongStir it eases.
+	slightStir, strongStir, stirredSlowing = 0.4, 2.0, 20
 	// stallTime at the largest torque ends a swing that is too slow.
 	stallTime = 1.5
 	// heaviestLinks is the share of the URDF's link inertia that is not taken for a rotor's. Too much
@@ -29,6 +34,8 @@ type probe struct {
 	joint           int
 	size, direction float64
 	swings          int
+	moved           bool
+	stir            float64 // the most of this swing
 	origin          float64 // the joint's position when this swing began
 	swungAt         float64 // the time then
 	firstSwungAt    float64
@@ -64,41 +71,25 @@ func (c *Contact) largestProbe(j int) float64 {
 }
 
 func (c *Contact) continueProbe() {
-	const wrongWay, easing = 1.5, 0.8
 	p := &c.probe
 	j := p.joint
 	speed, travel := p.direction*c.rate[j], p.direction*(c.position()[j]-p.origin)
-	if p.swings == 0 {
-		if speed < -wrongWay*c.probeSpeed(j) {
-			c.end(c.blameProbed())
-			return
-		}
-		for other, rate := range c.rate {
-			if other != j && math.Abs(rate) > wrongWay*c.probeSpeed(other) && math.Abs(travel) < clearTravel/4 {
-				c.end(c.blameBystander(other))
-				return
-			}
-		}
-	}
+	bystander, stir := c.mostStirred()
+	p.moved, p.stir = p.moved || math.Abs(travel) > clearTravel, max(p.stir, stir)
 	swinging := c.time - p.firstSwungAt
 	enough := p.swings > leastSwings && swinging > leastProbeTime || p.swings > 2 && swinging > longProbeTime
 	switch {
+	case p.swings == 0 && speed < -wrongWay*c.probeSpeed(j):
+		c.end(c.blameProbed())
+	case p.swings == 0 && stir > wrongWay && math.Abs(travel) < clearTravel/4:
+		c.end(c.blameBystander(bystander))
 	case enough && speed >= 0:
 		c.finishProbe()
 	case speed > c.probeSpeed(j) || travel > probeTravel:
-		if p.swings == 0 {
-			p.firstSwungAt = c.time
-		} else if c.time-p.swungAt < quickSwing {
-			p.size *= easing
-		}
-		p.swings++
-		p.direction, p.origin, p.swungAt, p.belowLargestAt = -p.direction, c.position()[j], c.time, c.time
+		c.reverseProbe()
 	case p.size < c.largestProbe(j):
-		if p.swings == 0 || c.time-p.swungAt > slowSwing {
-			p.size = min(p.size*math.Exp2(c.period()/doublingTime), c.largestProbe(j))
-		}
-		p.belowLargestAt = c.time
-	case c.time-p.belowLargestAt > jamTime && math.Abs(travel) < clearTravel:
+		c.growProbe()
+	case c.time-p.belowLargestAt > jamTime && !p.moved:
 		c.end(c.jammed(j))
 	case c.time-p.belowLargestAt > stallTime:
 		fault := c.blameMotor(j)
@@ -107,6 +98,40 @@ func (c *Contact) continueProbe() {
 		}
 		c.end(fault)
 	}
+}
+
+// mostStirred returns the held joint that moves most, and its speed over its probe's.
+func (c *Contact) mostStirred() (joint int, stir float64) {
+	for j, rate := range c.rate {
+		if own := math.Abs(rate) / c.probeSpeed(j); j != c.probe.joint && own > stir {
+			joint, stir = j, own
+		}
+	}
+	return joint, stir
+}
+
+func (c *Contact) reverseProbe() {
+	const easing = 0.8
+	p := &c.probe
+	if p.swings == 0 {
+		p.firstSwungAt = c.time
+	} else if c.time-p.swungAt < quickSwing || p.stir > strongStir {
+		p.size *= easing
+	}
+	p.swings++
+	p.direction, p.origin, p.stir = -p.direction, c.position()[p.joint], 0
+	p.swungAt, p.belowLargestAt = c.time, c.time
+}
+
+func (c *Contact) growProbe() {
+	p, doublings := &c.probe, c.period()/doublingTime
+	if p.stir > slightStir && p.moved {
+		doublings /= stirredSlowing
+	}
+	if p.swings == 0 || c.time-p.swungAt > slowSwing {
+		p.size = min(p.size*math.Exp2(doublings), c.largestProbe(p.joint))
+	}
+	p.belowLargestAt = c.time
 }
 
 // blameProbed explains a joint that was at rest, and has gone against its probe.
@@ -142,7 +167,7 @@ func (c *Contact) finishProbe() {
 	for range refinements {
 		late := math.Round(facts.delay / tick)
 		m = c.record.moments(j, j, c.baseMass(), over, int(late))
-		weights, _ := m.explain(target, passive|1<<commandRateColumn)
+		weights, _ := m.explain(target, passive|1<<commandRateColumn|1<<modelColumn)
 		facts.delay = min(max(late*tick+weights[commandRateColumn], 0), longestDelay)
 	}
 	c.anchor()

@@ -11,7 +11,7 @@ import (
 // A recheck finds another robot, tool or drive, and not another day: it is too short for more. The monitor finds the rest.
 const (
 	// inertiaChange and frictionChange are the shares by which a joint may differ. loadChange is of loadTolerance.
-	inertiaChange, frictionChange, loadChange = 0.4, 0.4, 0.5
+	inertiaChange, frictionChange, loadChange = 0.4, 0.4, 0.25
 	// payloadReach is how far from the last link's origin a payload may be, in metres.
 	payloadReach = 0.3
 )

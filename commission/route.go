@@ -15,6 +15,8 @@ const (
 	beat = 0.02
 	// peakSlope is a smooth step's top speed, over its mean speed.
 	peakSlope = 1.875
+	// steadyRamp is the share of a steady leg's time in which it speeds up.
+	steadyRamp = 0.125
 	// A leg that asks too much is slowed by slowing, at most slowings times.
 	slowing, slowings = 1.08, 50
 	// heaviest is the share of an effort limit that a leg may take if slowing does not help.
@@ -43,6 +45,7 @@ type leg struct {
 	from, to        place
 	start, duration float64
 	waves           []control.Wave
+	steady          bool // at a constant speed, between short ramps
 }
 
 // route is a motion under construction.
@@ -67,6 +70,9 @@ type route struct {
 func (r *route) at(l *leg, t float64, p control.Point) {
 	const fadeTime = 1.0
 	share, rate, curve := smoothStep(t / l.duration)
+	if l.steady {
+		share, rate, curve = steadyStep(t / l.duration)
+	}
 	rate, curve = rate/l.duration, curve/(l.duration*l.duration)
 	span := l.to.phase - l.from.phase
 	r.Reference.At(l.from.phase+share*span, p)
@@ -78,6 +84,20 @@ func (r *route) at(l *leg, t float64, p control.Point) {
 		p.Velocity[j] = slope * rate
 	}
 	addWaves(l.waves, t, l.duration, fadeTime, p)
+}
+
+// steadyStep is like smoothStep, with a constant slope between two ramps that each take steadyRamp of it.
+func steadyStep(x float64) (value, slope, curvature float64) {
+	if x > 0.5 {
+		value, slope, curvature = steadyStep(1 - x)
+		return 1 - value, slope, -curvature
+	}
+	const top = 1 / (1 - steadyRamp)
+	if x >= steadyRamp {
+		return top * (x - steadyRamp/2), top, 0
+	}
+	u := max(x, 0) / steadyRamp
+	return top * steadyRamp * u * u * u * (1 - u/2), top * u * u * (3 - 2*u), top * 6 * u * (1 - u) / steadyRamp
 }
 
 // addWaves adds equally many waves to each joint, faded in after time 0 and out before the duration ends.
