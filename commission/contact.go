@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"pss_control/control"
 	"pss_control/robot"
 )
@@ -24,6 +26,8 @@ const (
 const (
 	// Listening ends after listenTime seconds, or once a joint has fallen by clearFall: over two ticks of 14 bits.
 	listenTime, clearFall = 0.06, 0.001
+	// After a fall with less than slowFall of a free one's work, the weight is taken up over up to longestLift seconds.
+	slowFall, longestLift = 0.6, 0.25
 	// The robot has settled once it has been calm for calmTime seconds, and must do so within patience.
 	// The first time takes firstCalmTime, since a heavy rotor on a soft hold is calm at each turning point.
 	calmTime, firstCalmTime, patience = 0.08, 0.3, 5.0
@@ -55,6 +59,7 @@ type Contact struct {
 	stage       stage
 	time, began float64 // of the latest state, and of the stage
 	calmSince   float64
+	liftTime    float64   // over which the weight is taken up, after listening
 	balanced    bool      // the robot has been held at rest
 	intervals   []float64 // the first few between states
 	swing       float64   // the highest speed at the start, until the robot has settled
@@ -192,6 +197,9 @@ func (c *Contact) period() float64 {
 	return sum / float64(len(recent))
 }
 
+// usualDelay stands in for the delay until that is measured, in ticks: a period, and half of one for the drive's lag.
+func (c *Contact) usualDelay() int { return int(math.Round(1.5 * c.period() / tick)) }
+
 func (c *Contact) act(command []float64) {
 	c.feedback()
 	var off []bool
@@ -200,8 +208,12 @@ func (c *Contact) act(command []float64) {
 		for j := range c.push {
 			c.push[j] = c.drive[j] - c.weight[j]
 		}
+	case settling:
+		if c.time < c.began+c.liftTime && !c.balanced {
+			floats.AddScaled(c.push, (c.time-c.began)/c.liftTime-1, c.weight)
+		}
 	case probing:
-		c.push[c.probe.joint] = c.probe.direction * c.probe.size
+		c.pushProbe()
 	case sweeping:
 		c.compensateFriction()
 	case ended:
@@ -238,8 +250,19 @@ func (c *Contact) listen() {
 	if c.swing == 0 && !c.driveGravity {
 		c.setDriveGravity(fallen < clearFall || work < 0)
 	}
+	if c.swing == 0 && !c.driveGravity {
+		// A slow fall is a heavy rotor's, or that of wrong masses on a drive that adds gravity, which a jolt would fling up.
+		c.liftTime = longestLift * (1 - work/(slowFall*c.freeFall()))
+	}
 	c.frequency = min(holdFrequency, holdPhase/c.period())
 	c.enter(settling)
+}
+
+// freeFall is the work that gravity would have done on the URDF's robot by now, once its brakes opened.
+func (c *Contact) freeFall() float64 {
+	const braked = 2                                  // periods
+	c.dynamics.Forward(c.theta, nil, c.bias, c.total) // the bias is still zero
+	return -floats.Dot(c.weight, c.total) * square(c.time-braked*c.period()) / 2
 }
 
 // settle waits until the robot is calm, and then starts what is next.

@@ -33,11 +33,8 @@ func TestContactMeasuresTheRobot(t *testing.T) {
 			b := newBench(t, c.name, c.changes)
 			f, spec, m := b.findings(), b.spec, b.rig.Model
 			b.stayedWithin(0.25)
-			delay, slack := float64(spec.Delay)/spec.Rate+spec.Lag, 0.003
-			if spec.Stiffness != nil { // a spring looks like more delay
-				slack = 0.006
-			}
-			if f.DriveGravity != spec.DriveGravity || f.Period != 1/spec.Rate || math.Abs(f.Delay-delay) > slack {
+			delay := float64(spec.Delay)/spec.Rate + spec.Lag
+			if f.DriveGravity != spec.DriveGravity || f.Period != 1/spec.Rate || math.Abs(f.Delay-delay) > 0.002 {
 				t.Errorf("found drive gravity %v, a period of %g, a delay of %g for %g", f.DriveGravity, f.Period, f.Delay, delay)
 			}
 			mass, n := massAt(m, m.Nominal, b.home), len(b.home)

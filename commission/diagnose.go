@@ -135,7 +135,7 @@ func (c *Contact) jammed(j int) *Fault {
 func (c *Contact) misfit(j, source int, sign float64, fromRest bool) float64 {
 	over := span{from: max(c.record.ticks-diagnosisTicks, 0), to: c.record.ticks}
 	over.half = min(max((over.to-over.from)/12, narrowestHalf), widestHalf)
-	m := c.record.moments(j, source, c.baseMass(), over, int(math.Round(1.5*c.period()/tick)))
+	m := c.record.moments(j, source, c.baseMass(), over, c.usualDelay())
 	if m.windows < leastWindows/2 || math.Abs(c.record.travel(j, diagnosisTicks)) < clearTravel {
 		return 0
 	}

@@ -92,6 +92,9 @@ type columnSet uint
 // passive is a constant load, inertia and friction.
 const passive columnSet = 1<<constantColumn | 1<<accelerationColumn | 1<<directionColumn | 1<<speedColumn
 
+// anyGravity is the three columns of gravity.
+const anyGravity columnSet = 7 << gravityColumn
+
 // explain fits the target by least squares on some columns, by Gram-Schmidt. It returns their weights,
 // and the mean square that is left. A column that those before it explain gets no weight.
 func (m *moments) explain(target mix, by columnSet) (weights mix, left float64) {

@@ -60,12 +60,11 @@ func (c *Contact) searchMounting() (finished bool) {
 // gravityCost says how badly the commands fit that gravity, and on which joint worst. It counts each
 // joint's mean load, and the load's change over the sweep, which is all that a hanging pendulum shows.
 func (c *Contact) gravityCost(gravity [3]float64) (cost float64, worst int) {
-	const anyGravity = passive | 7<<gravityColumn
 	largest := 0.0
 	for j := range c.joints {
 		m := &c.sweep.moments[j]
 		weights, left := m.explain(unexplained(1, gravity), passive)
-		_, noise := m.explain(unexplained(1, gravity), anyGravity)
+		_, noise := m.explain(unexplained(1, gravity), passive|anyGravity)
 		change := m.variance(gravityColumn) + m.variance(gravityColumn+1) + m.variance(gravityColumn+2)
 		tolerance := c.loadTolerance(j, weights[directionColumn])
 		floor := offsetShare * tolerance // exact data have no noise

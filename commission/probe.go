@@ -2,6 +2,8 @@ package commission
 
 import (
 	"math"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 const (
@@ -33,6 +35,7 @@ const (
 type probe struct {
 	joint           int
 	size, direction float64
+	inertia         float64 // the least that the joint can have
 	swings          int
 	moved           bool
 	stir            float64 // the most of this swing
@@ -56,12 +59,32 @@ func (c *Contact) startProbe(j int) {
 	}
 	limit := c.settings.EffortLimit[j]
 	size := min(max(firstAcceleration*mass[j*n+j], 1e-6*limit), largestStart*limit)
-	c.probe = probe{joint: j, size: size, direction: 1, origin: q, swungAt: c.time, belowLargestAt: c.time}
+	c.probe = probe{joint: j, inertia: mass[j*n+j], size: size, direction: 1, origin: q, swungAt: c.time, belowLargestAt: c.time}
 	if c.settings.Upper[j]-q < q-c.settings.Lower[j] { // it swings on the side to which it first goes
 		c.probe.direction = -1
 	}
 	c.free[j] = true
 	c.enter(probing)
+}
+
+// pushProbe writes the relay's torque, and what the other joints need to stay still meanwhile.
+func (c *Contact) pushProbe() {
+	const (
+		usual   = 6.0 // rad/s²: a joint that gets more torque than this takes has a rotor or friction to spend it on
+		doubted = 1.5 // the same, for a joint that has not moved yet
+	)
+	p, n := &c.probe, len(c.joints)
+	j := p.joint
+	// A spring joins in once the joint is far out, since a wrong gravity torque can topple it.
+	away := c.position()[j] - c.setpoint.Position[j]
+	torque := p.direction*p.size - p.inertia*c.frequency*c.frequency*(away-clamp(away, probeTravel))
+	c.dynamics.Mass(c.theta, c.mass)
+	acceleration := clamp(torque/c.mass[j*n+j], usual)
+	if !p.moved && math.Abs(acceleration) > doubted {
+		acceleration = doubted * doubted / acceleration
+	}
+	floats.AddScaled(c.push, acceleration, c.mass[j*n:(j+1)*n])
+	c.push[j] = torque
 }
 
 // largestProbe leaves room for the joint's weight.
@@ -75,13 +98,13 @@ func (c *Contact) continueProbe() {
 	j := p.joint
 	speed, travel := p.direction*c.rate[j], p.direction*(c.position()[j]-p.origin)
 	bystander, stir := c.mostStirred()
-	p.moved, p.stir = p.moved || math.Abs(travel) > clearTravel, max(p.stir, stir)
+	p.moved, p.stir = p.moved || math.Abs(travel) > clearTravel/2, max(p.stir, stir)
 	swinging := c.time - p.firstSwungAt
 	enough := p.swings > leastSwings && swinging > leastProbeTime || p.swings > 2 && swinging > longProbeTime
 	switch {
 	case p.swings == 0 && speed < -wrongWay*c.probeSpeed(j):
 		c.end(c.blameProbed())
-	case p.swings == 0 && stir > wrongWay && math.Abs(travel) < clearTravel/4:
+	case p.swings == 0 && stir > wrongWay && !p.moved && c.misfit(bystander, bystander, 1, true) > obedient:
 		c.end(c.blameBystander(bystander))
 	case enough && speed >= 0:
 		c.finishProbe()
@@ -125,7 +148,8 @@ func (c *Contact) reverseProbe() {
 
 func (c *Contact) growProbe() {
 	p, doublings := &c.probe, c.period()/doublingTime
-	if p.stir > slightStir && p.moved {
+	losing := p.direction*c.rate[p.joint] < -c.probeSpeed(p.joint)/2 // to a load that changes with the position
+	if p.stir > slightStir && p.moved && !losing {
 		doublings /= stirredSlowing
 	}
 	if p.swings == 0 || c.time-p.swungAt > slowSwing {
@@ -150,26 +174,15 @@ func (c *Contact) blameBystander(moved int) *Fault {
 	return c.swapped(moved, c.probe.joint)
 }
 
-// finishProbe fits the joint's inertia, friction, load and delay, and holds it with them.
+// finishProbe fits the joint's inertia, friction and load, and holds it with them.
 func (c *Contact) finishProbe() {
-	const (
-		narrowest, widest = 10, 40 // half-widths, in ticks
-		refinements       = 3      // the delay enters linearly, which holds only for a small one
-		longestDelay      = 0.05
-	)
+	const narrowest, widest = 10, 40 // half-widths, in ticks
 	p := &c.probe
 	j, facts := p.joint, &c.joints[p.joint]
 	swing := (c.time - p.firstSwungAt) / float64(p.swings)
 	over := span{to: c.record.ticks, half: min(max(int(swing/tick/4), narrowest), widest)}
 	over.from = int(p.firstSwungAt/tick) - over.half
-	target := unexplained(heaviestLinks, c.commandedGravity())
-	var m moments
-	for range refinements {
-		late := math.Round(facts.delay / tick)
-		m = c.record.moments(j, j, c.baseMass(), over, int(late))
-		weights, _ := m.explain(target, passive|1<<commandRateColumn|1<<modelColumn)
-		facts.delay = min(max(late*tick+weights[commandRateColumn], 0), longestDelay)
-	}
+	m := c.record.moments(j, j, c.baseMass(), over, c.usualDelay())
 	c.anchor()
 	if m.windows >= leastWindows {
 		weights, _ := m.explainPassive(unexplained(1, c.commandedGravity()), passive)

@@ -19,12 +19,16 @@ const (
 	firstFrequency, firstPhase = 16.0, 0.15
 )
 
-// sweep moves all joints on two sines each. Two tell inertia from the slope of gravity.
+// sweepWaves per joint: two that tell inertia from the slope of gravity, and a tremor whose phase shows the delay.
+const sweepWaves = 3
+
+// sweep moves all joints at once.
 type sweep struct {
 	from, centre []float64
 	waves        []control.Wave
 	duration     float64
 	firstTick    int
+	timed        int       // joints whose delay is measured
 	moments      []moments // for the joints so far
 	mounting     mountingSearch
 }
@@ -32,7 +36,7 @@ type sweep struct {
 func newSweep(joints int) sweep {
 	return sweep{
 		from: make([]float64, joints), centre: make([]float64, joints),
-		waves: make([]control.Wave, 2*joints), moments: make([]moments, 0, joints),
+		waves: make([]control.Wave, sweepWaves*joints), moments: make([]moments, 0, joints),
 	}
 }
 
@@ -45,10 +49,11 @@ func room(s *control.Settings, j int, q, wanted float64) (centre, size float64) 
 
 func (c *Contact) startSweep() {
 	const (
-		slow, quick = 3.2, 9.0 // rad/s
-		quickShare  = 0.3      // of the size
-		speedShare  = 0.1      // of the speed limit, for each sine
-		torqueShare = 0.2      // of the largest probe, for each sine
+		slow, quick        = 3.2, 9.0    // rad/s
+		tremor, tremorSize = 40.0, 0.001 // rad/s, and rad
+		quickShare         = 0.3         // of the size
+		speedShare         = 0.1         // of the speed limit, for each sine
+		torqueShare        = 0.2         // of the largest probe, for each sine
 	)
 	s, n := &c.sweep, len(c.joints)
 	s.duration, s.firstTick = sweepTime, c.record.ticks
@@ -64,10 +69,11 @@ func (c *Contact) startSweep() {
 		for i, wave := range [...]control.Wave{
 			{Frequency: slow * (1 + spread/3), Amplitude: (1 - quickShare) * size, Phase: float64(2 * j)},
 			{Frequency: quick * (1 - spread/4), Amplitude: quickShare * size, Phase: float64(j)},
+			{Frequency: tremor * (1 + spread/3), Amplitude: tremorSize},
 		} {
 			torque := wave.Frequency * math.Hypot(c.mass[j*n+j]*wave.Frequency, c.joints[j].viscous)
 			wave.Amplitude = min(wave.Amplitude, speedShare*c.settings.Speed[j]/wave.Frequency, torqueShare*c.largestProbe(j)/torque)
-			s.waves[2*j+i] = wave
+			s.waves[sweepWaves*j+i] = wave
 		}
 	}
 	c.enter(sweeping)
@@ -99,9 +105,12 @@ func (c *Contact) compensateFriction() {
 func (c *Contact) judge() {
 	s := &c.sweep
 	j := len(s.moments)
+	over := span{from: s.firstTick, to: s.firstTick + int(s.duration/tick), half: sweepHalf}
 	switch {
+	case s.timed < len(c.joints) && c.known == nil:
+		c.measureDelay(s.timed, over)
+		s.timed++
 	case j < len(c.joints):
-		over := span{from: s.firstTick, to: s.firstTick + int(s.duration/tick), half: sweepHalf}
 		s.moments = append(s.moments, c.record.moments(j, j, c.baseMass(), over, int(math.Round(c.delay()/tick))))
 		if s.moments[j].windows < leastWindows {
 			c.end(c.jammed(j))
@@ -110,6 +119,22 @@ func (c *Contact) judge() {
 		c.end(c.compare())
 	case c.searchMounting():
 		c.end(c.concludeGravity())
+	}
+}
+
+// measureDelay fits how much the joint's motion lags its commands.
+func (c *Contact) measureDelay(j int, over span) {
+	const (
+		refinements = 2 // the delay enters linearly, which holds only for a small one
+		longest     = 0.05
+	)
+	facts := &c.joints[j]
+	over.half /= 2 // which lets the tremor through
+	for range refinements {
+		late := math.Round(facts.delay / tick)
+		m := c.record.moments(j, j, c.baseMass(), over, int(late))
+		weights, _ := m.explain(unexplained(1, c.commandedGravity()), passive|anyGravity|1<<commandRateColumn|1<<modelColumn)
+		facts.delay = min(max(late*tick+weights[commandRateColumn], 0), longest)
 	}
 }
 
