@@ -60,6 +60,7 @@ def joint_torque(terms: Terms, position: Array, speed: Array, load: Array, partn
 
     fade = np.abs(speed / terms.get("stribeck_speed", 1.0)) ** terms.get("stribeck_exponent", 2.0)
     friction = weight("friction") + weight("stiction") * np.exp(-fade) + weight("load_friction") * np.abs(load)
+    friction += weight("root_friction") * np.sqrt(np.abs(speed))
     angle = weight("ripple_order") * position
     gear = speed + weight("coupling") * partner_speed
     return (

@@ -47,7 +47,22 @@ type shapeSearch struct {
 }
 
 func (f *fitter) search(j int, uses robot.Uses) *shapeSearch {
-	return &shapeSearch{fitter: f, joint: j, uses: uses, best: f.drives[j].Shape, least: f.tables[j].unexplained()}
+	s := &shapeSearch{fitter: f, joint: j, uses: uses, best: f.drives[j].Shape}
+	s.least = s.misfit()
+	return s
+}
+
+// misfit charges for the plain terms that have not earned a place yet, since they can make up for a wrong shape.
+func (s *shapeSearch) misfit() float64 {
+	const charge = 1.2
+	t := s.tables[s.joint]
+	var unproven []int
+	for term, kept := range s.kept[s.joint] {
+		if !kept && robot.Terms[term].Uses == 0 {
+			unproven = append(unproven, t.termColumn(term))
+		}
+	}
+	return min(t.unexplained(unproven...), charge*t.unexplained())
 }
 
 func (s *shapeSearch) set(shape robot.Shape) {
@@ -57,7 +72,7 @@ func (s *shapeSearch) set(shape robot.Shape) {
 
 func (s *shapeSearch) try(shape robot.Shape) {
 	s.set(shape)
-	misfit := s.tables[s.joint].unexplained()
+	misfit := s.misfit()
 	if misfit < s.least {
 		s.best, s.least = shape, misfit
 	}
@@ -68,7 +83,7 @@ func (f *fitter) findPartner(j int) {
 	s := f.search(j, robot.UsesPartner)
 	s.best.Partner, s.best.Coupling = 0, 0
 	s.set(s.best)
-	s.least = (1 - couplingGain) * f.tables[j].unexplained()
+	s.least = (1 - couplingGain) * s.misfit()
 	for _, partner := range []int{-1, 1} {
 		if j+partner < 0 || j+partner >= len(f.joints) {
 			continue

@@ -85,14 +85,14 @@ func (t *table) rms(values []float64) float64 {
 	return floats.Norm(floats.MulTo(make([]float64, len(values)), values, t.weight), 2) / floats.Norm(t.weight, 2)
 }
 
-// unexplained is the mean square that least squares on all other columns leaves of the torque.
+// unexplained is the mean square that least squares on the other columns, less some, leaves of the torque.
 // It takes no prior, and serves to compare the constants in which the model is not linear.
-func (t *table) unexplained() float64 {
+func (t *table) unexplained(without ...int) float64 {
 	const damping = 1e-10 // of each column's own square, since the columns may depend on each other
 	var others []int
 	var ridge []float64
 	for c := range t.width() {
-		if c != t.torqueColumn() {
+		if c != t.torqueColumn() && !slices.Contains(without, c) {
 			others, ridge = append(others, c), append(ridge, damping*t.moment.At(c, c)+tiny)
 		}
 	}

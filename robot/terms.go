@@ -94,13 +94,23 @@ var Terms = [...]Term{
 		Name: "stiction", Unit: "N·m", Kind: Friction, Uses: UsesStribeck,
 		Value: func(s Shape, at JointMotion) float64 { return stribeck(s, at.Speed) },
 		Change: func(s Shape, low, high, _ JointMotion) float64 {
-			return stribeck(s, max(low.Speed, -high.Speed, 0)) - stribeck(s, max(-low.Speed, high.Speed))
+			slowest, fastest := speedRange(low, high)
+			return stribeck(s, slowest) - stribeck(s, fastest)
 		},
 	},
 	{
 		Name: "load_friction", Unit: "1", Kind: Friction, Uses: UsesLoad,
 		Value:  func(_ Shape, at JointMotion) float64 { return math.Abs(at.Load) },
 		Change: loadChange,
+	},
+	{
+		// Grease thins as it is sheared, so friction rises ever more slowly with speed.
+		Name: "root_friction", Unit: "N·m/(rad/s)^0.5", Kind: Friction,
+		Value: func(_ Shape, at JointMotion) float64 { return math.Sqrt(math.Abs(at.Speed)) },
+		Change: func(_ Shape, low, high, step JointMotion) float64 {
+			slowest, fastest := speedRange(low, high)
+			return math.Sqrt(min(slowest+step.Speed, fastest)) - math.Sqrt(slowest)
+		},
 	},
 	{
 		Name: "coupled_viscous", Unit: "N·m·s/rad", Kind: Steady, Uses: UsesPartner,
@@ -130,6 +140,11 @@ func gearSpeedChange(s Shape, step JointMotion) float64 {
 }
 
 func gearSlide(speed float64) float64 { return min(max(speed/gearSlideSpeed, -1), 1) }
+
+// speedRange returns the least and the greatest size of a speed between two motions.
+func speedRange(low, high JointMotion) (slowest, fastest float64) {
+	return max(low.Speed, -high.Speed, 0), max(-low.Speed, high.Speed)
+}
 
 func loadChange(_ Shape, _, _, step JointMotion) float64 { return step.Load }
 
