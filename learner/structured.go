@@ -29,6 +29,8 @@ const (
 	// Windows double, up to widestWindow blocks, while that cuts the misfit to noiseGain, which is more
 	// than averaging does to white noise, or to widerGain if some joint also comes out heavier by that factor.
 	widestWindow, noiseGain, widerGain, heavier = 8, 0.68, 0.85, 1.02
+	// Once vibration has taken most of the mass, the misfit hardly falls at first. The joints then come out farHeavier.
+	farHeavier = 1.25
 )
 
 // Fit is a structured estimator, with what a report says about it.
@@ -141,7 +143,7 @@ func (f *fitter) sharperThan(narrow *fitter) bool {
 	switch {
 	case worstRatio(narrow.noise, narrow.size) < networkFloor:
 		return false
-	case left < noiseGain:
+	case left < noiseGain || left < 1 && meanRatio(f.inertias(), narrow.inertias()) > farHeavier:
 		return true
 	}
 	return left < widerGain && worstRatio(f.inertias(), narrow.inertias()) > heavier
