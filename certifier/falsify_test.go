@@ -145,7 +145,9 @@ func TestNoRunLeavesTheFunnel(t *testing.T) {
 			return []string{"rough", "learning.episodes:=2", "control.kp:=400", "control.kd:=32", "control.velocity_filter:=0.008",
 				"assume.delay_min:=0.001", "assume.loss:=0.05", "assume.gap:=0.008"}
 		},
-		"drive_gain": func(*testing.T) []string { return []string{"pendulum", "learning.episodes:=2", "assume.drive_gain:=0.1"} },
+		"drive_gain": func(*testing.T) []string {
+			return []string{"pendulum", "learning.episodes:=2", "assume.drive_gain:=0.1"}
+		},
 		"damped": func(*testing.T) []string {
 			return []string{"two_link", "learning.episodes:=2", "plant.viscous:=[2,1]", "assume.viscous:=3"}
 		},

@@ -96,14 +96,3 @@ func (c *Certificate) Started(e, rate []float64) bool {
 	}
 	return true
 }
-
-// Started reports whether a measured error proves that the true one is in the start set.
-func Started(p *Problem, e, rate []float64) bool {
-	for j := range e {
-		clf := &p.Settings.CLF[j]
-		if math.Sqrt(clf.Value(e[j], rate[j]))*clf.Extent(1, 0) > p.Assume.StartError[j] {
-			return false
-		}
-	}
-	return true
-}

@@ -147,9 +147,6 @@ func blur(clf *control.CLF, positionError, velocityError float64) float64 {
 	return math.Sqrt(clf.Value(positionError, velocityError))
 }
 
-// Admits reports whether the robot, as the set has it, could also have given new data.
-func (s *Set) Admits(_ *Problem, data *trace.Data) bool { return s.Contradiction(data) == nil }
-
 // Contradiction says how new data differ from all that the set allows, if they do.
 func (s *Set) Contradiction(data *trace.Data) error {
 	if s.learned != nil {
@@ -160,7 +157,7 @@ func (s *Set) Contradiction(data *trace.Data) error {
 		return err
 	}
 	certain, err := data.Certain()
-	if err == nil && !s.Set.Admits(&s.assume, certain) {
+	if err == nil && !s.Admits(&s.assume, certain) {
 		err = errors.New("no robot of the certified set moves like this")
 	}
 	return err

@@ -1,0 +1,48 @@
+package funnel
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+)
+
+// Lemma 5, against the nominal loops themselves under torques that switch between their bounds.
+func TestTheFeedbacksAnswerIsBoundedInTorque(t *testing.T) {
+	const cells, steps = 500, 100
+	torques := []float64{1, 0.3}
+	for seed, kp := range [][]float64{{900, 900}, {900, 400}} {
+		p := newProof(newProblem(t, false, func(p *Problem) {
+			p.Settings = p.Settings.WithGains(kp, []float64{48, 48}, []float64{0.005, 0.005})
+			p.Timing.Period, p.Timing.Shortest = 0.002, 0.002
+		}))
+		if failure := p.closeLoops(); failure != nil {
+			t.Fatal(failure)
+		}
+		tube, c, expander, effort := p.newTube(), newCell(2, 2), p.newExpander(), newEffort(p)
+		random, loops := rand.New(rand.NewPCG(uint64(seed), 6)), []nominal{{loop: p.loops[0]}, {loop: p.loops[1]}}
+		bound, signs := make([]float64, 2), []float64{1, 1}
+		var used float64
+		for m := range cells {
+			expander.expand((float64(m)+0.5)*p.cell, c)
+			tube.joint[0].guess.load, tube.joint[1].guess.load = torques[0], torques[1]
+			effort.lookBack(c)
+			effort.bound(tube, c, bound)
+			effort.record(tube, c, bound)
+			if random.IntN(20) == 0 {
+				signs[random.IntN(2)] *= -1
+			}
+			for range steps {
+				for i := range loops {
+					loops[i].step(p.cell/steps, c.inverse[2*i]*torques[0]*signs[0]+c.inverse[2*i+1]*torques[1]*signs[1], 0)
+				}
+				for j := range loops {
+					answer := c.mass[2*j]*loops[0].outputs(0)[outFeedback] + c.mass[2*j+1]*loops[1].outputs(0)[outFeedback]
+					used = max(used, math.Abs(answer)/bound[j])
+				}
+			}
+		}
+		if used > 1 || used < 0.6 {
+			t.Errorf("gains %v: the answer used %.3f of its bound", kp, used)
+		}
+	}
+}
