@@ -93,7 +93,8 @@ func (l *lineup) units(joints []int, rarity float64) {
 				for _, k := range chosen {
 					r.scale[k] *= unit.size
 				}
-			}, "the unit of position seems to be %s; state it with log.position_unit:=%s", unit.words, l.list(chosen, unit.name, unit.right))
+			}, "the unit of position seems to be %s; state it with log.position_unit:=%s. "+
+				"Positions on the motor's side look alike, and need log.gear_ratio", unit.words, l.list(chosen, unit.name, unit.right))
 		}
 	}
 }
@@ -117,8 +118,7 @@ func (l *lineup) zeros(k int) {
 	for _, quarters := range []float64{-1, 1, 2} {
 		if shift := quarters * math.Pi / 2; !l.model.Joints[k].Prismatic {
 			l.add(Zero, []int{k}, 4, func(r *reading) { r.offset[k] += shift },
-				"the zero of position seems to be off by about %g°; state it with log.zero_offset:=%s",
-				90*quarters, l.list([]int{k}, fmt.Sprintf("%.6f", shift), "0"))
+				"the zero of position seems to be off by about %g°; add %.6f to this joint's log.zero_offset", 90*quarters, shift)
 		}
 	}
 }
@@ -157,10 +157,11 @@ func (l *lineup) orders(moving []int) {
 
 func (l *lineup) mountings() {
 	if l.present.added == 0 && l.present.gravity.Norm() > 0 {
-		const lacking = "the torques seem to lack gravity, as when a drive adds it; state that with control.drive_gravity:=true " +
-			"if it adds the URDF's, or with robot.gravity:=[0,0,0] if it cancels gravity exactly"
-		l.add(DriveGravity, nil, -2, func(r *reading) { r.added = 1 }, lacking)
-		l.add(DriveGravity, nil, -2, func(r *reading) { r.gravity = geom.Vec{} }, lacking)
+		const lacking = "the torques seem to lack gravity, as when a drive adds it; state that with "
+		l.add(DriveGravity, nil, -2, func(r *reading) { r.added = 1 },
+			lacking+"control.drive_gravity:=true, or with robot.gravity:=[0,0,0] if the drive knows the robot better than the URDF")
+		l.add(DriveGravity, nil, -2, func(r *reading) { r.gravity = geom.Vec{} },
+			lacking+"robot.gravity:=[0,0,0], or with control.drive_gravity:=true if the drive adds just the URDF's")
 		l.add(DriveGravity, nil, 4, func(r *reading) { r.added = -1 },
 			"the torques seem to hold gravity twice; if control.drive_gravity is set, the drive does not add it")
 	}

@@ -75,6 +75,26 @@ func TestLostAndStaleRowsLeaveOneSegmentWithTheRightImpulse(t *testing.T) {
 	}
 }
 
+func TestFrozenStatesAreLeftOut(t *testing.T) {
+	frozen := func(k int) int {
+		if k > 1500 && k < 2500 {
+			return 1500
+		}
+		return min(k, 4900)
+	}
+	data, says := load(sineLog(t, "time,position,velocity,torque", frozen), hingeOnly)
+	for s := range data.All() {
+		for k := range s.Len() {
+			if at := seconds(s.Stamp(k)); math.Abs(s.Position(k)[0]-math.Sin(3*at)) > 1e-9 {
+				t.Fatalf("kept a frozen state at %g s; %s", at, says)
+			}
+		}
+	}
+	if data.Samples < 3900 {
+		t.Errorf("%d samples; %s", data.Samples, says)
+	}
+}
+
 func TestProvenanceComesFromTheRecording(t *testing.T) {
 	commanded := trace.Provenance{Origin: trace.Log}
 	measured := trace.Provenance{Origin: trace.Log, MeasuredEffort: true}

@@ -29,48 +29,64 @@ func (s *state) effortAt(measured bool) []float64 {
 	return s.command
 }
 
-// dropStale removes the states that repeat an old reading under a fresh stamp, as a sensor that is
-// slower than its publisher makes them. It returns the states that are left, in a list of their own.
-//
-// A robot at rest repeats its reading too, but does not then catch up with a leap.
+// repetition is a run of states with one reading.
+type repetition struct {
+	from, to int
+	ends     bool // block[to] is a fresh reading, and follows soon
+	stale    bool
+}
+
+// dropStale removes the states that repeat an old reading under a fresh stamp, as a sensor that is slower than
+// its publisher makes them, or one that has frozen. It returns the states that are left, in a list of their own.
 func (c *screen) dropStale(block []*state) []*state {
-	type run struct {
-		from, to int // block[to] is the next fresh reading
-		leaps    bool
+	runs, stale := c.repetitions(block), 0
+	for _, r := range runs {
+		if r.stale {
+			stale += r.to - r.from
+		}
 	}
-	var runs []run
-	leap := c.leaps(block)
-	leaping := 0
-	for from, to := 0, 1; to < len(block); to++ {
-		first, next := block[from], block[to]
-		if next.repeats(first) && next.stamp > block[to-1].stamp {
+	slowSensor := 2*stale > len(block) // then the repeats at a turning point are stale as well
+	kept, done := c.fresh[:0], 0
+	for _, r := range runs {
+		if !r.stale && !slowSensor {
 			continue
 		}
-		resting := !slices.ContainsFunc(first.velocity, func(v float64) bool { return v != 0 })
-		if to-from > 1 && !resting && next.stamp > block[to-1].stamp && next.stamp-first.stamp <= longestGap {
-			r := run{from: from, to: to}
+		if r.ends {
+			absorb(block[r.from:r.to+1], c.tally.commands == 0)
+		}
+		kept = append(kept, block[done:r.from+1]...)
+		done = r.to
+		c.tally.stale += r.to - r.from - 1
+	}
+	kept = append(kept, block[done:]...)
+	c.fresh = kept
+	return kept
+}
+
+// repetitions returns the runs of one reading, except those at zero speed. A robot at rest repeats its reading
+// too, but it neither catches up with a leap, nor has a speed that would have taken it that far.
+func (c *screen) repetitions(block []*state) (runs []repetition) {
+	leap := c.leaps(block)
+	for from, to := 0, 1; to <= len(block); to++ {
+		first := block[from]
+		follows := to < len(block) && block[to].stamp > block[to-1].stamp
+		if follows && block[to].repeats(first) {
+			continue
+		}
+		if to-from > 1 && slices.ContainsFunc(first.velocity, func(v float64) bool { return v != 0 }) {
+			r := repetition{from: from, to: to, ends: follows && block[to].stamp-first.stamp <= longestGap}
 			for j, size := range leap {
-				r.leaps = r.leaps || math.Abs(c.options.step(j, first.position[j], next.position[j])) > size
-			}
-			if r.leaps {
-				leaping += to - from
+				missed := first.velocity[j] * seconds(block[to-1].stamp-first.stamp)
+				if r.ends {
+					missed = c.options.step(j, first.position[j], block[to].position[j])
+				}
+				r.stale = r.stale || math.Abs(missed) > size
 			}
 			runs = append(runs, r)
 		}
 		from = to
 	}
-	slowSensor := 2*leaping > len(block) // then the repeats at a turning point are stale as well
-	kept, done := c.fresh[:0], 0
-	for _, r := range runs {
-		if r.leaps || slowSensor {
-			absorb(block[r.from:r.to+1], c.tally.commands == 0)
-			kept = append(kept, block[done:r.from+1]...)
-			done = r.to
-			c.tally.stale += r.to - r.from - 1
-		}
-	}
-	c.fresh = append(kept, block[done:]...)
-	return c.fresh
+	return runs
 }
 
 // leaps returns, for each joint, the smallest change of position that is more than its encoder's flicker.
