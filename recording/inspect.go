@@ -1,6 +1,8 @@
 package recording
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -42,37 +44,60 @@ const maxJoints = 1024
 // motion summarises a stream of joint states.
 type motion struct {
 	joints      map[string]*JointSummary
+	publishers  []publisher
 	intervals   median
 	states      int
 	first, last int64
 }
 
-func (m *motion) add(state *msgs.JointState, timed []string) {
+// publisher is a list of names that has been met, with each one's summary.
+type publisher struct {
+	names  []string
+	joints []*JointSummary // nil beyond maxJoints
+}
+
+func (m *motion) summaries(names []string) []*JointSummary {
+	const remembered = 8
+	for _, p := range m.publishers {
+		if slices.Equal(p.names, names) {
+			return p.joints
+		}
+	}
 	if m.joints == nil {
 		m.joints = map[string]*JointSummary{}
 	}
-	for i, name := range state.Name {
-		joint := m.joints[name]
-		if joint == nil && len(m.joints) < maxJoints {
-			joint = &JointSummary{}
-			m.joints[name] = joint
+	p := publisher{names: slices.Clone(names)}
+	for _, name := range names {
+		if m.joints[name] == nil && len(m.joints) < maxJoints {
+			m.joints[name] = &JointSummary{}
 		}
+		p.joints = append(p.joints, m.joints[name])
+	}
+	m.publishers = append(m.publishers[:min(len(m.publishers), remembered-1)], p)
+	return p.joints
+}
+
+func (m *motion) add(state *msgs.JointState, timed []string) {
+	for i, joint := range m.summaries(state.Name) {
 		if joint == nil || len(state.Position) != len(state.Name) || !isFinite(state.Position[i]) {
 			continue
 		}
 		q := state.Position[i]
-		if joint.Samples++; joint.Samples == 1 {
-			joint.PositionRange = [2]float64{q, q}
+		if joint.Samples == 0 || q < joint.PositionRange[0] {
+			joint.PositionRange[0] = q
 		}
-		joint.PositionRange = [2]float64{min(joint.PositionRange[0], q), max(joint.PositionRange[1], q)}
+		if joint.Samples == 0 || q > joint.PositionRange[1] {
+			joint.PositionRange[1] = q
+		}
+		joint.Samples++
 	}
 	if len(timed) > 0 && slices.Contains(state.Name, timed[0]) { // a gripper's messages are not ours to time
-		if m.states++; m.states == 1 {
+		if m.states == 0 {
 			m.first = state.Stamp
 		} else {
 			m.intervals.add(state.Stamp - m.last)
 		}
-		m.last = state.Stamp
+		m.states, m.last = m.states+1, state.Stamp
 	}
 }
 
@@ -97,61 +122,73 @@ func Inspect(path string, o Options) (*Inspection, error) {
 	return in, nil
 }
 
+// readBag reads the bag once if that pairs its states, and otherwise again to describe it.
 func (in *Inspection) readBag(bag *rosbag.Bag, o Options) error {
-	motions := map[*content]*motion{}
-	topics, err := survey(bag, &o, func(c *content, state *msgs.JointState) {
-		if motions[c] == nil {
-			motions[c] = &motion{}
-		}
-		motions[c].add(state, c.ours)
-	})
+	topics, err := survey(bag, &o, nil)
 	if err != nil {
 		return err
 	}
-	in.Storage, in.Duration, in.Truncated = bag.Storage, seconds(bag.Last-bag.First), bag.Cut()
-	in.Notes = append(append(in.Notes, bag.Notes...), bag.Losses()...)
-	for i, t := range bag.Topics {
-		if in.Topics[t.Name] += bag.Counts[i]; in.Types[t.Name] == "" {
-			in.Types[t.Name] = t.Type
-		}
-	}
-	state, err := chooseState(topics, &o)
+	state, lack := chooseState(topics, &o)
 	orderKnown := len(o.commandOrder()) > 0
-	for _, c := range topics {
-		if m := motions[c]; m != nil && (c == state || state == nil) {
-			in.take(m)
-		}
-	}
-	if len(o.Joints) == 0 {
-		if state == nil {
-			return in.conclude(nil, nil, err)
-		}
+	if len(o.Joints) == 0 && state != nil {
 		o.Joints, o.Continuous = o.CommandOrder, nil
 		if len(o.Joints) == 0 {
 			o.Joints = state.joints
 		}
+		lack = errors.New("the joint states name no joints")
 		if state.xcdr2 {
-			return in.conclude(nil, nil, fmt.Errorf("%s: %w", state.Name, errXCDR2))
+			lack = fmt.Errorf("%s: %w", state.Name, errXCDR2)
 		}
-		if len(o.Joints) == 0 {
-			in.Missing = append(in.Missing, "the joint states name no joints")
-			return nil
-		}
-		if topics, err = survey(bag, &o, nil); err != nil { // which commands fit depends on the joints
+		topics, err = survey(bag, &o, nil) // which commands fit depends on the joints
+		if err != nil {
 			return err
 		}
 	}
-	l, store := loader{bag: bag, topics: topics, options: o}, trace.NewStore(len(o.Joints))
-	err = l.load(store)
+	seen, store := &motion{}, trace.NewStore(len(o.Joints))
+	l := loader{bag: bag, topics: topics, options: o, observe: func(m *msgs.JointState) { seen.add(m, o.Joints) }}
+	if len(o.Joints) > 0 {
+		lack = l.load(store)
+	}
+	if l.whole {
+		in.take(seen)
+	} else if err := in.readStates(bag, &o, state); err != nil {
+		return err
+	}
+	in.Storage, in.Duration, in.Truncated = bag.Storage, seconds(bag.Last-bag.First), bag.Cut()
+	for i, t := range bag.Topics {
+		in.Topics[t.Name] += bag.Counts[i]
+		in.Types[t.Name] = cmp.Or(in.Types[t.Name], t.Type)
+	}
 	l.notes.addIf(!orderKnown && len(o.Joints) > 1 && l.command != nil && l.command.Type == arrayType,
 		"without a model, the commands are taken to be in the order %q", o.Joints)
-	if in.Notes = append(in.Notes, l.notes...); l.state != nil {
+	in.Notes = append(in.Notes, slices.Concat(bag.Notes, bag.Losses(), l.notes)...)
+	if l.state != nil {
 		in.StateTopic = l.state.Name
 	}
 	if l.command != nil {
 		in.CommandTopic = l.command.Name
 	}
-	return in.conclude(store, o.Joints, err)
+	return in.conclude(store, o.Joints, lack)
+}
+
+// readStates summarises the joints on the state topic, or on all topics if there is none.
+func (in *Inspection) readStates(bag *rosbag.Bag, o *Options, state *content) error {
+	motions := make([]*motion, len(bag.Topics))
+	_, err := survey(bag, o, func(c *content, m *msgs.JointState) {
+		if state != nil && c.index != state.index {
+			return
+		}
+		if motions[c.index] == nil {
+			motions[c.index] = &motion{}
+		}
+		motions[c.index].add(m, c.ours)
+	})
+	for _, m := range motions {
+		if m != nil {
+			in.take(m)
+		}
+	}
+	return err
 }
 
 func (in *Inspection) readLog(path string, o Options) error {
@@ -202,7 +239,8 @@ func (in *Inspection) conclude(store *trace.Store, joints []string, lack error) 
 		in.Missing = append(in.Missing, lack.Error())
 		return nil
 	}
-	if in.Data, err = store.Snapshot(); err != nil {
+	in.Data, err = store.Snapshot()
+	if err != nil {
 		return err
 	}
 	in.JointNames = joints

@@ -38,7 +38,8 @@ func Load(path string, o Options, into *trace.Store) (notes []string, err error)
 		return nil, err
 	}
 	l := loader{bag: bag, topics: topics, options: o}
-	if err = l.load(into); err != nil {
+	err = l.load(into)
+	if err != nil {
 		err = fmt.Errorf("%s: %w", path, err)
 		if !bag.Cut() { // the counts are of a part only
 			return slices.Concat(bag.Notes, l.notes), err
@@ -65,6 +66,12 @@ func openBag(path string) (*rosbag.Bag, error) {
 	return rosbag.Open(path)
 }
 
+// statePool keeps a message for each size. Publishers that share a topic then each decode
+// into their own, whose names need not be allocated again.
+type statePool [61]msgs.JointState
+
+func (p *statePool) like(data []byte) *msgs.JointState { return &p[len(data)%len(p)] }
+
 // loader takes the samples from a surveyed bag.
 type loader struct {
 	bag     *rosbag.Bag
@@ -74,6 +81,9 @@ type loader struct {
 	notes          notes
 	state, command *content
 	codec          msgs.Codec
+	// observe, if set, sees each state. It has seen them all if whole is set.
+	observe func(*msgs.JointState)
+	whole   bool
 }
 
 func (l *loader) decode(m storage.Message, into msgs.Message) error {
@@ -87,21 +97,25 @@ func (l *loader) decode(m storage.Message, into msgs.Message) error {
 }
 
 func (l *loader) load(into Sink) (err error) {
-	if l.state, err = l.samplesTopic(); err != nil {
+	l.state, err = l.samplesTopic()
+	if err != nil {
 		return err
-	} else if l.state != nil {
+	}
+	if l.state != nil {
 		l.command = l.state
 		return l.loadSamples(into)
 	}
-	if l.state, err = chooseState(l.topics, &l.options); err != nil {
+	l.state, err = chooseState(l.topics, &l.options)
+	if err != nil {
 		return err
 	}
-	if l.command, err = chooseCommand(l.topics, l.state, &l.options, &l.notes); err != nil {
+	l.command, err = chooseCommand(l.topics, l.state, &l.options, &l.notes)
+	if err != nil {
 		return err
 	}
 	var (
 		pairer = NewPairer(l.options, into)
-		state  msgs.JointState
+		states statePool
 		named  msgs.JointState
 		array  msgs.Float64MultiArray
 		until  = int64(math.MaxInt64)
@@ -111,10 +125,16 @@ func (l *loader) load(into Sink) (err error) {
 	}
 	err = l.bag.Read(func(i int) bool { return l.topics[i] == l.state || l.topics[i] == l.command }, func(m storage.Message) (err error) {
 		switch {
-		case m.Time > until:
 		case m.Topic == l.state.index:
-			err = l.decode(m, &state)
-			pairer.State(&state, m.Time)
+			state := states.like(m.Data)
+			err = l.decode(m, state)
+			if l.observe != nil {
+				l.observe(state)
+			}
+			if m.Time <= until {
+				pairer.State(state, m.Time)
+			}
+		case m.Time > until:
 		case l.command.Type == arrayType:
 			err = l.decode(m, &array)
 			pairer.CommandAt(&array, m.Time)
@@ -127,6 +147,7 @@ func (l *loader) load(into Sink) (err error) {
 	if err != nil {
 		return err
 	}
+	l.whole = true
 	found, err := pairer.Close()
 	l.notes = append(l.notes, found...)
 	return err

@@ -292,6 +292,9 @@ func (m *matcher) match(names []string) int {
 	if m.index != nil && slices.Equal(names, m.names) {
 		return m.found
 	}
+	if !slices.ContainsFunc(names, func(name string) bool { return slices.Contains(m.joints, name) }) {
+		return 0 // and keep the match, since another publisher's messages alternate with ours
+	}
 	m.names, m.index, m.found = append(m.names[:0], names...), m.index[:0], 0
 	for _, joint := range m.joints {
 		at := slices.Index(names, joint)

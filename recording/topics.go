@@ -30,9 +30,10 @@ type content struct {
 	index              int
 	messages           int
 	last               int64    // log time
-	joints             []string // of the first message that names any
+	joints             []string // of the widest message seen
 	ours               []string // our joints in the order of a message that has them all
 	positions, efforts bool     // of our joints
+	undecided          bool     // which joints are ours
 	xcdr2              bool
 	fits               bool // an array has the length of the command order
 }
@@ -51,18 +52,20 @@ func (c *content) readable() bool {
 
 // settled reports whether more messages could not change the topic's role.
 func (c *content) settled() bool {
-	return !c.readable() || c.fits || c.Type == samplesType && c.messages > 0 || c.ours != nil && (c.positions || c.efforts)
+	return !c.readable() || c.fits || c.Type == samplesType && c.messages > 0 || c.ours != nil && !c.undecided && (c.positions || c.efforts)
 }
 
 func (c *content) noteState(m *msgs.JointState, joints []string) {
-	if c.joints == nil && len(m.Name) > 0 {
+	if c.settled() {
+		return
+	}
+	if len(m.Name) > len(c.joints) {
 		c.joints = slices.Clone(m.Name)
 	}
 	if len(joints) == 0 {
-		joints = c.joints
-	}
-	if c.settled() {
-		return
+		// The robot is taken to be the publisher with the most joints, and not a gripper beside it.
+		const sampled = 100
+		joints, c.undecided = c.joints, c.messages < sampled
 	}
 	ours := slices.DeleteFunc(slices.Clone(m.Name), func(name string) bool { return !slices.Contains(joints, name) })
 	if len(ours) > 0 {
@@ -79,7 +82,7 @@ func survey(bag *rosbag.Bag, o *Options, observe func(*content, *msgs.JointState
 	var (
 		topics []*content
 		codec  msgs.Codec
-		state  msgs.JointState
+		states statePool
 		array  msgs.Float64MultiArray
 	)
 	open, toEnd := 0, observe != nil || bag.Cut()
@@ -91,15 +94,16 @@ func survey(bag *rosbag.Bag, o *Options, observe func(*content, *msgs.JointState
 	}
 	return topics, bag.Read(func(i int) bool { return topics[i].readable() }, func(m storage.Message) error {
 		c := topics[m.Topic]
-		was := c.settled()
+		was, state := c.settled(), states.like(m.Data)
 		c.messages, c.last = c.messages+1, m.Time
 		switch {
 		case isXCDR2(m.Data):
 			c.xcdr2 = true
-		case c.Type == stateType && codec.Decode(m.Data, &state) == nil:
-			c.noteState(&state, o.Joints)
+		case was && observe == nil:
+		case c.Type == stateType && codec.Decode(m.Data, state) == nil:
+			c.noteState(state, o.Joints)
 			if observe != nil {
-				observe(c, &state)
+				observe(c, state)
 			}
 		case c.Type == arrayType && !was && codec.Decode(m.Data, &array) == nil:
 			c.fits = len(array.Data) == len(o.commandOrder()) || len(o.commandOrder()) == 0

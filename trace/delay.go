@@ -52,17 +52,20 @@ func (d *Data) Delay(period float64) (seconds float64, known bool) {
 // delayMoments returns each candidate's moments of the changes of torque and then of velocity,
 // for two interleaved halves of the data.
 func (d *Data) delayMoments(period float64) (halves [2][delayCandidates]*mat.SymDense, rows int) {
-	const rowsPerTurn = 16 // long enough that one step in torque falls into one half
+	const (
+		rowsPerTurn = 16 // long enough that one step in torque falls into one half
+		mostRows    = 1500
+	)
 	n := d.Joints
 	for i := range delayCandidates {
 		halves[0][i], halves[1][i] = mat.NewSymDense(2*n, nil), mat.NewSymDense(2*n, nil)
 	}
+	stride := (delayWindow - 1) * (1 + min(d.Samples, surveySamples/2)/(mostRows*delayWindow))
 	var impulse Impulse
 	row := make([]float64, 2*n)
-	vector := mat.NewVecDense(2*n, row)
 	for s := range d.Spread(surveySamples / 2) {
 		impulse.Reset(s)
-		for k := s.After(delayCandidates*period/4) + delayWindow; k+delayWindow < s.Len(); k += delayWindow - 1 {
+		for k := s.After(delayCandidates*period/4) + delayWindow; k+delayWindow < s.Len(); k += stride {
 			from, to := k-delayWindow, k+delayWindow
 			before, after := 1/(s.Time(k)-s.Time(from)), 1/(s.Time(to)-s.Time(k))
 			for j, v := range s.Velocity(k) {
@@ -74,12 +77,25 @@ func (d *Data) delayMoments(period float64) (halves [2][delayCandidates]*mat.Sym
 				impulse.Add(row, after, to, delay)
 				impulse.Add(row, -after-before, k, delay)
 				impulse.Add(row, before, from, delay)
-				moments.SymRankOne(moments, 1, vector)
+				addMoments(moments, row)
 			}
 			rows++
 		}
 	}
 	return halves, rows
+}
+
+// addMoments adds the products that unexplained reads: all with a torque, and each velocity's square.
+func addMoments(moments *mat.SymDense, row []float64) {
+	data, width := moments.RawSymmetric().Data, len(row)
+	for i, x := range row[:width/2] {
+		sums := data[i*width+i : (i+1)*width]
+		for k, y := range row[i:] {
+			sums[k] += x * y
+		}
+		j := width/2 + i
+		data[j*width+j] += row[j] * row[j]
+	}
 }
 
 // unexplained is the mean share of the last n variables that least squares on the first n leaves over.

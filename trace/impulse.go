@@ -1,6 +1,9 @@
 package trace
 
-import "sort"
+import (
+	"slices"
+	"sort"
+)
 
 // Impulse is the exact integral of a segment's held commands.
 type Impulse struct {
@@ -10,7 +13,7 @@ type Impulse struct {
 
 // Reset integrates another segment.
 func (i *Impulse) Reset(s *Segment) {
-	i.segment, i.sums = s, append(i.sums[:0], make([]float64, s.Joints)...)
+	i.segment, i.sums = s, append(slices.Grow(i.sums[:0], s.Len()*s.Joints), make([]float64, s.Joints)...)
 	for k := range s.Len() - 1 {
 		for j, u := range s.Effort(k) {
 			i.sums = append(i.sums, i.sums[k*s.Joints+j]+u*(s.Time(k+1)-s.Time(k)))

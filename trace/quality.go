@@ -3,6 +3,8 @@ package trace
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // surveySamples is how much of long data is looked at for medians and the delay.
@@ -47,28 +49,42 @@ func quantile(values []float64, share float64) float64 {
 // measurement from third differences, which smooth motion hardly reaches. A
 // quantile ignores the kinks that steps in torque leave.
 func (d *Data) Noise() (position, velocity []float64) {
-	const toDeviation = 1 / 0.8416 // the 60% quantile of |x| for a standard normal x
-	estimate := func(j int, field func(*Segment, int) []float64) float64 {
-		var sizes []float64
-		for s := range d.Spread(surveySamples) {
-			for k := range s.Len() - 3 {
-				var sum, norm float64
-				for a := k; a < k+4; a++ { // a divided difference, since the intervals may vary
-					weight := 1.0
-					for b := k; b < k+4; b++ {
-						if b != a {
-							weight /= s.Time(a) - s.Time(b)
-						}
-					}
-					sum, norm = sum+weight*field(s, a)[j], norm+weight*weight
+	const (
+		toDeviation = 1 / 0.8416 // the 60% quantile of |x| for a standard normal x
+		differences = 3000       // give that quantile to 2%
+	)
+	sizes := make([][]float64, 2*d.Joints) // of the positions, and then of the velocities
+	stride := 1 + min(d.Samples, surveySamples)/differences
+	for s := range d.Spread(surveySamples) {
+		for k := 0; k+3 < s.Len(); k += stride {
+			weights := thirdDifference(s, k)
+			for i := range sizes {
+				sum := 0.0
+				for a, weight := range weights {
+					sum += weight * s.field(k+a, i/d.Joints)[i%d.Joints]
 				}
-				sizes = append(sizes, math.Abs(sum)/math.Sqrt(norm))
+				sizes[i] = append(sizes[i], math.Abs(sum))
 			}
 		}
-		return toDeviation * quantile(sizes, 0.6)
 	}
-	for j := range d.Joints {
-		position, velocity = append(position, estimate(j, (*Segment).Position)), append(velocity, estimate(j, (*Segment).Velocity))
+	var deviations []float64
+	for _, size := range sizes {
+		deviations = append(deviations, toDeviation*quantile(size, 0.6))
 	}
-	return position, velocity
+	return deviations[:d.Joints:d.Joints], deviations[d.Joints:]
+}
+
+// thirdDifference returns the weights, of norm one, of four samples from k on.
+// It is a divided difference, since the intervals may vary.
+func thirdDifference(s *Segment, k int) (weights [4]float64) {
+	for a := range weights {
+		weights[a] = 1
+		for b := range weights {
+			if b != a {
+				weights[a] /= s.Time(k+a) - s.Time(k+b)
+			}
+		}
+	}
+	floats.Scale(1/floats.Norm(weights[:], 2), weights[:])
+	return weights
 }

@@ -110,7 +110,7 @@ func (s *Store) Add(stamp int64, position, velocity, effort []float64) {
 // Break ends the segment: nothing is ever integrated across a break.
 func (s *Store) Break() {
 	done := stored{Segment: s.open}
-	s.open.rows, s.open.guessed, s.bridging = nil, nil, false
+	s.open.rows, s.open.guessed, s.bridging = s.open.rows[:0], nil, false
 	if done.Len() < 2 {
 		return
 	}

@@ -66,29 +66,31 @@ func (b *Bag) Read(wanted func(topic int) bool, visit func(storage.Message) erro
 	var (
 		open      openBlocks
 		openBytes int
-		spare     *storage.Batch
 		expanded  []byte
 	)
 	for waiting := b.rewind(wanted); len(waiting) > 0 || len(open) > 0; {
 		if len(waiting) > 0 && (len(open) == 0 || waiting[0].Start <= open[0].left[0].Time) {
 			k := waiting[0]
-			waiting, k.batch, spare = waiting[1:], cmp.Or(spare, &storage.Batch{}), nil
+			waiting, k.batch = waiting[1:], b.spareBatch()
 			if err := b.load(k); err != nil {
 				return fmt.Errorf("%s: %w", k.part.path, err)
 			}
 			if len(k.left) == 0 {
-				spare, k.batch, k.left = k.batch, nil, nil
-			} else if openBytes += k.bytes(); openBytes > maxOpenBytes && len(open) > 0 {
-				return fmt.Errorf("%s is too far out of time order to read in %d MiB; rewrite it with ros2 bag convert", k.part.path, maxOpenBytes>>20)
-			} else {
-				heap.Push(&open, k)
+				b.release(k)
+				continue
 			}
+			openBytes += k.bytes()
+			if openBytes > maxOpenBytes && len(open) > 0 {
+				return fmt.Errorf("%s is too far out of time order to read in %d MiB; rewrite it with ros2 bag convert", k.part.path, maxOpenBytes>>20)
+			}
+			heap.Push(&open, k)
 			continue
 		}
 		k := open[0]
 		m := k.left[0]
 		if bytes.HasPrefix(m.Data, []byte(zstdMagic)) { // no CDR message starts so
-			if expanded, err = decoder.DecodeAll(m.Data, expanded[:0]); err != nil {
+			expanded, err = decoder.DecodeAll(m.Data, expanded[:0])
+			if err != nil {
 				return fmt.Errorf("%s: %w", k.part.path, storage.Damaged("the message logged at %d ns: %v", m.Time, err))
 			}
 			m.Data = expanded
@@ -98,10 +100,11 @@ func (b *Bag) Read(wanted func(topic int) bool, visit func(storage.Message) erro
 		} else if err != nil {
 			return err
 		}
-		if k.left = k.left[1:]; len(k.left) == 0 {
+		k.left = k.left[1:]
+		if len(k.left) == 0 {
 			heap.Pop(&open)
 			openBytes -= k.bytes()
-			spare, k.batch, k.left = k.batch, nil, nil
+			b.release(k)
 		} else if len(open) > 1 {
 			heap.Fix(&open, 0)
 		}
@@ -110,6 +113,24 @@ func (b *Bag) Read(wanted func(topic int) bool, visit func(storage.Message) erro
 		b.First, b.Last = 0, 0
 	}
 	return nil
+}
+
+func (b *Bag) spareBatch() *storage.Batch {
+	last := len(b.spare) - 1
+	if last < 0 {
+		return &storage.Batch{}
+	}
+	batch := b.spare[last]
+	b.spare = b.spare[:last]
+	return batch
+}
+
+// release keeps a block's buffers for another. Two serve blocks that follow one another.
+func (b *Bag) release(k *block) {
+	if len(b.spare) < 2 {
+		b.spare = append(b.spare, k.batch)
+	}
+	k.batch, k.left = nil, nil
 }
 
 // rewind clears the counts and returns every block, by its start.
@@ -142,7 +163,8 @@ func (b *Bag) load(k *block) error {
 		keep := k.part.wanted[m.Topic]
 		m.Topic = k.part.topics[m.Topic]
 		b.Counts[m.Topic]++
-		if b.First, b.Last = min(b.First, m.Time), max(b.Last, m.Time); keep {
+		b.First, b.Last = min(b.First, m.Time), max(b.Last, m.Time)
+		if keep {
 			k.left = append(k.left, m)
 		}
 	}

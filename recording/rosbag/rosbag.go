@@ -34,6 +34,7 @@ type Bag struct {
 	parts          []*part
 	index          map[storage.Topic]int
 	statedMessages int
+	spare          []*storage.Batch
 	handles        []*os.File
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"math/bits"
+	"slices"
 
 	"pss_control/recording/storage"
 )
@@ -29,6 +30,26 @@ type database struct {
 	short, logCut    bool
 }
 
+// readAhead reads many pages at a time, since a recorder writes them in the order in which they are read.
+type readAhead struct {
+	file   io.ReaderAt
+	window []byte
+	start  int64
+}
+
+func (r *readAhead) ReadAt(into []byte, at int64) (int, error) {
+	const windowBytes = 64 << 10 // the largest page
+	if at < r.start || at+int64(len(into)) > r.start+int64(len(r.window)) {
+		r.window, r.start = slices.Grow(r.window[:0], windowBytes)[:windowBytes], at
+		n, err := r.file.ReadAt(r.window, at)
+		r.window = r.window[:n]
+		if n < len(into) {
+			return 0, err
+		}
+	}
+	return copy(into, r.window[at-r.start:]), nil
+}
+
 func openDatabase(file, log *io.SectionReader) (*database, error) {
 	header := make([]byte, headerSize)
 	n, err := file.ReadAt(header, 0)
@@ -39,7 +60,7 @@ func openDatabase(file, log *io.SectionReader) (*database, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	d := &database{file: file, bytes: file.Size(), pageSize: int(header[16])<<8 | int(header[17])<<16}
+	d := &database{file: &readAhead{file: file}, bytes: file.Size(), pageSize: int(header[16])<<8 | int(header[17])<<16}
 	if d.usable = d.pageSize - int(header[20]); bits.OnesCount(uint(d.pageSize)) != 1 || d.usable < 480 {
 		return nil, storage.Damaged("its page size is %d", d.pageSize)
 	}
