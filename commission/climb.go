@@ -8,7 +8,7 @@ import (
 )
 
 // Gains pass if on every joint the sensitivity is at most MaxSensitivity, which leaves a gain margin of 2,
-// and the torque's RMS change from one step to the next is at most MaxChatter of the effort limit.
+// and the RMS of the torque's noise is at most MaxChatter of the effort limit.
 const MaxSensitivity, MaxChatter = 2.0, 0.02
 
 const (
@@ -26,7 +26,7 @@ const (
 	// filter chatters more and lags less, so it shortens by filterStride once the sensitivity passes lagging.
 	shortestFilter, longestFilter, filterStride, lagging = 0.07, 0.3, 1.3, 1.4
 	// A joint that chatters by less than quiet of what it may takes the shortest filter at once.
-	quiet = 0.15
+	quiet = 0.1
 )
 
 // Rung is gains that passed, with each joint's sensitivity, and its chatter as a share of the effort limit.

@@ -69,7 +69,7 @@ func TestLadderStopsAtChatterOnACoarseEncoder(t *testing.T) {
 	last := rungs[len(rungs)-1]
 	jump := inertia * tick * (last.Kp[0] + last.Kd[0]/(last.Filter[0]+0.0005)) / limit
 	const ticking = 0.15 * 0.001 / tick // the share of the steps in which the encoder ticks
-	if theory := jump * math.Sqrt(ticking*(1-ticking)); theory > 1.15*MaxChatter || theory < 0.7*MaxChatter {
+	if theory := jump * math.Sqrt(ticking*(1-ticking)/2); theory > 1.15*MaxChatter || theory < 0.7*MaxChatter {
 		t.Errorf("%+v chatters by %.3g in theory", last, theory)
 	}
 }

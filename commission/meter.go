@@ -102,10 +102,12 @@ func (m *meter) measure(progress, elapsed float64, d, feedback, torque []float64
 	m.steps++
 }
 
-// read returns a joint's peak sensitivity, and the RMS change of its torque and of its feedback from step to step.
+// read returns a joint's peak sensitivity, and the chatter of its torque and of its feedback:
+// the RMS of the white noise that would change as much from step to step.
 func (m *meter) read(j int) (sensitivity, chatter, jitter float64) {
 	for i := range m.lines {
 		sensitivity = max(sensitivity, cmplx.Abs(m.response[j*mostLines+i]/m.injected[j*mostLines+i]))
 	}
-	return sensitivity, math.Sqrt(m.chatter[j] / float64(m.steps-1)), math.Sqrt(m.jitter[j] / float64(m.steps-1))
+	count := float64(2 * (m.steps - 1))
+	return sensitivity, math.Sqrt(m.chatter[j] / count), math.Sqrt(m.jitter[j] / count)
 }
