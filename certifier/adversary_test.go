@@ -28,9 +28,8 @@ type adversary struct {
 	side  float64
 	// Data, if set, receives the samples, of a run with dither.
 	data *trace.Store
-	// startLevels replace those of the stated assumptions, and level the robot's constant Coulomb friction.
+	// startLevels, if set, replace those of the stated assumptions.
 	startLevels []float64
-	level       func(j int, q, v float64) (steady, friction float64)
 
 	engine                  *plant.Builtin
 	dynamics                *robot.Dynamics
@@ -78,11 +77,8 @@ func (a *adversary) prepare(reference *control.Reference) {
 func (a *adversary) torques(q, v, net []float64) {
 	for j := range net {
 		steady, friction := 0.0, a.robot.Nominal[a.robot.Coulomb(j)]
-		if a.level != nil {
-			steady, friction = a.level(j, q[j], v[j])
-		}
 		if a.residual != nil {
-			steady += a.residual(j, q[j])
+			steady = a.residual(j, q[j])
 		}
 		sign := math.Copysign(1, v[j])
 		if math.Abs(v[j]) < a.Assume.StickSpeed {

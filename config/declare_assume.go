@@ -3,7 +3,7 @@ package config
 // Assume holds what the certificate takes for granted.
 type Assume struct {
 	Tolerance     float64   `name:"tolerance" default:"0.3" range:"0,100" doc:"Each link's mass is within this fraction of the URDF's, and the lengths in its inertial data within this fraction of its size."`
-	Payload       float64   `name:"payload" unit:"kg" range:"0,1e5" doc:"Largest unknown mass fixed to the tip link."`
+	Payload       float64   `name:"payload" unit:"kg" range:"0,1e5" doc:"Largest unknown mass fixed to the tip link, the same one in the data and under the claim."`
 	PayloadReach  float64   `name:"payload_reach" default:"0.25" unit:"m" range:"0,100" doc:"All of the payload lies this close to the tip link's origin."`
 	Viscous       []float64 `name:"viscous" unit:"N·m·s/rad" range:"0,1e9" doc:"Largest viscous friction. Empty: 2% of the effort limit per rad/s, or twice the URDF's if that is more."`
 	Coulomb       []float64 `name:"coulomb" unit:"N·m" range:"0,1e9" doc:"Largest Coulomb friction. Empty: 2% of the effort limit, or twice the URDF's if that is more."`
@@ -27,7 +27,7 @@ type Assume struct {
 // Certificate steers the certifier.
 type Certificate struct {
 	Method          string  `name:"method" default:"proof" oneof:"proof,sampled" doc:"sampled: check Theorem 2 at points with Proposition 1, which is all that the paper's estimator and law allow."`
-	Target          float64 `name:"target" unit:"rad" range:"0,100" doc:"Stop training once every joint is proved to this bound. 0: run all episodes."`
+	Target          float64 `name:"target" unit:"rad" range:"0,100" doc:"The bound to reach. A simulation stops training there, and gains that are left open are the softest that reach it. 0: none."`
 	AcceptValidated bool    `name:"accept_validated" doc:"pss certify exits with 0 for a validated bound too, and not only for a proof."`
 	LA              float64 `name:"lipschitz_a" default:"-1" range:"-1,1e12" doc:"Proposition 1's L_A. Negative: estimated from the tolerance."`
 	LB              float64 `name:"lipschitz_b" default:"-1" range:"-1,1e12" doc:"Proposition 1's L_b. Negative: estimated from the tolerance."`

@@ -8,13 +8,11 @@ import (
 	"html/template"
 	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/certifier"
 	"pss_control/certifier/paper"
-	"pss_control/config"
 	"pss_control/control"
 	"pss_control/experiment"
 	"pss_control/learner"
@@ -24,8 +22,9 @@ import (
 var layout string
 
 var page = template.Must(template.New("report").Funcs(template.FuncMap{
-	"number":  number,
-	"percent": func(part, whole float64) string { return fmt.Sprintf("%.1f", 100*part/max(whole, 1e-300)) },
+	"number":    number,
+	"boundName": boundName,
+	"percent":   func(part, whole float64) string { return fmt.Sprintf("%.1f", 100*part/max(whole, 1e-300)) },
 }).Parse(layout))
 
 func number(x float64) string {
@@ -33,6 +32,14 @@ func number(x float64) string {
 		return "unbounded"
 	}
 	return fmt.Sprintf("%.3g", x)
+}
+
+// boundName names a certificate's bound by its status.
+func boundName(c *certifier.Certificate) string {
+	if c.Status == certifier.Validated {
+		return "Validated bound"
+	}
+	return "Proved bound"
 }
 
 // Content is what a report is about. Only the experiment is required.
@@ -55,13 +62,10 @@ type comparison struct {
 	position, velocity, error, torque [][]float64 // by joint
 }
 
-type assumption struct{ Name, Value, Unit, Description string }
-
 type view struct {
 	*Content
 	Runs                                                   []*comparison
 	Tracking, Funnels, Maps, Progress, Torque, Predictions []Chart
-	Assumptions                                            []assumption
 }
 
 // HTML renders the report.
@@ -75,14 +79,9 @@ func (c *Content) HTML() ([]byte, error) {
 	for j := range c.Model.Joints {
 		v.joint(j)
 	}
-	if v.progress(); c.Certificate != nil {
+	v.progress()
+	if c.Certificate != nil {
 		v.maps()
-		for _, p := range config.Parameters {
-			if name, ok := strings.CutPrefix(p.Name, "assume."); ok {
-				meaning, _, _ := strings.Cut(strings.TrimSuffix(p.Description, "."), ". ")
-				v.Assumptions = append(v.Assumptions, assumption{p.Name, strings.Trim(fmt.Sprint(c.Certificate.Assumptions[name]), "[]"), p.Unit, meaning})
-			}
-		}
 	}
 	var out bytes.Buffer
 	err := page.Execute(&out, v)
@@ -123,13 +122,8 @@ func (v *view) joint(j int) {
 		t := v.Reference.Duration() * float64(k) / 300
 		reference.X, reference.Y = append(reference.X, t), append(reference.Y, v.Reference.Point(t).Position[j])
 	}
-	if v.Certificate != nil && v.Certificate.Funnel != nil {
-		f := v.Certificate.Funnel
-		band := Series{Name: "Proved bound", Class: "bound", Band: true, Y: f.Error[j]}
-		for k := range band.Y {
-			band.X = append(band.X, f.Step*(float64(k)+0.5))
-		}
-		funnel.Series = append(funnel.Series, band)
+	if v.Certificate != nil && certifier.Bounded(v.Certificate.Status) {
+		funnel.Series = append(funnel.Series, v.band(j))
 	}
 	for _, run := range v.Runs {
 		line := func(values [][]float64) Series {
@@ -158,6 +152,21 @@ func (v *view) joint(j int) {
 		}
 		v.Predictions = append(v.Predictions, predicted)
 	}
+}
+
+// band is a joint's bound in time. A validated one is constant.
+func (v *view) band(j int) Series {
+	c := v.Certificate
+	band := Series{Name: boundName(c), Class: "bound", Band: true}
+	if c.Funnel == nil {
+		band.X, band.Y = []float64{0, v.Reference.Duration()}, []float64{c.MaxError[j], c.MaxError[j]}
+		return band
+	}
+	band.Y = c.Funnel.Error[j]
+	for k := range band.Y {
+		band.X = append(band.X, c.Funnel.Step*(float64(k)+0.5))
+	}
+	return band
 }
 
 func (v *view) progress() {

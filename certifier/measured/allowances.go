@@ -70,7 +70,11 @@ func (e *Excess) Error() string {
 // Check holds a part of the data against allowances. It returns nil, the largest *Excess, or ErrTooShort if there is no long window.
 func (r *Robot) Check(a *Allowances, data *trace.Data, part Part) error {
 	torque, _, seconds := r.torqueNeeded(data, part, FrictionShare)
-	position, _ := r.positionNeeded(data, part, FrictionShare, a.Torque)
+	var granted []float64 // so that a lasting torque is not also blamed on the positions
+	for j, need := range torque {
+		granted = append(granted, max(need.Value, a.Torque[j]))
+	}
+	position, _ := r.positionNeeded(data, part, FrictionShare, granted)
 	var worst *Excess
 	consider := func(e Excess) {
 		if !(e.Value <= e.Allowed) && (worst == nil || e.Value/e.Allowed > worst.Value/worst.Allowed) {
