@@ -12,8 +12,8 @@ import (
 const MaxSensitivity, MaxChatter = 2.0, 0.02
 
 const (
-	// mostTrials take 25 s.
-	mostTrials = 20
+	// mostTrials take 20 s.
+	mostTrials = 16
 	// A joint's ω rises by longStride, by shortStride once its sensitivity passes nearLimit, and by less after each failure.
 	longStride, shortStride, lastStride, nearLimit = 1.25, 1.09, 1.04, 1.75
 	// goalStride leads to gains that the user gave.

@@ -209,7 +209,7 @@ func (c *Contact) act(command []float64) {
 			c.push[j] = c.drive[j] - c.weight[j]
 		}
 	case settling:
-		if c.time < c.began+c.liftTime && !c.balanced {
+		if c.time < c.began+c.liftTime && !c.balanced && !c.driveGravity {
 			floats.AddScaled(c.push, (c.time-c.began)/c.liftTime-1, c.weight)
 		}
 	case probing:
@@ -239,39 +239,40 @@ func (c *Contact) end(fault *Fault) {
 
 // listen guesses from a fall that the drive adds no gravity. The hold bears a wrong guess, and the fit has the last word.
 func (c *Contact) listen() {
-	var fallen, work float64
-	for j, q := range c.position() {
-		fallen = max(fallen, math.Abs(q-c.home[j]))
-		work -= c.weight[j] * (q - c.home[j])
-	}
+	const braked = 2 // periods pass before the first command opens the brakes
+	fallen := floats.Distance(c.position(), c.home, math.Inf(1))
 	if c.swing == 0 && fallen < clearFall && c.time < listenTime {
 		return
 	}
 	if c.swing == 0 && !c.driveGravity {
-		c.setDriveGravity(fallen < clearFall || work < 0)
-	}
-	if c.swing == 0 && !c.driveGravity {
 		// A slow fall is a heavy rotor's, or that of wrong masses on a drive that adds gravity, which a jolt would fling up.
-		c.liftTime = longestLift * (1 - work/(slowFall*c.freeFall()))
+		share := c.fall() / (square(max(c.time-braked*c.period(), c.period())) / 2)
+		c.liftTime = longestLift * (1 - share/slowFall)
+		c.setDriveGravity(fallen < clearFall || !(share > 0))
 	}
 	c.frequency = min(holdFrequency, holdPhase/c.period())
 	c.enter(settling)
 }
 
-// freeFall is the work that gravity would have done on the URDF's robot by now, once its brakes opened.
-func (c *Contact) freeFall() float64 {
-	const braked = 2                                  // periods
-	c.dynamics.Forward(c.theta, nil, c.bias, c.total) // the bias is still zero
-	return -floats.Dot(c.weight, c.total) * square(c.time-braked*c.period()) / 2
+// fall is how far the robot has sunk from home, over the acceleration of the URDF's robot in free fall.
+func (c *Contact) fall() float64 {
+	work := floats.Dot(c.weight, c.home) - floats.Dot(c.weight, c.position())
+	c.dynamics.Forward(c.theta, nil, c.bias, c.total) // there is no bias before the robot is balanced
+	return -work / floats.Dot(c.weight, c.total)
 }
 
 // settle waits until the robot is calm, and then starts what is next.
 func (c *Contact) settle() {
 	const (
-		lookBack  = 40  // ticks
-		calmShare = 0.3 // of the probe's speed
-		lead      = 0.05
+		lookBack   = 40   // ticks
+		calmShare  = 0.3  // of the probe's speed
+		lead       = 0.05 // rad
+		overlifted = 0.5  // a hold that pulls down by this share of the weight shows that the drive adds it too
 	)
+	guessing := !c.balanced && c.known == nil && c.swing == 0
+	if guessing && !c.driveGravity && -c.fall()*square(c.frequency) > overlifted {
+		c.setDriveGravity(true)
+	}
 	restless := -1
 	for j, q := range c.position() {
 		if math.Abs(c.record.travel(j, lookBack)) > calmShare*c.probeSpeed(j)*lookBack*tick {

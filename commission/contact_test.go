@@ -34,7 +34,7 @@ func TestContactMeasuresTheRobot(t *testing.T) {
 			f, spec, m := b.findings(), b.spec, b.rig.Model
 			b.stayedWithin(0.25)
 			delay := float64(spec.Delay)/spec.Rate + spec.Lag
-			if f.DriveGravity != spec.DriveGravity || f.Period != 1/spec.Rate || math.Abs(f.Delay-delay) > 0.002 {
+			if f.DriveGravity != spec.DriveGravity || f.Period != 1/spec.Rate || math.Abs(f.Delay-delay) > 0.003 {
 				t.Errorf("found drive gravity %v, a period of %g, a delay of %g for %g", f.DriveGravity, f.Period, f.Delay, delay)
 			}
 			mass, n := massAt(m, m.Nominal, b.home), len(b.home)

@@ -52,6 +52,7 @@ type Ladder struct {
 	reference           *control.Reference
 	began, time         float64
 	started, alarmed    bool
+	from                []float64 // where this part began
 	torque, d, feedback []float64
 	slow, quick         []float64 // the feedback torque's mean, and the mean square of the rest
 	fault               *Fault
@@ -74,7 +75,7 @@ func (p Planner) ladder(e *control.Estimator, q []float64, toGoal bool) *Ladder 
 	l := &Ladder{
 		model: p.Model, law: control.NewController(p.Model, c.soft.Apply(p.Settings)), climb: c,
 		meter: newMeter(n, p.Seed), mass: mass, speed: vector(),
-		torque: vector(), d: vector(), feedback: vector(), slow: vector(), quick: vector(),
+		from: vector(), torque: vector(), d: vector(), feedback: vector(), slow: vector(), quick: vector(),
 	}
 	l.law.Use(e)
 	ends := p.glideEnds(e, q)
@@ -135,6 +136,7 @@ func (l *Ladder) Step(t float64, q, v, command []float64) (done bool, err error)
 	}
 	l.time = t
 	if l.part != resting && t-l.began >= l.reference.Duration() {
+		l.watchTravel(q)
 		l.advance()
 	}
 	l.law.Velocity.Sense(elapsed, q)
@@ -148,7 +150,7 @@ func (l *Ladder) Step(t float64, q, v, command []float64) (done bool, err error)
 	copy(command, l.law.Command())
 	for j, e := range l.law.Error {
 		if l.fault == nil && (math.Abs(e) > lostError || !finite) {
-			l.lose(j, e)
+			l.lose(j)
 		}
 	}
 	if l.fault != nil && (l.part == resting || !l.fault.CanHold()) {
@@ -157,10 +159,20 @@ func (l *Ladder) Step(t float64, q, v, command []float64) (done bool, err error)
 	return l.part == resting, nil
 }
 
-func (l *Ladder) lose(j int, e float64) {
+// watchTravel stops at a joint that has hardly moved in a glide. Any gains would pass on it.
+func (l *Ladder) watchTravel(q []float64) {
+	const leastShare = 0.25
+	for j, from := range l.from {
+		if l.part == trying && l.fault == nil && math.Abs(q[j]-from) < leastShare*l.speed[j]*(glideTime-rampTime) {
+			l.lose(j)
+		}
+	}
+	copy(l.from, q)
+}
+
+func (l *Ladder) lose(j int) {
 	l.fault = newFault(Jammed, j, len(l.d), fmt.Sprintf(
-		"joint %q is %.2g from its reference while its gains are tuned: it is blocked, or its state is frozen",
-		l.model.Joints[j].Name, e))
+		"joint %q does not follow while its gains are tuned: it is blocked, or its state is frozen", l.model.Joints[j].Name))
 	l.fault.Holdable[j] = false
 	l.climb.retreat(l.law.Settings)
 	l.alarmed = true

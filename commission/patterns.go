@@ -27,16 +27,13 @@ func (r *route) anywhere(phase float64) place {
 // sway goes along the reference and back, with sines on top. It begins on the reference.
 func (r *route) sway(duration float64) {
 	const (
-		ownShare  = 0.6 // of the top speed, for the way along the reference
+		ownPace   = 0.6 // of the quickest way along the reference, which leaves room for the sines
 		shrinking = 0.85
 		attempts  = 30
 	)
-	half := duration / 2
-	for j, speed := range r.ownSpeed {
-		half = max(half, peakSlope*r.Reference.Duration()*speed/(ownShare*r.topSpeed(j)))
-	}
-	// A brisk reference is left to the tour, so that the sines keep to their time.
-	far := r.Reference.Duration() * duration / 2 / half
+	// Where the whole reference takes too long, the rest is left to the tour.
+	whole, _ := r.timed(place{r.Reference.Duration(), r.here.offset}, ownPace*duration/2)
+	far := r.Reference.Duration() * min(ownPace*duration/2/whole.duration, 1)
 	for _, phase := range []float64{far, 0} {
 		l, _ := r.timed(place{phase, r.here.offset}, duration/2)
 		_, ownEffort := r.strain(&l)
@@ -67,18 +64,18 @@ func (r *route) waves() (waves []control.Wave) {
 	return waves
 }
 
-// tour takes each joint to both ends of its range: the reference's own extremes, plus the reach.
+// tour takes each joint to both ends of its range. It follows the whole
+// reference at one corner of the reach, and comes back at the opposite one.
 func (r *route) tour() {
-	phases := slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.lowAt, r.highAt))))
-	for _, phase := range phases {
-		to := r.anywhere(phase)
-		for j := range to.offset {
-			if r.highAt[j] == phase {
-				to.offset[j] = r.high[j]
-			} else if r.lowAt[j] == phase {
-				to.offset[j] = r.low[j]
-			}
+	out, back := make([]float64, len(r.low)), make([]float64, len(r.low))
+	for j := range out {
+		out[j], back[j] = r.low[j], r.high[j]
+		if r.random.IntN(2) == 0 {
+			out[j], back[j] = back[j], out[j]
 		}
+	}
+	end := r.Reference.Duration()
+	for _, to := range []place{{0, out}, {end, out}, {end, back}, {0, back}} {
 		r.move(to, quickest)
 	}
 }
@@ -118,13 +115,20 @@ func (r *route) sprints() {
 
 // errands goes from one random place to another until the route lasts that long, and does some work at each.
 func (r *route) errands(until float64, work func()) {
-	const stride = 0.3 // the most of the reference that one move passes
-	for first := true; first || r.time < until; first = false {
-		phase, length := 0.0, r.Reference.Duration()
-		if r.moves {
-			phase = r.uniform(max(r.here.phase-stride*length, 0), min(r.here.phase+stride*length, length))
+	const (
+		stride  = 0.3 // the most of the reference that one move passes
+		longest = 1.5 // s: a slow robot goes less far
+	)
+	for length := r.Reference.Duration(); r.time < until; {
+		to := r.anywhere(r.uniform(max(r.here.phase-stride*length, 0), min(r.here.phase+stride*length, length)))
+		shortest := r.logUniform(0.4, 1.2)
+		whole, _ := r.timed(to, shortest)
+		share := min(square(longest/whole.duration), 1)
+		to.phase = r.here.phase + share*(to.phase-r.here.phase)
+		for j, from := range r.here.offset {
+			to.offset[j] = from + share*(to.offset[j]-from)
 		}
-		r.move(r.anywhere(phase), r.logUniform(0.4, 1.2))
+		r.move(to, shortest)
 		work()
 	}
 }

@@ -3,7 +3,6 @@ package commission
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"pss_control/control"
 	"pss_control/robot"
@@ -21,7 +20,7 @@ const (
 	swayTime   = 10.0 // the sines, at the start of a run
 	firstTime  = 13.0
 	tourTime   = 29.0
-	errandTime = 22.0
+	errandTime = 20.0
 	checkTime  = 9.0
 )
 
@@ -119,21 +118,14 @@ func (p Planner) route(e *control.Estimator, stream uint64) *route {
 	r := &route{
 		Planner: p, dynamics: robot.NewDynamics(p.Model), theta: e.Theta(p.Model), pace: brisk,
 		random: rand.New(rand.NewPCG(p.Seed, stream)), here: place{offset: make([]float64, n)},
-		low: make([]float64, n), high: make([]float64, n), lowAt: make([]float64, n), highAt: make([]float64, n),
-		ownSpeed: make([]float64, n),
+		low: make([]float64, n), high: make([]float64, n), ownSpeed: make([]float64, n),
 	}
 	lowest, highest, point := p.Start(), p.Start(), control.NewPoint(n)
 	count := math.Ceil(p.Reference.Duration() / spacing)
 	for k := range int(count) + 1 {
-		phase := p.Reference.Duration() * float64(k) / count
-		p.Reference.At(phase, point)
+		p.Reference.At(p.Reference.Duration()*float64(k)/count, point)
 		for j, q := range point.Position {
-			if q < lowest[j] {
-				lowest[j], r.lowAt[j] = q, phase
-			}
-			if q > highest[j] {
-				highest[j], r.highAt[j] = q, phase
-			}
+			lowest[j], highest[j] = min(lowest[j], q), max(highest[j], q)
 			r.ownSpeed[j] = max(r.ownSpeed[j], math.Abs(point.Velocity[j]))
 		}
 	}
@@ -142,6 +134,5 @@ func (p Planner) route(e *control.Estimator, stream uint64) *route {
 		r.low[j] = -max(min(reachShare*reach, lowest[j]-p.Settings.Lower[j]-margin), 0)
 		r.high[j] = max(min(reachShare*reach, p.Settings.Upper[j]-margin-highest[j]), 0)
 	}
-	r.moves = slices.Max(r.ownSpeed) > 0
 	return r
 }

@@ -11,6 +11,8 @@ const (
 	topProbeSpeed, probeSpeedShare, probeTravel = 0.3, 0.12, 0.04
 	// It starts with what gives the bare links firstAcceleration, and doubles every doublingTime while a swing is slow.
 	firstAcceleration, doublingTime = 1.0, 0.06
+	// It reverses over turnTime seconds, which spares the gears a blow.
+	turnTime = 0.02
 	// A swing should take from quickSwing to slowSwing seconds: below any resonance, and above the noise.
 	quickSwing, slowSwing = 0.07, 0.14
 	// A probe has at least leastSwings, and lasts leastProbeTime after the first. Slow ones end at longProbeTime.
@@ -35,6 +37,7 @@ const (
 type probe struct {
 	joint           int
 	size, direction float64
+	turn            float64 // follows the direction
 	inertia         float64 // the least that the joint can have
 	swings          int
 	moved           bool
@@ -77,7 +80,8 @@ func (c *Contact) pushProbe() {
 	j := p.joint
 	// A spring joins in once the joint is far out, since a wrong gravity torque can topple it.
 	away := c.position()[j] - c.setpoint.Position[j]
-	torque := p.direction*p.size - p.inertia*c.frequency*c.frequency*(away-clamp(away, probeTravel))
+	p.turn += clamp(p.direction-p.turn, 2*c.period()/turnTime)
+	torque := p.turn*p.size - p.inertia*c.frequency*c.frequency*(away-clamp(away, probeTravel))
 	c.dynamics.Mass(c.theta, c.mass)
 	acceleration := clamp(torque/c.mass[j*n+j], usual)
 	if !p.moved && math.Abs(acceleration) > doubted {

@@ -13,8 +13,6 @@ import (
 const (
 	// beat divides the time of every leg, so that legs meet at the knots of control.Sample.
 	beat = 0.02
-	// peakSlope is a smooth step's top speed, over its mean speed.
-	peakSlope = 1.875
 	// steadyRamp is the share of a steady leg's time in which it speeds up.
 	steadyRamp = 0.125
 	// A leg that asks too much is slowed by slowing, at most slowings times.
@@ -56,10 +54,8 @@ type route struct {
 	random   *rand.Rand
 	pace     pace
 
-	low, high     []float64 // each joint's range of offsets
-	lowAt, highAt []float64 // the phases at which the reference is lowest and highest
-	ownSpeed      []float64 // the reference's top speed
-	moves         bool      // the reference does
+	low, high []float64 // each joint's range of offsets
+	ownSpeed  []float64 // the reference's top speed
 
 	legs []leg
 	here place
@@ -131,7 +127,7 @@ func (r *route) strain(l *leg) (motion, effort float64) {
 
 // timed returns the quickest leg to a place that takes at least that long, and whether the motors can make it.
 func (r *route) timed(to place, shortest float64) (l leg, possible bool) {
-	const worthwhile = 0.99 // slowing goes on while it cuts the effort to this share
+	const worthwhile = 0.985 // slowing goes on while it cuts the effort to this share
 	l = leg{from: r.here, to: to, duration: shortest}
 	effort := math.Inf(1)
 	for range slowings {
