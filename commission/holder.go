@@ -147,16 +147,23 @@ func (h *holder) allowed(j int, more float64) float64 {
 	return clamp(h.weight[j]-h.drive[j]+more, h.share*h.settings.EffortLimit[j]+heavier*h.heaviest(j))
 }
 
+// limited keeps a command inside the effort limit, together with the drive's share if that is more than a guess.
+func (h *holder) limited(j int, command float64) float64 {
+	limit := h.settings.EffortLimit[j]
+	if h.settings.DriveGravity {
+		command = clamp(command+h.drive[j], limit) - h.drive[j]
+	}
+	return clamp(command, limit)
+}
+
 // send replaces the command in force by weight, bias and push, inside the limits. Joints that are off get nothing.
 func (h *holder) send(period float64, off []bool, command []float64) {
 	for j, before := range command {
-		limit := h.settings.EffortLimit[j]
 		change := h.allowed(j, h.bias[j]+h.push[j]) - before
 		if rate := h.settings.EffortRate[j]; !math.IsInf(rate, 1) {
 			change = clamp(change, rate*period)
 		}
-		command[j] = clamp(clamp(before+change+h.drive[j], limit)-h.drive[j], limit)
-		h.resting[j] = clamp(clamp(h.weight[j]+h.bias[j], limit)-h.drive[j], limit)
+		command[j], h.resting[j] = h.limited(j, before+change), h.limited(j, h.allowed(j, h.bias[j]))
 		if off != nil && off[j] {
 			command[j], h.resting[j] = 0, 0
 		}

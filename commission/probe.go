@@ -44,6 +44,7 @@ type probe struct {
 	stir            float64 // the most of this swing
 	origin          float64 // the joint's position when this swing began
 	swungAt         float64 // the time then
+	lastSwing       float64 // how long it took
 	firstSwungAt    float64
 	belowLargestAt  float64 // the latest time at which the torque could still grow
 }
@@ -72,10 +73,7 @@ func (c *Contact) startProbe(j int) {
 
 // pushProbe writes the relay's torque, and what the other joints need to stay still meanwhile.
 func (c *Contact) pushProbe() {
-	const (
-		usual   = 6.0 // rad/s²: a joint that gets more torque than this takes has a rotor or friction to spend it on
-		doubted = 1.5 // the same, for a joint that has not moved yet
-	)
+	const doubted = 1.5 // rad/s²: a joint that has not moved under more torque than this takes is stuck
 	p, n := &c.probe, len(c.joints)
 	j := p.joint
 	// A spring joins in once the joint is far out, since a wrong gravity torque can topple it.
@@ -83,7 +81,9 @@ func (c *Contact) pushProbe() {
 	p.turn += clamp(p.direction-p.turn, 2*c.period()/turnTime)
 	torque := p.turn*p.size - p.inertia*c.frequency*c.frequency*(away-clamp(away, probeTravel))
 	c.dynamics.Mass(c.theta, c.mass)
-	acceleration := clamp(torque/c.mass[j*n+j], usual)
+	// A joint that swings slower than its torque would have it has a rotor or friction to spend that on.
+	swing := max(p.lastSwing, c.time-p.swungAt, slowSwing)
+	acceleration := clamp(torque/c.mass[j*n+j], 3*c.probeSpeed(j)/swing)
 	if !p.moved && math.Abs(acceleration) > doubted {
 		acceleration = doubted * doubted / acceleration
 	}
@@ -103,6 +103,9 @@ func (c *Contact) continueProbe() {
 	speed, travel := p.direction*c.rate[j], p.direction*(c.position()[j]-p.origin)
 	bystander, stir := c.mostStirred()
 	p.moved, p.stir = p.moved || math.Abs(travel) > clearTravel/2, max(p.stir, stir)
+	if !p.moved {
+		p.swungAt = c.time
+	}
 	swinging := c.time - p.firstSwungAt
 	enough := p.swings > leastSwings && swinging > leastProbeTime || p.swings > 2 && swinging > longProbeTime
 	switch {
@@ -146,6 +149,7 @@ func (c *Contact) reverseProbe() {
 		p.size *= easing
 	}
 	p.swings++
+	p.lastSwing = c.time - p.swungAt
 	p.direction, p.origin, p.stir = -p.direction, c.position()[p.joint], 0
 	p.swungAt, p.belowLargestAt = c.time, c.time
 }
