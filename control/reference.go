@@ -30,8 +30,7 @@ func Rest(q []float64) Point {
 }
 
 // Reference is an immutable trajectory from time zero: quintic between its
-// knots, twice continuously differentiable, and of constant acceleration before
-// the first knot and after the last.
+// knots, and twice continuously differentiable from the first to the last.
 type Reference struct {
 	times  []float64
 	knots  []Point
@@ -115,8 +114,15 @@ func (r *Reference) interval(t float64) int {
 	return min(max(sort.SearchFloat64s(r.times, t)-1, 0), last)
 }
 
-// At writes the point at time t.
-func (r *Reference) At(t float64, p Point) { r.Continued(t, p) }
+// At writes the point at time t. Before the first knot and after the last, that is rest at their positions.
+func (r *Reference) At(t float64, p Point) {
+	const rounding = 1e-8 // s; of stamps, and of sums that are meant to reach an end
+	r.Continued(min(max(t, 0), r.Duration()), p)
+	if t < -rounding || t > r.Duration()+rounding {
+		clear(p.Velocity)
+		clear(p.Acceleration)
+	}
+}
 
 // Continued is At, but goes on with constant acceleration before the first knot and after the last. It serves
 // a look just ahead, which must be smooth; it is no motion to follow.

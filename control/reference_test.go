@@ -86,7 +86,10 @@ func TestReferencesAreSmoothAndStoredExactly(t *testing.T) {
 	for range 2000 {
 		const h = 1e-5
 		at := 5.2*random.Float64() - 0.1
-		before, now, after := r.Point(at-h), r.Point(at), r.Point(at+h)
+		before, now, after := NewPoint(2), NewPoint(2), NewPoint(2)
+		r.Continued(at-h, before)
+		r.Continued(at, now)
+		r.Continued(at+h, after)
 		r.Jerk(at-h, at+h, jerk)
 		for j := range jerk {
 			if math.Abs((after.Position[j]-before.Position[j])/(2*h)-now.Velocity[j]) > 1e-6 || math.Abs((after.Velocity[j]-before.Velocity[j])/(2*h)-now.Acceleration[j]) > 1e-2 ||
@@ -98,6 +101,15 @@ func TestReferencesAreSmoothAndStoredExactly(t *testing.T) {
 	back, err := ParseReference(r.CSV(m.Names()), "r.csv", m.Names())
 	if fixture.Check(t, err); back.CSV(m.Names()) != r.CSV(m.Names()) || r.Point(0).Position[0] != base.Point(0).Position[0] || r.Point(0).Velocity[1] != 0 {
 		t.Error("the reference changed when stored, or the detour does not start on it")
+	}
+}
+
+func TestAReferenceStaysAtItsEnds(t *testing.T) {
+	r, err := read("time,position,velocity,acceleration\n0,0,1,0\n1,0.5,0,-2\n", false)
+	fixture.Check(t, err)
+	before, after := r.Point(-3).knot(0), r.Point(4).knot(0)
+	if before != (knot{}) || math.Abs(after.q-0.5) > 1e-12 || after.v != 0 || after.a != 0 {
+		t.Errorf("%v before the start, and %v after the end", before, after)
 	}
 }
 

@@ -118,6 +118,12 @@ func TestExportsAndUnitsGiveTheSameSamples(t *testing.T) {
 				return cells(4*k, q[0]*degrees, q[1], v[0]*degrees, v[1], u[0], u[1])
 			},
 		},
+		"a row of units": {
+			header: own + "[s],[deg],[rad],[rad/s],[rpm],[Nm],-\n",
+			row: func(k int, q, v, u [2]float64) string {
+				return cells(epochAt(k), q[0]*degrees, q[1], v[0], v[1]*30/math.Pi, u[0], u[1])
+			},
+		},
 		// The second motor turns with both joints, so it also bears some of the first one's torque.
 		"motors' currents": {
 			header: own,

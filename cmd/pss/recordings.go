@@ -26,6 +26,7 @@ type study struct {
 	result.Result
 	// otherRobot is set if the estimator does not belong to the model.
 	otherRobot error
+	findings   []logcheck.Finding
 }
 
 // open builds the experiment from the flags, over those of the first run directory, and reads the recordings.
@@ -77,7 +78,11 @@ func open(o *options, recordings []string, columns string, withEstimator bool) (
 	if err := s.read(recordings, columns, len(recordings) == 1 && reference != nil); err != nil {
 		return nil, err
 	}
-	return s, s.check()
+	s.findings = checkLog(s.Experiment, s.History.Data)
+	for _, finding := range s.findings {
+		s.Notes = append(s.Notes, "the recording does not fit the URDF: "+finding.String())
+	}
+	return s, nil
 }
 
 // read loads the recordings. With allRuns, they are one run directory on its own reference, whose runs
@@ -119,17 +124,17 @@ func (s *study) read(recordings []string, columns string, allRuns bool) error {
 	return nil
 }
 
-// check refuses a recording that does not fit the model.
-func (s *study) check() error {
-	findings := checkLog(s.Experiment, s.History.Data)
-	if len(findings) == 0 {
-		return nil
+// openFitting is open, but refuses recordings that do not fit the model.
+func openFitting(o *options, recordings []string, columns string, withEstimator bool) (*study, error) {
+	s, err := open(o, recordings, columns, withEstimator)
+	if err != nil || len(s.findings) == 0 {
+		return s, err
 	}
 	text := "the recording does not fit " + s.Model.Description.File
-	for _, finding := range findings {
+	for _, finding := range s.findings {
 		text += "\n  " + finding.String()
 	}
-	return errors.New(text + "\nIf the recording is right as it is, and the URDF that far off, set log.check:=false")
+	return nil, errors.New(text + "\nIf the recording is right as it is, and the URDF that far off, set log.check:=false")
 }
 
 // checkLog holds data against the model, unless the package's own controller recorded them.
@@ -167,24 +172,39 @@ func learnCommand() *cobra.Command {
 	}
 	o, columns := newOptions(command).withResult(), command.Flags().String("columns", "", columnsHelp)
 	command.RunE = func(command *cobra.Command, recordings []string) error {
-		s, err := open(o, recordings, *columns, false)
+		s, err := openFitting(o, recordings, *columns, false)
 		if err != nil {
 			return err
 		}
-		if s.Config.Learning.Estimator == control.Paper {
-			if s.Estimator, err = s.Learner().FitPaper(command.Context(), s.Reference, s.History.Observations(s.Experiment, experiment.KindEpisode)); err != nil {
-				return fmt.Errorf("%w: the paper's estimator needs the episodes of one run directory; for other data use -p learning.estimator:=structured", err)
-			}
-		} else if s.Fit, err = s.Learner().FitStructured(command.Context(), s.History.Data, 0); err != nil {
+		if err := s.learn(command.Context()); err != nil {
 			return err
-		} else if s.Estimator = s.Fit.Estimator; s.Fit.Rejected != "" {
-			s.Notes = append(s.Notes, "the estimator keeps the nominal model, since "+s.Fit.Rejected)
 		}
+		printIdentified(command.OutOrStdout(), s.Model.Names(), s.Fit)
 		s.History.Runs = nil // they ran with another estimator
 		_, err = s.finish(command)
 		return err
 	}
 	return command
+}
+
+func (s *study) learn(ctx context.Context) (err error) {
+	if s.Config.Learning.Estimator == control.Paper {
+		s.Estimator, err = s.Learner().FitPaper(ctx, s.Reference, s.History.Observations(s.Experiment, experiment.KindEpisode))
+		if err != nil {
+			return fmt.Errorf("%w: the paper's estimator needs the episodes of one run directory; "+
+				"for other data use -p learning.estimator:=structured", err)
+		}
+		return nil
+	}
+	s.Fit, err = s.Learner().FitStructured(ctx, s.History.Data, 0)
+	if err != nil {
+		return err
+	}
+	s.Estimator = s.Fit.Estimator
+	if s.Fit.Rejected != "" {
+		s.Notes = append(s.Notes, "the estimator keeps the nominal model, since "+s.Fit.Rejected)
+	}
+	return nil
 }
 
 func certifyCommand() *cobra.Command {
@@ -195,7 +215,7 @@ func certifyCommand() *cobra.Command {
 	o.shorthand("trajectory", "reference.file", "certify on this CSV `FILE` (default: the run's, or derived from the model)")
 	o.shorthand("estimator", "learning.initial", "certify the controller with this estimator.json `FILE` (default: the run's, or none)")
 	command.RunE = func(command *cobra.Command, recordings []string) error {
-		s, err := open(o, recordings, *columns, true)
+		s, err := openFitting(o, recordings, *columns, true)
 		if err != nil {
 			return err
 		}

@@ -104,6 +104,69 @@ func TestARealDoublePendulum(t *testing.T) {
 	}
 }
 
+// Each mistake is named along with the parameter that mends it, and inspect does not call such a log usable.
+func TestMistakenLogsAreNamedAndMended(t *testing.T) {
+	clean := pendulumLog(t, 6, 0.5)
+	text, err := os.ReadFile(clean)
+	fixture.Check(t, err)
+	rewritten := func(position, torque float64) string {
+		lines := strings.Split(strings.TrimSpace(string(text)), "\n")
+		for i, line := range lines[1:] {
+			var at, q, v, u float64
+			_, err := fmt.Sscanf(line, "%g,%g,%g,%g", &at, &q, &v, &u)
+			fixture.Check(t, err)
+			lines[i+1] = fmt.Sprint(at, ",", position*q, ",", position*v, ",", torque*u)
+		}
+		return fixture.Write(t, "log.csv", strings.Join(lines, "\n"))
+	}
+	for parameter, log := range map[string]string{
+		"log.position_unit:=deg": rewritten(180/math.Pi, 1),
+		"log.effort_sign:=-1":    rewritten(1, -1),
+		"log.torque_constant:=8": rewritten(1, 0.125),
+	} {
+		name, _, _ := strings.Cut(parameter, ":=")
+		for _, command := range []string{"learn", "certify"} {
+			fixture.Mentions(t, pss(t, 1, command, log, "--urdf", "pendulum"), "hinge", name)
+		}
+		fixture.Mentions(t, pss(t, 0, "inspect", log, "--urdf", "pendulum", "--json"), name, `"usable": false`)
+		fixture.Mentions(t, pss(t, 0, "score", log, "--urdf", "pendulum"), name)
+		corrected, err := robot.Load(filepath.Join(into(t, 0, "learn", log, "--urdf", "pendulum", "-p", parameter), result.CorrectedName), nil)
+		fixture.Check(t, err)
+		if math.Abs(corrected.Nominal.Body(0).Moment().Norm()-0.23005*0.62386) > 1e-3 {
+			t.Errorf("with %s, the corrected URDF has %v", parameter, corrected.Nominal)
+		}
+	}
+}
+
+func TestNoRealLogIsAccused(t *testing.T) {
+	const doubles = "log.columns:=[position=pos_meas, velocity=vel_meas, effort=tau_meas]"
+	for _, c := range [][3]string{
+		{"kuka_lwr4/1.csv", "logs/kuka_lwr4/robot.urdf", "seed:=1"},
+		{"kuka_lwr4/3.csv", "logs/kuka_lwr4/robot.urdf", "seed:=1"},
+		{"tx40/1.csv", "logs/tx40/robot.urdf", "seed:=1"},
+		{"panda/1.csv", "urdf/erd_panda.urdf", "robot.locked:=[panda_finger_joint1, panda_finger_joint2]"},
+		{"double_pendulum/C1_sysid_143339.csv", "urdf/dfki_acrobot_C1.urdf", doubles},
+		{"double_pendulum/A0_sysid_00.csv", "urdf/dfki_double_pendulum_A0.urdf", doubles},
+		{"simple_pendulum/sac_measured.csv", "urdf/dfki_simple_pendulum.urdf", "seed:=1"},
+		{"simple_pendulum/pd_1nm_failure_measured.csv", "urdf/dfki_simple_pendulum.urdf", "seed:=1"},
+	} {
+		seen := pss(t, 0, "inspect", fixture.Public(t, "logs/"+c[0]), "--urdf", fixture.Public(t, c[1]), "-p", c[2])
+		if strings.Contains(seen, "does not fit") || strings.Contains(seen, "broke the data") || !strings.Contains(seen, "excitation: the") {
+			t.Errorf("%s: %s", c[0], seen)
+		}
+	}
+}
+
+func TestCertifyShowsNoTorqueErrorsOfOtherData(t *testing.T) {
+	learned := into(t, 0, "learn", pendulumLog(t, 6, 0.5), "--urdf", "pendulum")
+	estimator := filepath.Join(learned, result.EstimatorName)
+	summary, err := result.ReadSummary(into(t, 0, "certify", pendulumLog(t, 7, 0.4), "--urdf", "pendulum", "--estimator", estimator))
+	fixture.Check(t, err)
+	if summary.Validation != nil {
+		t.Errorf("the summary shows %+v", summary.Validation)
+	}
+}
+
 func TestInspectOpensEveryPublicBag(t *testing.T) {
 	bags, err := filepath.Glob(filepath.Join(fixture.Public(t, "bags"), "*_[ms][cq]*[p3]"))
 	if fixture.Check(t, err); len(bags) < 14 {

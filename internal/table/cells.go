@@ -92,6 +92,9 @@ var (
 	errMixed     = errors.New("is ambiguous, since the file has both points and commas in its numbers; use one decimal mark and no thousands separators")
 )
 
+// absent is how R, Python and databases write a value that is not there.
+var absent = regexp.MustCompile(`^(NA|N/A|None|null|NULL)$`)
+
 // numberParser holds a file to one decimal mark, since the other would then group thousands.
 type numberParser struct {
 	point, comma bool
@@ -112,10 +115,13 @@ func (p *numberParser) parse(cell []byte) (float64, error) {
 		cell = p.scratch
 	}
 	value, err := strconv.ParseFloat(unsafe.String(&cell[0], len(cell)), 64)
-	if err != nil {
+	if err != nil && absent.Match(cell) {
+		return math.NaN(), nil
+	} else if err != nil {
 		return 0, errNotNumber
 	}
-	if p.point, p.comma = point, p.comma || comma >= 0; p.point && p.comma {
+	p.point, p.comma = point, p.comma || comma >= 0
+	if p.point && p.comma {
 		return 0, errMixed
 	}
 	return value, nil

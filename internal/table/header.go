@@ -8,10 +8,14 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // separatorLine is how Excel is told the separator.
 var separatorLine = regexp.MustCompile(`^"?(?i:sep)=([[:ascii:]])"?[,;\s]*$`)
+
+// unitCell is a cell in a row of units.
+var unitCell = regexp.MustCompile(`(?i)^[(\[]?\s*(-?|[muµn]?s|sec|(rad|deg|°|mm?|rev|turn|counts?)(/s)?|rpm|n|n[ .*·]?m|m?a)\s*[)\]]?$`)
 
 // shape is how a line looks under one separator.
 type shape struct {
@@ -70,7 +74,7 @@ func (s shape) fit(row shape) int {
 
 // readHeader reads up to the first row of numbers, and takes as the header the
 // line of names above it that fits best. What lies between is read again as rows.
-func (r *Reader) readHeader() error {
+func (r *Reader) readHeader(withUnits bool) error {
 	var (
 		seen   [][]byte
 		names  []shape
@@ -130,8 +134,25 @@ func (r *Reader) readHeader() error {
 	for _, cell := range cellsOf(seen[header.line-1], header.separator) {
 		r.Header = append(r.Header, columnName(cell))
 	}
+	if withUnits && header.line > 1 {
+		r.joinUnits(cellsOf(seen[header.line-2], header.separator))
+	}
 	r.separator, r.lines.again, r.lines.number = header.separator, seen[header.line:], header.line
 	return nil
+}
+
+// joinUnits mends a header that is a row of units under a row of names, to "name (unit)".
+func (r *Reader) joinUnits(names [][]byte) {
+	if len(names) != len(r.Header) || slices.ContainsFunc(r.Header, func(cell string) bool { return !unitCell.MatchString(cell) }) {
+		return
+	}
+	for i, name := range names {
+		unit := strings.Trim(r.Header[i], "()[] -")
+		r.Header[i] = columnName(name)
+		if unit != "" {
+			r.Header[i] += " (" + unit + ")"
+		}
+	}
 }
 
 // alone ranks s as a header without a row to compare with. Spaces also part the words of a title.

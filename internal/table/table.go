@@ -40,17 +40,19 @@ type Reader struct {
 
 // Open finds the separator and the header. The name is for error messages.
 func Open(r io.Reader, name string) (*Reader, error) {
-	t, err := OpenAny(r, name)
+	t, err := open(r, name, false)
 	if err == nil && t.Headerless {
 		return nil, fmt.Errorf("%s: %w", name, errNoHeader)
 	}
 	return t, err
 }
 
-// OpenAny is Open for a file that may have no header.
-func OpenAny(r io.Reader, name string) (*Reader, error) {
+// OpenAny is Open for a file that may have no header, or a row of units below it.
+func OpenAny(r io.Reader, name string) (*Reader, error) { return open(r, name, true) }
+
+func open(r io.Reader, name string, withUnits bool) (*Reader, error) {
 	t := &Reader{name: name, lines: newLines(r)}
-	if err := t.readHeader(); err != nil {
+	if err := t.readHeader(withUnits); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	t.twin = make([]int, len(t.Header))

@@ -52,7 +52,7 @@ func TestSavedFormsGiveTheCleanResult(t *testing.T) {
 }
 
 func TestAbsentIsNaN(t *testing.T) {
-	got, err := readAll(strings.NewReader("a,b,Cc,cC\n1,,3,4\nNaN,-nan,3,4\n"), "a", "b", "cc", "cC")
+	got, err := readAll(strings.NewReader("a,b,Cc,cC\n1,,3,4\nNA,-nan,3,4\n"), "a", "b", "cc", "cC")
 	if want := "[1 NaN NaN 4][NaN NaN NaN 4]"; got != want || err != nil {
 		t.Errorf("got %s, %v", got, err)
 	}
