@@ -8,9 +8,9 @@ package logcheck
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"pss_control/robot"
 	"pss_control/trace"
@@ -49,9 +49,11 @@ const (
 	// convincing is by how much a mistake must lower the cost, for a robot of one joint; more joints give
 	// more suspects and more chances. A cost of 12 is odds of 400 to 1.
 	convincing      = 12
-	convincingJoint = 4
+	convincingJoint = 2.5
+	// nearly is a difference in cost that decides nothing.
+	nearly = 4
 	// shortlist is how many of the suspects that look best at a glance are weighed in full.
-	shortlist = 6
+	shortlist = 5
 	// mostFindings ends the search. After several guesses, the next is worth little.
 	mostFindings = 4
 )
@@ -91,46 +93,44 @@ func (j *judge) likeliest(present reading) *suspect {
 			suspects = append(suspects, *measured)
 		}
 	}
-	var best *suspect
-	var excused *verdict
-	most := math.Inf(-1)
-	for i := range suspects {
-		s := &suspects[i]
-		gain := j.weigh(s.reading, full).gainOver(now) - s.rarity
-		needed := float64(convincing + convincingJoint*(len(j.model.Joints)-1))
+	var convicted []suspect
+	excused := sync.OnceValue(func() verdict { return j.weigh(present, lenient) })
+	for _, s := range suspects {
+		s.cost = s.rarity - j.weigh(s.reading, full).gainOver(now)
+		needed := convincing + convincingJoint*float64(len(j.model.Joints)-1)
 		if s.Cause == Scale {
 			needed = convincing / 2 // it has passed a test of its own
 		}
-		if gain <= needed || gain <= most {
-			continue
-		}
 		// If the URDF is merely bad, leniency explains the log as it is far better than it does the suspect's.
-		if excused == nil {
-			excused = new(j.weigh(present, lenient))
+		if -s.cost > needed && j.weigh(s.reading, lenient).cost < excused().cost+nearly {
+			convicted = append(convicted, s)
 		}
-		if j.weigh(s.reading, lenient).cost < excused.cost+convincingJoint {
-			best, most = s, gain
+	}
+	if len(convicted) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(convicted, cheaper)
+	best := &convicted[0]
+	for _, s := range convicted[1:] {
+		if s.cost < best.cost+2*nearly && s.Cause != best.Cause && s.Cause != Zero && s.Cause != Mounting {
+			best.Advice += ". Nearly as likely: " + s.Finding.String()
+			break
 		}
 	}
 	return best
 }
 
+func cheaper(a, b suspect) int { return cmp.Compare(a.cost, b.cost) }
+
 // shortlisted returns the suspects that help the most at a glance.
 func (j *judge) shortlisted(present reading) (chosen []suspect) {
-	type ranked struct {
-		suspect
-		cost float64
-	}
-	var all []ranked
 	now := j.weigh(present, glance).cost
 	for _, s := range j.lineUp(present) {
-		if cost := j.weigh(s.reading, glance).cost + s.rarity; cost < now {
-			all = append(all, ranked{s, cost})
+		s.cost = j.weigh(s.reading, glance).cost + s.rarity - now
+		if s.cost < 0 {
+			chosen = append(chosen, s)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b ranked) int { return cmp.Compare(a.cost, b.cost) })
-	for _, s := range all[:min(len(all), shortlist)] {
-		chosen = append(chosen, s.suspect)
-	}
-	return chosen
+	slices.SortStableFunc(chosen, cheaper)
+	return chosen[:min(len(chosen), shortlist)]
 }

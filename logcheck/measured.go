@@ -15,7 +15,7 @@ import (
 const (
 	// A torque scale is named where it is beyond this factor, and this many standard deviations from one.
 	wrongScale  = 2.0
-	scaleSpread = 3.3
+	scaleSpread = 3.0
 	// smallestScale is below any torque constant's inverse; less is no torque of the URDF's at all.
 	smallestScale = 0.004
 )

@@ -16,6 +16,7 @@ type suspect struct {
 	reading reading
 	// rarity is added to its cost, so that the commoner of two mistakes with one effect is named.
 	rarity float64
+	cost   float64 // against the present reading
 }
 
 // lineup collects the suspects of a reading.

@@ -124,17 +124,16 @@ func (s *study) read(recordings []string, columns string, allRuns bool) error {
 	return nil
 }
 
-// openFitting is open, but refuses recordings that do not fit the model.
-func openFitting(o *options, recordings []string, columns string, withEstimator bool) (*study, error) {
-	s, err := open(o, recordings, columns, withEstimator)
-	if err != nil || len(s.findings) == 0 {
-		return s, err
+// misfit is why the recordings do not fit the model, or nil.
+func (s *study) misfit() error {
+	if len(s.findings) == 0 {
+		return nil
 	}
 	text := "the recording does not fit " + s.Model.Description.File
 	for _, finding := range s.findings {
 		text += "\n  " + finding.String()
 	}
-	return nil, errors.New(text + "\nIf the recording is right as it is, and the URDF that far off, set log.check:=false")
+	return errors.New(text + "\nIf the recording is right as it is, and the URDF that far off, set log.check:=false")
 }
 
 // checkLog holds data against the model, unless the package's own controller recorded them.
@@ -172,7 +171,7 @@ func learnCommand() *cobra.Command {
 	}
 	o, columns := newOptions(command).withResult(), command.Flags().String("columns", "", columnsHelp)
 	command.RunE = func(command *cobra.Command, recordings []string) error {
-		s, err := openFitting(o, recordings, *columns, false)
+		s, err := open(o, recordings, *columns, false)
 		if err != nil {
 			return err
 		}
@@ -188,6 +187,9 @@ func learnCommand() *cobra.Command {
 }
 
 func (s *study) learn(ctx context.Context) (err error) {
+	if err := s.misfit(); err != nil {
+		return err
+	}
 	if s.Config.Learning.Estimator == control.Paper {
 		s.Estimator, err = s.Learner().FitPaper(ctx, s.Reference, s.History.Observations(s.Experiment, experiment.KindEpisode))
 		if err != nil {
@@ -215,7 +217,7 @@ func certifyCommand() *cobra.Command {
 	o.shorthand("trajectory", "reference.file", "certify on this CSV `FILE` (default: the run's, or derived from the model)")
 	o.shorthand("estimator", "learning.initial", "certify the controller with this estimator.json `FILE` (default: the run's, or none)")
 	command.RunE = func(command *cobra.Command, recordings []string) error {
-		s, err := openFitting(o, recordings, *columns, true)
+		s, err := open(o, recordings, *columns, true)
 		if err != nil {
 			return err
 		}
@@ -237,10 +239,14 @@ func certifyCommand() *cobra.Command {
 }
 
 func (s *study) certify(ctx context.Context) (certificate *certifier.Certificate, err error) {
-	if s.otherRobot != nil {
+	code, mismatch := certifier.CodeMismatch, s.otherRobot
+	if mismatch == nil {
+		code, mismatch = certifier.CodeModel, s.misfit()
+	}
+	if mismatch != nil {
 		problem := s.Problem(nil)
 		certificate = problem.Blank(s.History.Data)
-		certificate.Refuse(&certifier.Refusal{Code: certifier.CodeMismatch, Reason: s.otherRobot.Error()})
+		certificate.Refuse(&certifier.Refusal{Code: code, Reason: mismatch.Error()})
 	} else {
 		s.Experiment = s.Suited(ctx, s.Estimator, s.History.Data)
 		certificate, _, err = s.Certify(ctx, s.Estimator, s.History, true)

@@ -125,9 +125,8 @@ func TestMistakenLogsAreNamedAndMended(t *testing.T) {
 		"log.torque_constant:=8": rewritten(1, 0.125),
 	} {
 		name, _, _ := strings.Cut(parameter, ":=")
-		for _, command := range []string{"learn", "certify"} {
-			fixture.Mentions(t, pss(t, 1, command, log, "--urdf", "pendulum"), "hinge", name)
-		}
+		fixture.Mentions(t, pss(t, 1, "learn", log, "--urdf", "pendulum"), "hinge", name)
+		fixture.Mentions(t, read(t, into(t, exitNotProof, "certify", log, "--urdf", "pendulum"), result.CertificateName), `"refused"`, name)
 		fixture.Mentions(t, pss(t, 0, "inspect", log, "--urdf", "pendulum", "--json"), name, `"usable": false`)
 		fixture.Mentions(t, pss(t, 0, "score", log, "--urdf", "pendulum"), name)
 		corrected, err := robot.Load(filepath.Join(into(t, 0, "learn", log, "--urdf", "pendulum", "-p", parameter), result.CorrectedName), nil)
