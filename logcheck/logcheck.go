@@ -113,7 +113,7 @@ func (j *judge) likeliest(present reading) *suspect {
 	best := &convicted[0]
 	for _, s := range convicted[1:] {
 		if s.cost < best.cost+2*nearly && s.Cause != best.Cause && s.Cause != Zero && s.Cause != Mounting {
-			best.Advice += ". Nearly as likely: " + s.Finding.String()
+			best.Advice += ". Nearly as likely: " + s.String()
 			break
 		}
 	}

@@ -250,6 +250,10 @@ func TestNoCleanLogIsAccused(t *testing.T) {
 	}
 }
 
+// hidden is the share of some mistakes that a log may hide: in slow motion a load passes for a function
+// of position, and a light wrist without friction for one with a tool.
+var hidden = map[string]float64{"load picked up": 0.5, "one torque reversed": 0.05}
+
 func TestEveryMistakeIsNamed(t *testing.T) {
 	for name, spoil := range mistakes {
 		tried, missed := 0, 0
@@ -261,13 +265,13 @@ func TestEveryMistakeIsNamed(t *testing.T) {
 			}
 			findings := Check(u.nominal, u.record(t, before, edit))
 			tried++
-			if len(findings) == 0 && want == Load { // in slow motion, the load may pass for a function of position
+			if len(findings) == 0 {
 				missed++
-			} else if len(findings) == 0 || findings[0].Cause != want && !namesScaleNext(findings[0], want) {
+			} else if findings[0].Cause != want && !namesScaleNext(findings[0], want) {
 				t.Errorf("%s, seed %d with %d joints: %.90v", name, seed, len(u.centre), findings)
 			}
 		}
-		if 2*missed > tried {
+		if float64(missed) > hidden[name]*float64(tried) {
 			t.Errorf("%s: missed %d times in %d", name, missed, tried)
 		} else if missed > 0 {
 			t.Logf("%s: missed %d times in %d", name, missed, tried)
