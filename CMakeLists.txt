@@ -8,6 +8,13 @@ file(GLOB messages CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/msgs" msgs/
 list(TRANSFORM messages PREPEND "${PROJECT_SOURCE_DIR}/msgs:")
 rosidl_generate_interfaces(${PROJECT_NAME} ${messages})
 
+find_package(controller_interface QUIET)
+if(controller_interface_FOUND)
+  include(nodes/ros/effort_controller/build.cmake)
+else()
+  message(STATUS "Building without pss_control/EffortController, which needs ros2_control's controller_interface")
+endif()
+
 find_program(GO go PATHS /usr/local/go/bin)
 if(NOT GO)
   message(FATAL_ERROR "The nodes are written in Go: install the version in go.mod, or pass -DGO=/path/to/go")

@@ -1,7 +1,14 @@
 """Listen to, learn on, or deploy to a rig. Nothing moves until the service pss/start is called."""
 
+import atexit
+import hashlib
+import os
+import socket
 import sys
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+
+import yaml
+from ament_index_python import has_resource
 
 from launch import Action, LaunchDescription
 
@@ -17,22 +24,58 @@ ARGUMENTS: list[pss_launch.Argument] = [
     pss_launch.VIEW,
 ]
 
+# These have the parameter joints and the topic commands too, but keep the last torque for ever.
+FORWARDERS = ("effort_controllers/JointGroupEffortController", "forward_command_controller/ForwardCommandController")
+
+
+def claim_motors(launch: pss_launch.Launch) -> None:
+    """Refuse to start beside another launch of this host for the same command topic.
+
+    The controller would not arm, but by then a second ros2_control would be writing to the hardware.
+    """
+    name = launch.get("rig.command_topic", "effort_controller/commands")
+    topic = PurePosixPath("/", launch.arguments["namespace"], name)
+    key = hashlib.sha256(f"{int(os.getenv('ROS_DOMAIN_ID') or 0)} {topic}".encode()).hexdigest()
+    claim = socket.socket(socket.AF_UNIX)
+    atexit.register(claim.close)
+    try:
+        claim.bind(f"\0pss_control/{key}")  # an abstract address, which the kernel frees however the launch ends
+    except OSError:
+        raise RuntimeError(f"another launch commands {topic}; end it first (it may be suspended by Ctrl-Z)") from None
+
+
+def replace_forwarder(node: yaml.Node, path: str = "") -> None:
+    """Make effort_controller the package's own, in a parameter file's tree, if it merely forwards."""
+    if isinstance(node, yaml.MappingNode):
+        for key, value in node.value:
+            replace_forwarder(value, f"{path}.{key.value}")
+    elif path.endswith(".ros__parameters.effort_controller.type") and node.value in FORWARDERS:
+        node.value = "pss_control/EffortController"
+
 
 def ros2_control(launch: pss_launch.Launch) -> list[Action]:
     if not launch.arguments["controllers"]:
         return []
-    file = pss_launch.shipped("config/ros2_control", launch.arguments["controllers"], ".yaml")
+    if not has_resource("controller_interface__pluginlib__plugin", "pss_control"):
+        raise RuntimeError("pss_control was built without ros2_control; install that, and build the package again")
+    given = pss_launch.shipped("config/ros2_control", launch.arguments["controllers"], ".yaml")
+    tree = yaml.compose(given.read_bytes())
+    replace_forwarder(tree)
+    file = launch.scratch / given.name
+    file.write_text(yaml.serialize(tree, allow_unicode=True), encoding="utf-8")
+    # The manager writes the safe command, so what stops or kills the launch's process group must not reach it.
+    apart = pss_launch.tether(own_session=True)
+    controllers = ["joint_state_broadcaster", "effort_controller"]
     return [
-        launch.node("controller_manager", "ros2_control_node", parameters=[launch.description(), file]),
-        *(
-            launch.node("controller_manager", "spawner", arguments=[name, "-c", "controller_manager"])
-            for name in ("joint_state_broadcaster", "effort_controller")
-        ),
+        launch.node("controller_manager", "ros2_control_node", parameters=[launch.description(), file], prefix=apart),
+        launch.node("controller_manager", "spawner", arguments=[*controllers, "-c", "controller_manager"]),
     ]
 
 
 def build(launch: pss_launch.Launch) -> list[Action]:
     listen = float(launch.arguments["dry_run"])
+    if listen <= 0 or launch.arguments["controllers"]:
+        claim_motors(launch)
     launch.overrides |= {
         "use_sim_time": launch.flag("use_sim_time"),
         # A parameter file from a simulation must not switch off a real robot's protection.

@@ -1,16 +1,25 @@
 """What the launch files share: their common arguments, and how those become nodes."""
 
+import atexit
 import os
+import shlex
+import shutil
+import signal
+import tempfile
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import yaml
 from ament_index_python.packages import get_package_share_directory
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, EmitEvent, OpaqueFunction, RegisterEventHandler, Shutdown
+from launch.event_handlers import OnShutdown
+from launch.events.process import SignalProcess
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+from rclpy.utilities import get_rmw_implementation_identifier
 
 from launch import Action, LaunchContext, LaunchDescription
 
@@ -66,18 +75,39 @@ def flatten(tree: Any, prefix: str = "") -> dict[str, Any]:
 
 
 def middleware() -> dict[str, str]:
-    """Return the environment that keeps Fast DDS off shared memory, unless the user has configured it.
-
-    The profile's transport listens on every interface, so it must not be added to a graph that is confined to one host.
-    """
+    """Return the environment that keeps Fast DDS off shared memory, unless the user has configured it."""
     configured = os.getenv("FASTRTPS_DEFAULT_PROFILES_FILE") or os.getenv("FASTDDS_DEFAULT_PROFILES_FILE")
-    confined = os.getenv("ROS_LOCALHOST_ONLY") == "1" or os.getenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "") in (
-        "LOCALHOST",
-        "OFF",
-    )
-    if configured or confined or Path("DEFAULT_FASTRTPS_PROFILES.xml").exists():
+    if configured or Path("DEFAULT_FASTRTPS_PROFILES.xml").exists():
         return {}
-    return {"FASTRTPS_DEFAULT_PROFILES_FILE": str(SHARE / "config" / "fastdds.xml")}
+    if "fastrtps" not in get_rmw_implementation_identifier():
+        return {}
+    reach = "LOCALHOST" if os.getenv("ROS_LOCALHOST_ONLY") == "1" else os.getenv("ROS_AUTOMATIC_DISCOVERY_RANGE")
+    if reach not in ("LOCALHOST", "OFF"):
+        return {"FASTRTPS_DEFAULT_PROFILES_FILE": str(SHARE / "config" / "fastdds.xml")}
+    if reach == "OFF" or os.getenv("ROS_STATIC_PEERS"):
+        return {}  # no fixed profile reaches just what the user asked for
+    return {
+        "FASTRTPS_DEFAULT_PROFILES_FILE": str(SHARE / "config" / "fastdds_localhost.xml"),
+        "ROS_LOCALHOST_ONLY": "0",
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
+    }
+
+
+def tether(own_session: bool = False) -> str:
+    """Return the prefix of a command that is to get SIGTERM when this launch ends, even by SIGKILL.
+
+    In a session of its own, the command is out of reach of the terminal and of signals to the process group.
+    """
+    unless_orphaned = ["sh", "-c", f'[ $PPID = {os.getpid()} ] && exec "$@"', "tether"]  # the launch may be gone by now
+    session = ["setsid"] if own_session else []
+    return shlex.join([*session, "setpriv", "--pdeathsig", "TERM", *unless_orphaned])
+
+
+def pass_interrupt_on(event: Any, context: LaunchContext) -> list[Action]:
+    """Return the signal that launch omits when it takes its own SIGINT for a Ctrl-C that all processes have had."""
+    if not event.due_to_sigint or context.noninteractive:
+        return []
+    return [EmitEvent(event=SignalProcess(signal_number=signal.SIGINT, process_matcher=lambda _: True))]
 
 
 class Launch:
@@ -119,10 +149,18 @@ class Launch:
             raise ValueError(f"{name} is true or false, not {text}")
         return text == "true"
 
+    @cached_property
+    def scratch(self) -> Path:
+        """Return a private directory that lasts as long as the launch."""
+        directory = tempfile.mkdtemp(prefix="pss_control_")
+        atexit.register(shutil.rmtree, directory, ignore_errors=True)
+        return Path(directory)
+
     def node(self, package: str, executable: str, **options: Any) -> Node:
-        """Return any node, in the namespace."""
+        """Return any node, in the namespace. It ends with the launch."""
+        options.setdefault("prefix", tether())
         options |= {"namespace": self.arguments["namespace"] or None, "additional_env": middleware()}
-        return Node(package=package, executable=executable, output="screen", **options)
+        return Node(package=package, executable=executable, exec_name=executable, output="screen", **options)
 
     def own(self, names: Iterable[str], **options: Any) -> list[Action]:
         """Return nodes of this package. All get the same parameters."""
@@ -173,7 +211,8 @@ def describe(arguments: list[Argument], build: Callable[[Launch], list[Action]])
         return build(Launch({name: context.launch_configurations[name] for name, _, _ in arguments}))
 
     declared = [DeclareLaunchArgument(name, default_value=value, description=text) for name, value, text in arguments]
-    return LaunchDescription([*declared, OpaqueFunction(function=start)])
+    interrupt = RegisterEventHandler(OnShutdown(on_shutdown=pass_interrupt_on))
+    return LaunchDescription([*declared, interrupt, OpaqueFunction(function=start)])
 
 
 SIMULATION: list[Argument] = [

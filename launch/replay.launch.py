@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 from launch.actions import ExecuteProcess, Shutdown
-from launch.logging import launch_config
 
 from launch import Action, LaunchDescription
 
@@ -35,7 +34,7 @@ def build(launch: pss_launch.Launch) -> list[Action]:
     }
     # The listener must miss nothing, whatever the robot's publishers offered.
     lossless = {"reliability": "reliable", "durability": "volatile", "history": "keep_last", "depth": 20000}
-    qos = Path(launch_config.log_dir) / "replay_qos.yaml"
+    qos = launch.scratch / "replay_qos.yaml"
     qos.write_text(json.dumps(dict.fromkeys([*recorded, *recorded.values()], lossless)))
     play = ExecuteProcess(
         cmd=[
@@ -43,6 +42,9 @@ def build(launch: pss_launch.Launch) -> list[Action]:
             *("--disable-keyboard-controls", "--qos-profile-overrides-path", str(qos), "--topics", *recorded),
             *("--remap", *(f"{old}:={new}" for old, new in recorded.items())),
         ],
+        name="play",
+        prefix=pss_launch.tether(),
+        additional_env=pss_launch.middleware(),
         output="screen",
         on_exit=lambda event, _: [Shutdown(reason="the bag could not be played")] if event.returncode else [],
     )

@@ -5,7 +5,7 @@
     joint_state_broadcaster:
       type: joint_state_broadcaster/JointStateBroadcaster
     effort_controller:
-      type: effort_controllers/JointGroupEffortController
+      type: pss_control/EffortController
 
 /**/effort_controller:
   ros__parameters:

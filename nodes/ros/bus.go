@@ -5,6 +5,7 @@ package ros
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -131,6 +132,18 @@ func (b *rosBus) followClock() {
 
 // NodeName implements bus.Bus.
 func (b *rosBus) NodeName() string { return b.node.FullyQualifiedName() }
+
+// Topics returns the names of the graph's topics of that type.
+func (b *rosBus) Topics(typeName string) (names []string) {
+	graph, _ := b.node.GetTopicNamesAndTypes(true) // the names only adorn an error
+	for name, types := range graph {
+		if slices.Contains(types, typeName) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
 
 // Now implements bus.Bus.
 func (b *rosBus) Now() int64 {

@@ -23,6 +23,9 @@ import (
 // The test binary runs itself in the role that this variable names.
 const roleVariable = "PSS_TEST_ROLE"
 
+// buildsVariable names a directory for what the tests compile, once for all middlewares.
+const buildsVariable = "PSS_TEST_BUILDS"
+
 // patience bounds every wait. No test depends on how fast anything is.
 const patience = 30 * time.Second
 
@@ -43,9 +46,20 @@ func TestMain(m *testing.M) {
 	if chosen := os.Getenv("RMW_IMPLEMENTATION"); chosen != "" {
 		middlewares = []string{chosen}
 	}
+	os.Exit(runIsolated(middlewares))
+}
+
+func runIsolated(middlewares []string) (status int) {
+	builds, err := os.MkdirTemp("", "pss_test_")
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	defer os.RemoveAll(builds)
 	for _, middleware := range middlewares {
+		fmt.Println("on", middleware)
 		tests := exec.Command(os.Args[0], os.Args[1:]...)
-		tests.Env = append(os.Environ(), roleVariable+"=isolated", "RMW_IMPLEMENTATION="+middleware)
+		tests.Env = append(os.Environ(), roleVariable+"=isolated", "RMW_IMPLEMENTATION="+middleware, buildsVariable+"="+builds)
 		tests.Stdout, tests.Stderr = os.Stdout, os.Stderr
 		tests.SysProcAttr = &syscall.SysProcAttr{Unshareflags: unix.CLONE_NEWNET | unix.CLONE_NEWNS}
 		if os.Geteuid() != 0 {
@@ -55,9 +69,10 @@ func TestMain(m *testing.M) {
 		}
 		if err := tests.Run(); err != nil {
 			fmt.Fprintf(os.Stderr, "tests on %s: %v\n", middleware, err)
-			os.Exit(1)
+			status = 1
 		}
 	}
+	return status
 }
 
 // prepareNamespace brings loopback up, and gives Fast DDS shared memory of its own.

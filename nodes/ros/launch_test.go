@@ -187,40 +187,16 @@ func TestLaunchGazebo(t *testing.T) {
 }
 
 func TestLaunchOnROS2Control(t *testing.T) {
-	installed(t, "effort_controllers")
-	build, out := t.TempDir(), t.TempDir()
-	source, _ := filepath.Abs("testdata/drive")
-	shell(t, fmt.Sprintf("cmake -S %s -B %s -DCMAKE_INSTALL_PREFIX=%[2]s/install; cmake --build %[2]s --target install", source, build))
-	t.Setenv("AMENT_PREFIX_PATH", build+"/install:"+os.Getenv("AMENT_PREFIX_PATH"))
-	text, err := os.ReadFile(filepath.Join(fixture.Root(), "urdf/ros2_control/pendulum.urdf"))
-	fixture.Check(t, err)
-	rig := []string{"controllers:=pendulum", "urdf:=" + fixture.Write(t, "rig.urdf", strings.Replace(string(text), "your_package/YourDrive", "pss_test_drive/Drive", 1))}
-	rate := parameters(t, "control.rate: 500.0", "learning.episodes: 3")
-	dry := launch(t, "hardware", append(rig, "dry_run:=8", "config:="+rate, "out:="+out+"/dry")...)
+	d, out := newDrive(t), t.TempDir()
+	rate := parameters(t, append(plain, "learning.episodes: 3")...)
+	dry := launch(t, "hardware", d.arguments("dry_run:=8", "config:="+rate, "out:="+out+"/dry")...)
 	dry.wait(t)
 	mustContain(t, dry.output(), "all joints are present", "assume.velocity_error")
 	o := observe(t, nil)
-	launch(t, "hardware", append(rig, "config:="+rate+","+filepath.Join(out, "dry", result.ProposalName), "out:="+out+"/run")...)
+	launch(t, "hardware", d.arguments("config:="+rate+","+filepath.Join(out, "dry", result.ProposalName), "out:="+out+"/run")...)
 	armUntilDone(t, o, out+"/run")
 	if s := finished(t, out+"/run", 0.01); s.Runs["learned"].RMSError[0] > s.Runs["nominal_qp"].RMSError[0]/5 {
 		t.Error("too little gain from learning")
-	}
-}
-
-// armUntilDone does what a user would if a busy machine holds the joint states up: it arms again.
-func armUntilDone(t *testing.T, o *observer, out string) {
-	for done := false; !done; {
-		var status msgs.Status
-		o.until(t, "a need to arm", func() bool {
-			_, err := result.ReadSummary(out)
-			status, done = o.status, err == nil
-			return done || (status.State == "disarmed" || status.State == "safe") && status.Rate > 0
-		})
-		if !done {
-			t.Logf("arming, after %q", status.Message)
-			call(t, "start")
-			time.Sleep(300 * time.Millisecond)
-		}
 	}
 }
 

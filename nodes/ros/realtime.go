@@ -1,11 +1,11 @@
 package ros
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"runtime"
 	"strconv"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,6 +13,10 @@ import (
 const (
 	// controlPriority is just below ros2_control's 50, so that the hardware's own loop comes first.
 	controlPriority = 45
+	// helperNice is for the control process's other threads: the best that an ordinary thread can have.
+	helperNice = -20
+	// helperSlice is the shortest that Linux grants. From 6.12 on, a thread with a short slice wakes ahead of others.
+	helperSlice = 100 * time.Microsecond
 	// leastProcessors leaves the loop a free Go processor beside the worker, the log and the services.
 	leastProcessors = 4
 )
@@ -24,6 +28,7 @@ func sharpenTimers() error { return unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 
 // as far as it is allowed to. The error says what is missing.
 func enterRealTime() error {
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), leastProcessors))
+	favourHelpers()
 	priority, memory := raisePriority(), lockMemory()
 	switch {
 	case priority != nil && memory != nil:
@@ -36,45 +41,37 @@ func enterRealTime() error {
 	return nil
 }
 
-func schedule(thread int, policy, priority uint32) error {
-	return unix.SchedSetAttr(thread, &unix.SchedAttr{Policy: policy, Priority: priority}, 0)
+// favourHelpers does what is allowed for the threads on which the loop depends: a state reaches it through the
+// middleware's, and Go's scheduler uses the runtime's. They must stay ordinary, since the runtime spins while it
+// waits for another of its threads, and real-time threads that spin can keep that one from ever running.
+func favourHelpers() {
+	threads, _ := os.ReadDir("/proc/self/task") // without /proc, they stay as they are
+	for _, entry := range threads {
+		thread, _ := strconv.Atoi(entry.Name())
+		wish := unix.SchedAttr{Policy: unix.SCHED_NORMAL, Nice: helperNice, Runtime: uint64(helperSlice)}
+		if unix.SchedSetAttr(thread, &wish, 0) != nil {
+			wish.Nice = 0
+			_ = unix.SchedSetAttr(thread, &wish, 0) // a refusal only costs latency
+		}
+	}
 }
 
-// raisePriority puts the calling thread first and all others just behind it. A
-// state reaches the loop through the middleware's threads, and Go's scheduler
-// and collector use the runtime's, so any that stayed ordinary could hold it up.
+// raisePriority makes the calling thread a real-time one, and none that it starts.
 func raisePriority() error {
-	priority := uint32(controlPriority)
-	err := schedule(0, unix.SCHED_FIFO, priority)
+	wish := unix.SchedAttr{Policy: unix.SCHED_FIFO, Priority: controlPriority, Flags: unix.SCHED_FLAG_RESET_ON_FORK}
+	err := unix.SchedSetAttr(0, &wish, 0)
 	var limit unix.Rlimit
 	if err != nil && unix.Getrlimit(unix.RLIMIT_RTPRIO, &limit) == nil && limit.Cur > 0 {
-		priority = uint32(min(limit.Cur, controlPriority))
-		err = schedule(0, unix.SCHED_FIFO, priority)
-	}
-	if err != nil {
-		return err
-	}
-	// Go spins on some of its locks. On one core, the holder runs only if it has the same priority.
-	if runtime.NumCPU() > 1 {
-		priority = max(priority-1, 1)
-	}
-	threads, err := os.ReadDir("/proc/self/task")
-	for _, entry := range threads {
-		if thread, _ := strconv.Atoi(entry.Name()); thread != unix.Gettid() {
-			if refused := schedule(thread, unix.SCHED_FIFO, priority); refused != nil && !errors.Is(refused, unix.ESRCH) {
-				err = refused
-			}
-		}
+		wish.Priority = uint32(min(limit.Cur, controlPriority))
+		return unix.SchedSetAttr(0, &wish, 0)
 	}
 	return err
 }
 
-// leaveRealTime binds the calling goroutine, for good, to a thread of ordinary priority.
+// leaveRealTime binds the calling goroutine, for good, to a thread with no favours.
 func leaveRealTime() {
 	runtime.LockOSThread()
-	if now, err := unix.SchedGetAttr(0, 0); err == nil && now.Policy == unix.SCHED_FIFO {
-		_ = schedule(0, unix.SCHED_NORMAL, 0) // lowering a priority needs no permission
-	}
+	_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: unix.SCHED_NORMAL}, 0) // refused only if it is lower already
 }
 
 // lockMemory keeps each page in memory from its first use. Under a finite limit

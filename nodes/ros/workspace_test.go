@@ -2,6 +2,7 @@ package ros
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,8 +21,13 @@ import (
 	"pss_control/result"
 )
 
-// runPatience bounds a whole launch.
-const runPatience = 150 * time.Second
+const (
+	runPatience = 150 * time.Second // bounds a launch of a few episodes
+	jobPatience = 6 * time.Minute   // bounds the commissioning of a rig
+	mostArmings = 8
+)
+
+var effortTopic = bus.Topic{Name: "effort_controller/commands", QoS: bus.QoS{Depth: 1}}
 
 // installed returns a package's prefix, and skips the test without it.
 func installed(t *testing.T, name string) string {
@@ -48,10 +54,17 @@ type program struct {
 
 func background(t *testing.T, line ...string) *program {
 	t.Helper()
+	return backgroundOn(t, nil, line...)
+}
+
+// backgroundOn also gives the program an input.
+func backgroundOn(t *testing.T, input io.Reader, line ...string) *program {
+	t.Helper()
 	p := &program{Cmd: exec.Command(line[0], line[1:]...), log: filepath.Join(t.TempDir(), "log"), ended: make(chan struct{})}
 	log, err := os.Create(p.log)
 	fixture.Check(t, err)
 	p.Stdout, p.Stderr, p.Dir, p.SysProcAttr = log, log, filepath.Dir(p.log), &syscall.SysProcAttr{Setpgid: true}
+	p.Stdin = input
 	p.Env = append(os.Environ(), "ROS_LOG_DIR="+p.Dir, "PYTHONUNBUFFERED=1")
 	fixture.Check(t, p.Start())
 	go func() { _ = p.Wait(); close(p.ended) }() // the log and the results say more than the status
@@ -68,14 +81,26 @@ func (p *program) output() string {
 	return string(text)
 }
 
+// signalGroup signals the program and its children, as a terminal does.
+func (p *program) signalGroup(signal syscall.Signal) {
+	_ = syscall.Kill(-p.Process.Pid, signal) // it may have ended
+}
+
 // interrupt is Ctrl-C.
 func (p *program) interrupt() {
-	_ = syscall.Kill(-p.Process.Pid, syscall.SIGINT) // it may have ended
+	p.signalGroup(syscall.SIGINT)
+	p.signalGroup(syscall.SIGCONT)
 	select {
 	case <-p.ended:
 	case <-time.After(patience):
-		_ = syscall.Kill(-p.Process.Pid, syscall.SIGKILL)
+		p.signalGroup(syscall.SIGKILL)
 	}
+}
+
+// says waits for a text in the program's output.
+func (p *program) says(t *testing.T, text string) {
+	t.Helper()
+	eventually(t, "the words "+text, func() bool { return strings.Contains(p.output(), text) })
 }
 
 func (p *program) wait(t *testing.T) {
@@ -87,14 +112,31 @@ func (p *program) wait(t *testing.T) {
 	}
 }
 
+// children returns the ids of the program's processes that pgrep's arguments select.
+func (p *program) children(selection ...string) (ids []int) {
+	out, _ := exec.Command("pgrep", append([]string{"-P", fmt.Sprint(p.Process.Pid)}, selection...)...).Output() // none is an error
+	for field := range strings.FieldsSeq(string(out)) {
+		id, _ := strconv.Atoi(field)
+		ids = append(ids, id)
+	}
+	return ids
+}
+
 // child returns the process id of a launched node.
 func (p *program) child(t *testing.T, name string) int {
 	t.Helper()
-	out, err := exec.Command("pgrep", "-P", fmt.Sprint(p.Process.Pid), "-x", name).Output()
-	fixture.Check(t, err)
-	id, err := strconv.Atoi(strings.TrimSpace(string(out)))
-	fixture.Check(t, err)
-	return id
+	const longestName = 15 // the kernel keeps no more
+	ids := p.children("-x", name[:min(len(name), longestName)])
+	if len(ids) != 1 {
+		t.Fatalf("%d processes are called %s", len(ids), name)
+	}
+	return ids[0]
+}
+
+// alive is false for a zombie too, since a container may have nobody to reap it.
+func alive(id int) bool {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", id))
+	return err == nil && !strings.Contains(string(status), "(zombie)")
 }
 
 func launch(t *testing.T, file string, args ...string) *program {
@@ -137,6 +179,8 @@ type observer struct {
 	status msgs.Status
 	bound  msgs.Bound
 	ended  msgs.Samples
+
+	armings int
 }
 
 func observe(t *testing.T, more func(bus.Bus)) *observer {
@@ -183,4 +227,36 @@ func (o *observer) reach(t *testing.T, state string, number uint32) {
 func call(t *testing.T, service string, wanted ...string) {
 	t.Helper()
 	ros2(t, []string{"service", "call", "/pss/" + service, "std_srvs/srv/Trigger"}, append(wanted, "success=True")...)
+}
+
+// arm arms the controller until the goal holds, as a user would whose busy machine holds the joint states up.
+func arm(t *testing.T, o *observer, goal func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(jobPatience); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		o.Lock()
+		status, reached := o.status, goal()
+		o.Unlock()
+		if reached {
+			return
+		}
+		if (status.State == "disarmed" || status.State == "safe") && status.Rate > 0 {
+			answer := ros2(t, []string{"service", "call", "/pss/start", "std_srvs/srv/Trigger"})
+			_, response, _ := strings.Cut(answer, "Trigger_Response")
+			t.Logf("arming, after %q: %s", status.Message, strings.TrimSpace(response))
+			o.armings++
+			if o.armings > mostArmings {
+				t.Fatal("it does not stay armed")
+			}
+			time.Sleep(300 * time.Millisecond) // for the status to follow
+		}
+	}
+	t.Fatalf("the goal was never reached; the controller says %+v", o.status)
+}
+
+func armUntilDone(t *testing.T, o *observer, out string) {
+	t.Helper()
+	arm(t, o, func() bool {
+		_, err := os.Stat(filepath.Join(out, "summary.json"))
+		return err == nil
+	})
 }

@@ -1,7 +1,11 @@
 // The true pendulum with the faults of the scenario rough. It runs on the wall
-// clock, so the controller manager's own jitter is in its data.
+// clock, so the controller manager's own jitter is in its data. Each write is
+// logged to the file that PSS_TEST_WRITES names.
 #include <algorithm>
+#include <chrono>
 #include <cmath>
+#include <cstdlib>
+#include <fstream>
 #include <random>
 #include <vector>
 
@@ -39,6 +43,8 @@ class Drive : public hardware_interface::SystemInterface {
   // The command answers the previous cycle's state, which makes one sample of delay.
   return_type write(const rclcpp::Time &, const rclcpp::Duration &) override {
     torque_ = std::isfinite(command_) ? command_ : 0;
+    const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
+    log_ << std::fixed << now.count() << ' ' << q_ << ' ' << v_ << ' ' << torque_ << std::endl;
     return return_type::OK;
   }
 
@@ -46,6 +52,7 @@ class Drive : public hardware_interface::SystemInterface {
   double q_ = M_PI, v_ = 0, torque_ = 0;  // hanging at rest
   double position_ = M_PI, velocity_ = 0, command_ = 0;
   std::mt19937 random_{1};
+  std::ofstream log_{std::getenv("PSS_TEST_WRITES")};
 };
 
 PLUGINLIB_EXPORT_CLASS(Drive, hardware_interface::SystemInterface)
