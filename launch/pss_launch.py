@@ -164,7 +164,8 @@ class Launch:
 
     def own(self, names: Iterable[str], **options: Any) -> list[Action]:
         """Return nodes of this package. All get the same parameters."""
-        overrides = {name: ParameterValue(value, value_type=type(value)) for name, value in self.overrides.items()}
+        values = self.overrides | {"rig.watchdog_file": str(self.scratch / "watchdog.json")}
+        overrides = {name: ParameterValue(value, value_type=type(value)) for name, value in values.items()}
         return [self.node("pss_control", name, parameters=[*self.files, overrides], **options) for name in names]
 
     def essential(self, *names: str) -> list[Action]:

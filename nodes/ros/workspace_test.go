@@ -180,6 +180,7 @@ type observer struct {
 	bound  msgs.Bound
 	ended  msgs.Samples
 
+	bus     *rosBus
 	armings int
 }
 
@@ -191,7 +192,7 @@ func observe(t *testing.T, more func(bus.Bus)) *observer {
 		defer o.Unlock()
 		copy()
 	}
-	local(t, func(b bus.Bus) {
+	o.bus = local(t, func(b bus.Bus) {
 		bus.Receive(b, nodes.StatusTopic, func(m *msgs.Status) { keep(func() { o.status = *m }) })
 		bus.Receive(b, nodes.BoundTopic, func(m *msgs.Bound) { keep(func() { o.bound, m.MaxError = *m, nil }) })
 		bus.Receive(b, nodes.SamplesTopic, func(m *msgs.Samples) {
@@ -243,7 +244,9 @@ func arm(t *testing.T, o *observer, goal func() bool) {
 			answer := ros2(t, []string{"service", "call", "/pss/start", "std_srvs/srv/Trigger"})
 			_, response, _ := strings.Cut(answer, "Trigger_Response")
 			t.Logf("arming, after %q: %s", status.Message, strings.TrimSpace(response))
-			o.armings++
+			if !strings.Contains(response, "already armed") { // it rides through a short gap by itself
+				o.armings++
+			}
 			if o.armings > mostArmings {
 				t.Fatal("it does not stay armed")
 			}
