@@ -43,7 +43,8 @@ func (c *Config) Load(fileOrName, namespace string) error {
 	}
 	text, err := textfile.Read(fileOrName, maxFileBytes)
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s is neither a file nor a shipped configuration (%s)", fileOrName, strings.Join(Scenarios(), ", "))
+		return fmt.Errorf("%s is neither a file nor a shipped configuration (%s)", fileOrName,
+			strings.Join(Scenarios(), ", "))
 	} else if err != nil {
 		return err
 	}
@@ -84,7 +85,8 @@ func (c *Config) parse(text []byte, file source) error {
 	}
 	sections := outline.sections
 	if len(sections) == 0 {
-		return fmt.Errorf("%s: no ros__parameters section; start the file with \"/**:\" and, indented under it, \"ros__parameters:\"", file.name)
+		return fmt.Errorf("%s: no ros__parameters section; start the file with \"/**:\" and, indented under it, "+
+			"\"ros__parameters:\"", file.name)
 	}
 	if len(outline.strays) > 0 {
 		key := outline.strays[0]

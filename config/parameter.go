@@ -72,7 +72,8 @@ func declared(section reflect.Type, prefix, owners string, index []int) (all []P
 func Lookup(name string) (*Parameter, error) {
 	names := make([]string, len(Parameters))
 	for i := range Parameters {
-		if names[i] = Parameters[i].Name; names[i] == name {
+		names[i] = Parameters[i].Name
+		if names[i] == name {
 			return &Parameters[i], nil
 		}
 	}
@@ -223,8 +224,10 @@ func (p *Parameter) check(value any) error {
 func (c *Config) CheckJoints(node string, joints int) error {
 	for i := range Parameters {
 		p := &Parameters[i]
-		if list, ok := c.Get(p).([]float64); ok && !p.isVector && len(list) > 1 && len(list) != joints && slices.Contains(p.Nodes, node) {
-			return fmt.Errorf("%s has %d values, but the robot has %d controlled joints; give one value, or one per joint", p.Name, len(list), joints)
+		if list, ok := c.Get(p).([]float64); ok && !p.isVector && len(list) > 1 && len(list) != joints &&
+			slices.Contains(p.Nodes, node) {
+			return fmt.Errorf("%s has %d values, but the robot has %d controlled joints; give one value, or one per joint",
+				p.Name, len(list), joints)
 		}
 	}
 	return nil

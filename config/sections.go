@@ -77,7 +77,8 @@ func (file source) isOurs(s section, alone bool) (bool, error) {
 	}
 	near := suggest.Nearest(node, Nodes)
 	if key := ownKey(s.values, ""); key != "" {
-		return false, fmt.Errorf("%s:%d: section %q sets %s, but names no node of this package; did you mean %q? \"/**\" serves them all",
+		return false, fmt.Errorf("%s:%d: section %q sets %s, but names no node of this package; "+
+			"did you mean %q? \"/**\" serves them all",
 			file.name, s.line, s.name, key, near)
 	}
 	if alone || suggest.Close(node, near) {
@@ -118,8 +119,12 @@ func (file source) choose(sections []section) (chosen []section, err error) {
 		return nil, fmt.Errorf("%s: no section matches the namespace %q; the nearest is %q. Rename it, or use \"/**\"",
 			file.name, file.namespace, suggest.Nearest(file.namespace, elsewhere))
 	case len(chosen) == 0:
-		return nil, fmt.Errorf("%s: no section is for this package; use \"/**\" or one of %s", file.name, strings.Join(Nodes, ", "))
+		return nil, fmt.Errorf("%s: no section is for this package; use \"/**\" or one of %s", file.name,
+			strings.Join(Nodes, ", "))
 	}
-	slices.SortStableFunc(chosen, func(a, b section) int { return strings.Count(b.name, "*") - strings.Count(a.name, "*") })
+	slices.SortStableFunc(chosen, func(a, b section) int {
+		return strings.Count(b.name, "*") - strings.Count(a.name,
+			"*")
+	})
 	return chosen, nil
 }

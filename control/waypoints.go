@@ -129,7 +129,8 @@ func (w *Waypoints) check() error {
 	}
 	duration := w.Times[len(w.Times)-1] - w.Times[0]
 	if !(duration >= 0.01 && duration <= MaxDuration) {
-		return fmt.Errorf("the trajectory lasts %g s, but the limits are 0.01 and %g s; times are in seconds", duration, MaxDuration)
+		return fmt.Errorf("the trajectory lasts %g s, but the limits are 0.01 and %g s; times are in seconds", duration,
+			MaxDuration)
 	}
 	for j, columns := range w.Joints {
 		for f, values := range columns {

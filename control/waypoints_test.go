@@ -143,7 +143,8 @@ func TestSampledSinesKeepTheirPeaks(t *testing.T) {
 
 func TestStatedVelocitiesAreFollowedOrRefused(t *testing.T) {
 	const header = "time,position,velocity\n"
-	for _, rows := range []string{"0,0,0\n1,0.1,0.1\n2,0.2,0", "0,0,0\n1,1,0\n5,1.01,0", "0,0,1\n1,0,-1", "0,0,0\n1,1,0.5\n1.1,1.05,0.5\n3,0,0"} {
+	for _, rows := range []string{"0,0,0\n1,0.1,0.1\n2,0.2,0", "0,0,0\n1,1,0\n5,1.01,0", "0,0,1\n1,0,-1",
+		"0,0,0\n1,1,0.5\n1.1,1.05,0.5\n3,0,0"} {
 		w, err := ReadWaypoints(strings.NewReader(header+rows), "t.csv", []string{"hinge"})
 		fixture.Check(t, err)
 		r, err := w.Reference([]bool{false})
@@ -178,7 +179,8 @@ func TestAPlannedMotionComesToRestAtItsGoal(t *testing.T) {
 	r, lead, err := w.RestToRest([]bool{false})
 	fixture.Check(t, err)
 	low, high := extent(r, 0, 3.8)
-	if lead != 0 || low < -1e-12 || high > 0.08+1e-12 || r.Point(2).knot(0) != (knot{q: 0.08}) || math.Abs(r.Point(3.8).Acceleration[0]) > 1e-9 {
+	if lead != 0 || low < -1e-12 || high > 0.08+1e-12 || r.Point(2).knot(0) != (knot{q: 0.08}) ||
+		math.Abs(r.Point(3.8).Acceleration[0]) > 1e-9 {
 		t.Errorf("from %g to %g, ending at %v", low, high, r.Point(3.8))
 	}
 }

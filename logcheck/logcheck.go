@@ -78,8 +78,10 @@ func Check(m *robot.Model, data *trace.Data) (findings []Finding) {
 		findings, present = append(findings, found.Finding), found.reading
 	}
 	if joints := j.beyondLimits(present); joints != nil {
-		findings = append(findings, Finding{Unit, j.names(joints), "the motion is far beyond the URDF's limits, so the unit of position " +
-			"seems to be degrees or counts, or the motor's; state it with log.position_unit and log.counts_per_turn, or log.gear_ratio"})
+		findings = append(findings, Finding{Unit, j.names(joints),
+			"the motion is far beyond the URDF's limits, so the unit of position " +
+				"seems to be degrees or counts, or the motor's; state it with log.position_unit and log.counts_per_turn, " +
+				"or log.gear_ratio"})
 	}
 	return findings
 }

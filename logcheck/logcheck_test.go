@@ -73,7 +73,8 @@ func unitOf(t testing.TB, random *rand.Rand, texts [2]string, geared float64) *u
 		models[k], err = robot.New(description, nil)
 		fixture.Check(t, err)
 	}
-	u := &unit{nominal: models[0], truth: models[1], random: random, centre: fixture.Uniform(random, len(models[0].Joints), 0.7)}
+	u := &unit{nominal: models[0], truth: models[1], random: random,
+		centre: fixture.Uniform(random, len(models[0].Joints), 0.7)}
 	pace := between(random, 0.4, 1.5)
 	for j, joint := range u.truth.Joints {
 		u.truth.Nominal[u.truth.Rotor(j)] = geared * between(random, 0.005, 0.03) * strength(joint)

@@ -40,7 +40,8 @@ func (j *judge) scaled(present reading) *suspect {
 		return nil
 	}
 	s.Joints = j.names(joints)
-	s.Advice = fmt.Sprintf("the torque scale seems wrong, as with currents or a motor's torque: the URDF needs about %s times "+
+	s.Advice = fmt.Sprintf("the torque scale seems wrong, as with currents or a motor's torque: "+
+		"the URDF needs about %s times "+
 		"what was recorded; state each joint's log.torque_constant, or log.gear_ratio", strings.Join(sizes, ", "))
 	return s
 }
@@ -70,7 +71,8 @@ func (j *judge) loaded(present reading, v verdict) *suspect {
 	if best == 0 {
 		return nil
 	}
-	s.Advice = fmt.Sprintf("the load seems to change: from about %.3g to %.3g s of the data, the tip bears another than in the rest; "+
+	s.Advice = fmt.Sprintf("the load seems to change: from about %.3g to %.3g s of the data, "+
+		"the tip bears another than in the rest; "+
 		"learn from logs of one load", s.reading.load[0], s.reading.load[1])
 	return s
 }

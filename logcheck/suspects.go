@@ -95,7 +95,8 @@ func (l *lineup) units(joints []int, rarity float64) {
 					r.scale[k] *= unit.size
 				}
 			}, "the unit of position seems to be %s; state it with log.position_unit:=%s. "+
-				"Positions on the motor's side look alike, and need log.gear_ratio", unit.words, l.list(chosen, unit.name, unit.right))
+				"Positions on the motor's side look alike, and need log.gear_ratio", unit.words, l.list(chosen, unit.name,
+				unit.right))
 		}
 	}
 }
@@ -110,7 +111,8 @@ func (l *lineup) signs(joints []int, rarity float64) {
 	}
 	signs := l.list(joints, "-1", "1")
 	l.add(Sign, joints, rarity, flip(1, -1), "the torque's sign seems reversed; state it with log.effort_sign:=%s", signs)
-	l.add(Sign, joints, rarity+1, flip(-1, 1), "the position's sign seems reversed; state it with log.position_sign:=%s", signs)
+	l.add(Sign, joints, rarity+1, flip(-1, 1), "the position's sign seems reversed; state it with log.position_sign:=%s",
+		signs)
 	l.add(Sign, joints, rarity+1, flip(-1, -1),
 		"the axis seems reversed; state its sign with log.position_sign:=%s and log.effort_sign:=%[1]s", signs)
 }
@@ -160,7 +162,8 @@ func (l *lineup) mountings() {
 	if l.present.added == 0 && l.present.gravity.Norm() > 0 {
 		const lacking = "the torques seem to lack gravity, as when a drive adds it; state that with "
 		l.add(DriveGravity, nil, -2, func(r *reading) { r.added = 1 },
-			lacking+"control.drive_gravity:=true, or with robot.gravity:=[0,0,0] if the drive knows the robot better than the URDF")
+			lacking+"control.drive_gravity:=true, or with robot.gravity:=[0,0,0] if the drive knows the robot better than the "+
+				"URDF")
 		l.add(DriveGravity, nil, -2, func(r *reading) { r.gravity = geom.Vec{} },
 			lacking+"robot.gravity:=[0,0,0], or with control.drive_gravity:=true if the drive adds just the URDF's")
 		l.add(DriveGravity, nil, 4, func(r *reading) { r.added = -1 },

@@ -27,7 +27,8 @@ var unitRatios = []struct {
 	advice string
 }{
 	{180 / math.Pi, "the positions seem to be in degrees; set log.position_unit to deg, and log.velocity_unit to rad/s"},
-	{1 / (2 * math.Pi), "the positions seem to be in turns; set log.position_unit to turn, and log.velocity_unit to rad/s"},
+	{1 / (2 * math.Pi), "the positions seem to be in turns; set log.position_unit to turn, " +
+		"and log.velocity_unit to rad/s"},
 	{math.Pi / 180, "the velocities seem to be in degrees per second; set log.velocity_unit to deg/s"},
 	{2 * math.Pi / 60, "the velocities seem to be in rpm; set log.velocity_unit to rpm"},
 	{2 * math.Pi, "the velocities seem to be in turns per second; set log.velocity_unit to turn/s"},
@@ -70,7 +71,8 @@ func (a *agreement) fault(joint string) (steady bool, err error) {
 	ratio := a.ratios[len(a.ratios)/2]
 	near := func(other float64) bool { return math.Abs(other/ratio-1) < ratioSpread }
 	steady = near(a.ratios[len(a.ratios)/5]) && near(a.ratios[len(a.ratios)*4/5])
-	advice := "check its sign and its column, and state the units with log.position_unit, log.velocity_unit and log.time_unit"
+	advice := "check its sign and its column, and state the units with log.position_unit, " +
+		"log.velocity_unit and log.time_unit"
 	if steady {
 		advice = fmt.Sprintf("the position moves %.4g times as far, as counts or a motor's side would; %s", ratio, advice)
 		for _, known := range unitRatios {

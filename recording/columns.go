@@ -271,7 +271,8 @@ func findLayout(t *table.Reader, o *Options, elsewhere func(slot int) bool) (*la
 		case len(rivals) == 0:
 			missing, example = append(missing, key), append(example, key+"=COLUMN")
 		default:
-			missing, example = append(missing, key+" (is it "+strings.Join(names, " or ")+"?)"), append(example, key+"="+names[0])
+			missing, example = append(missing, key+" (is it "+strings.Join(names, " or ")+"?)"), append(example,
+				key+"="+names[0])
 		}
 		l.columns = append(l.columns, column)
 	}
@@ -281,7 +282,8 @@ func findLayout(t *table.Reader, o *Options, elsewhere func(slot int) bool) (*la
 	for i, column := range l.columns {
 		first := slices.Index(l.columns, column)
 		if column >= 0 && first != i {
-			return nil, fmt.Errorf("the column %q cannot be both %s and %s; correct %s", t.Header[column], keys[first], keys[i], mappingName)
+			return nil, fmt.Errorf("the column %q cannot be both %s and %s; correct %s", t.Header[column], keys[first],
+				keys[i], mappingName)
 		}
 	}
 	l.notes.addIf(len(numbered) > 0, "matched numbered columns to the joints in order: %s", strings.Join(numbered, ","))

@@ -59,14 +59,16 @@ func newConversion(log *config.Log, joints []string) (*conversion, error) {
 		{"gear_ratio", len(log.GearRatio)}, {"zero_offset", len(log.ZeroOffset)},
 	} {
 		if list.length > 1 && list.length != n {
-			return nil, fmt.Errorf("log.%s has %d values; give one, or one for each of %s", list.name, list.length, strings.Join(joints, ", "))
+			return nil, fmt.Errorf("log.%s has %d values; give one, or one for each of %s", list.name, list.length,
+				strings.Join(joints, ", "))
 		}
 		stated += list.length
 	}
 	if stated == 0 {
 		return nil, nil
 	}
-	if slices.ContainsFunc(slices.Concat(log.PositionSign, log.EffortSign), func(s float64) bool { return math.Abs(s) != 1 }) {
+	signs := slices.Concat(log.PositionSign, log.EffortSign)
+	if slices.ContainsFunc(signs, func(s float64) bool { return math.Abs(s) != 1 }) {
 		return nil, fmt.Errorf("log.position_sign and log.effort_sign take 1 or -1")
 	}
 	velocityUnits := log.VelocityUnit
@@ -81,13 +83,17 @@ func newConversion(log *config.Log, joints []string) (*conversion, error) {
 	}
 	var inverse mat.Dense
 	if inverse.Inverse(gears) != nil {
-		return nil, fmt.Errorf("with this log.gear_ratio and log.coupling, the motors do not determine the joints; no ratio may be zero")
+		return nil, fmt.Errorf("with this log.gear_ratio and log.coupling, the motors do not determine the joints; " +
+			"no ratio may be zero")
 	}
 	efforts := orOnes(log.TorqueConstant, n)
 	floats.Mul(efforts, orOnes(log.EffortSign, n))
 	return &conversion{
-		position: linearOf(&inverse, positions), velocity: linearOf(&inverse, velocities), effort: linearOf(gears.T(), efforts),
-		offset: config.PerJoint(log.ZeroOffset, n, nil), scratch: make([]float64, n),
+		position: linearOf(&inverse, positions),
+		velocity: linearOf(&inverse, velocities),
+		effort:   linearOf(gears.T(), efforts),
+		offset:   config.PerJoint(log.ZeroOffset, n, nil),
+		scratch:  make([]float64, n),
 	}, nil
 }
 
@@ -118,7 +124,8 @@ func transmission(log *config.Log, joints []string) (*mat.Dense, error) {
 	gears := mat.DenseCopyOf(mat.NewDiagDense(len(joints), ratios))
 	for _, entry := range log.Coupling {
 		words := strings.Fields(entry)
-		malformed := fmt.Errorf("log.coupling: %q must name two different joints and a factor, as 'wrist_3 wrist_2 1' does", entry)
+		malformed := fmt.Errorf("log.coupling: %q must name two different joints and a factor, as 'wrist_3 wrist_2 1' does",
+			entry)
 		if len(words) != 3 || words[0] == words[1] {
 			return nil, malformed
 		}
@@ -128,7 +135,8 @@ func transmission(log *config.Log, joints []string) (*mat.Dense, error) {
 		}
 		for _, name := range words[:2] {
 			if !slices.Contains(joints, name) {
-				return nil, fmt.Errorf("log.coupling names %q, which is not a controlled joint; did you mean %q?", name, suggest.Nearest(name, joints))
+				return nil, fmt.Errorf("log.coupling names %q, which is not a controlled joint; did you mean %q?", name,
+					suggest.Nearest(name, joints))
 			}
 		}
 		motor, joint := slices.Index(joints, words[0]), slices.Index(joints, words[1])

@@ -42,11 +42,16 @@ func usualLevel(counts []int, k int) int {
 	return commonest
 }
 
-// reorder gives each state its own answer where they were logged out of order. It returns how many states that concerns.
+// reorder gives each state its own answer where they were logged out of order. It returns how many states
+// that concerns.
 func reorder(states []*state, usual int64) (reordered int) {
 	counts := levels(states, usual)
+	if counts != nil || isLossy(states, usual) {
+		for _, s := range states {
+			s.unanswered = s.answers == 0
+		}
+	}
 	for from := 0; from < len(counts)-1; from++ {
-		states[from].unanswered = states[from].answers == 0
 		if counts[from+1] == counts[from] {
 			continue
 		}
@@ -61,6 +66,18 @@ func reorder(states []*state, usual int64) (reordered int) {
 		}
 	}
 	return reordered
+}
+
+// isLossy reports whether so many states were lost that commands will have been too.
+func isLossy(states []*state, usual int64) bool {
+	const share = 0.05
+	holes := 0
+	for k, s := range states[1:] {
+		if float64(s.stamp-states[k].stamp) > holeRatio*float64(usual) {
+			holes++
+		}
+	}
+	return float64(holes) > share*float64(len(states))
 }
 
 // deal hands the states' commands out one each, or forgets them if states were lost as well.

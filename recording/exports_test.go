@@ -84,9 +84,10 @@ func TestExportsAndUnitsGiveTheSameSamples(t *testing.T) {
 		parameters []string
 		measured   bool
 	}{
-		"PlotJuggler": {header: plotted + ",/desired/joint1/position\n", measured: true, row: func(k int, q, v, u [2]float64) string {
-			return cells(epochAt(k), q[0], q[1], v[0], v[1], u[0], u[1]) + ",\n" + epochAt(k) + "7,,,,,,,0.25"
-		}},
+		"PlotJuggler": {header: plotted + ",/desired/joint1/position\n", measured: true,
+			row: func(k int, q, v, u [2]float64) string {
+				return cells(epochAt(k), q[0], q[1], v[0], v[1], u[0], u[1]) + ",\n" + epochAt(k) + "7,,,,,,,0.25"
+			}},
 		"PlotJuggler with stamps and commands": {
 			header: plotted + ",/a/joint_states/header/stamp,/effort_controller/commands/data[0],/effort_controller/commands/data[1]\n",
 			row: func(k int, q, v, u [2]float64) string {
@@ -94,10 +95,11 @@ func TestExportsAndUnitsGiveTheSameSamples(t *testing.T) {
 					epochAt(k) + "7,,,,,,,," + cells(u[0], u[1])
 			},
 		},
-		"topic echo": {header: "WARNING: topic is not published yet\n", measured: true, row: func(k int, q, v, u [2]float64) string {
-			stamp := cells(1_750_000_000+k/250, k%250*4*ms)
-			return stamp + ",base,joint2,joint1," + cells(q[1], q[0], v[1], v[0], u[1], u[0]) + "\n" + stamp + ",,finger,0.1,,"
-		}},
+		"topic echo": {header: "WARNING: topic is not published yet\n", measured: true,
+			row: func(k int, q, v, u [2]float64) string {
+				stamp := cells(1_750_000_000+k/250, k%250*4*ms)
+				return stamp + ",base,joint2,joint1," + cells(q[1], q[0], v[1], v[0], u[1], u[0]) + "\n" + stamp + ",,finger,0.1,,"
+			}},
 		"no header, no time": {
 			parameters: []string{"log.rate:=250", "log.columns:=[position=1-2, velocity=3-4, joint1.effort=6, joint2.effort=5]"},
 			row:        func(_ int, q, v, u [2]float64) string { return cells(q[0], q[1], v[0], v[1], u[1], u[0]) },
@@ -112,7 +114,8 @@ func TestExportsAndUnitsGiveTheSameSamples(t *testing.T) {
 			},
 		},
 		"units in the header": {
-			header:     "time (ms),joint1.position [deg],joint2.position [rad],joint1.velocity [deg/s],joint2.velocity,tau1 (Nm),joint2.torque\n",
+			header: "time (ms),joint1.position [deg],joint2.position [rad],joint1.velocity [deg/s],joint2.velocity,tau1 " +
+				"(Nm),joint2.torque\n",
 			parameters: []string{"log.columns:=joint1.effort=6"},
 			row: func(k int, q, v, u [2]float64) string {
 				return cells(4*k, q[0]*degrees, q[1], v[0]*degrees, v[1], u[0], u[1])
@@ -132,7 +135,8 @@ func TestExportsAndUnitsGiveTheSameSamples(t *testing.T) {
 				"log.zero_offset:=[0, 1]", "log.effort_sign:=[1, -1]", "log.position_sign:=[-1, 1]",
 			},
 			row: func(k int, q, v, u [2]float64) string {
-				return cells(epochAt(k), -50*q[0], -80*(q[1]-1+q[0]/2), -50*v[0], -80*(v[1]+v[0]/2), (u[0]-u[1]/2)/50/0.1, u[1]/80/0.2)
+				return cells(epochAt(k), -50*q[0], -80*(q[1]-1+q[0]/2), -50*v[0], -80*(v[1]+v[0]/2), (u[0]-u[1]/2)/50/0.1,
+					u[1]/80/0.2)
 			},
 		},
 	} {
@@ -208,7 +212,8 @@ func TestABagIsConvertedAndItsTopicsAreFoundByRelativeNames(t *testing.T) {
 		stamp := epoch + int64(k)*4*ms
 		for _, space := range []string{"/left/", "/right/"} {
 			check(w.Write(space+"states", stamp, &msgs.JointState{
-				Header: msgs.Header{Stamp: stamp}, Name: two.Joints, Position: []float64{1e3 * q[0], q[1]}, Velocity: []float64{1e3 * v[0], v[1]},
+				Header: msgs.Header{Stamp: stamp}, Name: two.Joints, Position: []float64{1e3 * q[0],
+					q[1]}, Velocity: []float64{1e3 * v[0], v[1]},
 			}))
 		}
 		check(w.Write("/cell/left/currents", stamp, array(u[0]/4, u[1]/4)))

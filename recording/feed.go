@@ -42,7 +42,8 @@ func (f *Feed) Add(m *msgs.Samples) (fresh bool, err error) {
 	count, n := len(m.Stamp), f.joints
 	end := m.Sequence + uint64(count)
 	if len(m.Position) != count*n || len(m.Velocity) != count*n || len(m.Effort) != count*n {
-		return false, fmt.Errorf("a batch of %d samples has %d positions, %d velocities and %d efforts, which does not fit a model with %d joints",
+		return false, fmt.Errorf("a batch of %d samples has %d positions, %d velocities and %d efforts, "+
+			"which does not fit a model with %d joints",
 			count, len(m.Position), len(m.Velocity), len(m.Effort), n)
 	}
 	if !allFinite(m.Position) || !allFinite(m.Velocity) || !allFinite(m.Effort) || !isFinite(m.Gap) || end < m.Sequence {

@@ -123,11 +123,12 @@ func TestProvenanceComesFromTheRecording(t *testing.T) {
 	if data, says := load(dir, two); data.Provenance != commanded {
 		t.Errorf("a bag with commands: %+v; %s", data.Provenance, says)
 	}
-	got, says := pair(Options{Adjust: func(_, _ []float64) { t.Error("a measured torque was adjusted") }}, func(p *Pairer) {
-		for k := range int64(5) {
-			p.State(hinge(k*ms, 0, 0, 9), k*ms)
-		}
-	})
+	got, says := pair(Options{Adjust: func(_, _ []float64) { t.Error("a measured torque was adjusted") }},
+		func(p *Pairer) {
+			for k := range int64(5) {
+				p.State(hinge(k*ms, 0, 0, 9), k*ms)
+			}
+		})
 	if got.source != measured {
 		t.Errorf("states alone: %+v; %s", got.source, says)
 	}

@@ -123,27 +123,28 @@ func (l *loader) load(into Sink) (err error) {
 	if l.command != nil && l.bag.Cut() {
 		until = l.command.last // later commands may be lost, so the last one cannot be said to stay in force
 	}
-	err = l.bag.Read(func(i int) bool { return l.topics[i] == l.state || l.topics[i] == l.command }, func(m storage.Message) (err error) {
-		switch {
-		case m.Topic == l.state.index:
-			state := states.like(m.Data)
-			err = l.decode(m, state)
-			if l.observe != nil {
-				l.observe(state)
+	err = l.bag.Read(func(i int) bool { return l.topics[i] == l.state || l.topics[i] == l.command },
+		func(m storage.Message) (err error) {
+			switch {
+			case m.Topic == l.state.index:
+				state := states.like(m.Data)
+				err = l.decode(m, state)
+				if l.observe != nil {
+					l.observe(state)
+				}
+				if m.Time <= until {
+					pairer.State(state, m.Time)
+				}
+			case m.Time > until:
+			case l.command.Type == arrayType:
+				err = l.decode(m, &array)
+				pairer.CommandAt(&array, m.Time)
+			default:
+				err = l.decode(m, &named)
+				pairer.NamedCommandAt(&named, m.Time)
 			}
-			if m.Time <= until {
-				pairer.State(state, m.Time)
-			}
-		case m.Time > until:
-		case l.command.Type == arrayType:
-			err = l.decode(m, &array)
-			pairer.CommandAt(&array, m.Time)
-		default:
-			err = l.decode(m, &named)
-			pairer.NamedCommandAt(&named, m.Time)
-		}
-		return cmp.Or(err, pairer.Err())
-	})
+			return cmp.Or(err, pairer.Err())
+		})
 	if err != nil {
 		return err
 	}

@@ -87,7 +87,8 @@ func resolveMapping(t *table.Reader, keys []string, o *Options) (map[string]int,
 		}
 		names := spread(t, pair[1], len(o.Joints))
 		if len(names) != len(o.Joints) {
-			return nil, fmt.Errorf("%s: %s=%s must give %d columns, as a range such as 2-%d or as the stem of numbered names; the header is: %s",
+			return nil, fmt.Errorf("%s: %s=%s must give %d columns, as a range such as 2-%d or as the stem of numbered names; "+
+				"the header is: %s",
 				mappingName, key, pair[1], len(o.Joints), 1+len(o.Joints), strings.Join(t.Header, ", "))
 		}
 		for j, name := range names {
@@ -112,7 +113,8 @@ func resolveMapping(t *table.Reader, keys []string, o *Options) (map[string]int,
 		case twice:
 			return nil, fmt.Errorf("%s maps %s twice", mappingName, key)
 		case column < 0 && (pair[1] != "" || !strings.HasSuffix(key, ".velocity")):
-			return nil, fmt.Errorf("%s maps %s to %q, but the header is: %s", mappingName, key, pair[1], strings.Join(t.Header, ", "))
+			return nil, fmt.Errorf("%s maps %s to %q, but the header is: %s", mappingName, key, pair[1],
+				strings.Join(t.Header, ", "))
 		}
 		mapped[key] = column
 	}

@@ -22,7 +22,8 @@ func (m *median) add(ns int64) {
 func (m *median) value() int64 {
 	below := 0
 	for i := range m.buckets {
-		if below += m.buckets[i].count; 2*below >= m.count {
+		below += m.buckets[i].count
+		if 2*below >= m.count {
 			return m.buckets[i].largest
 		}
 	}

@@ -31,7 +31,8 @@ func describe(topics []topicMetadata, counts []uint64, first, last uint64) objec
 		"topics_with_message_count": listed,
 		"compression_format":        "", "compression_mode": "",
 		"relative_file_paths": []string{bagFile},
-		"files":               []object{{"path": bagFile, "starting_time": start, "duration": duration, "message_count": total}},
+		"files": []object{{"path": bagFile, "starting_time": start, "duration": duration,
+			"message_count": total}},
 	}}
 }
 

@@ -27,12 +27,13 @@ type state struct {
 	slope              []float64 // the velocity, or else the last difference of positions
 	jumped, stray      bool
 	absorbed           bool // stale states followed, and the average is over them all
-	unanswered         bool // the controller answers each state, so this one's command may have been lost
+	unanswered         bool // no command followed, and one may have been lost
 }
 
 func newState(n int) *state {
 	v := make([]float64, 6*n)
-	return &state{position: v[:n], velocity: v[n : 2*n], measured: v[2*n : 3*n], command: v[3*n : 4*n], average: v[4*n : 5*n], slope: v[5*n:]}
+	return &state{position: v[:n], velocity: v[n : 2*n], measured: v[2*n : 3*n], command: v[3*n : 4*n],
+		average: v[4*n : 5*n], slope: v[5*n:]}
 }
 
 // Pairer pairs joint states with the commands that answer them. It takes messages
@@ -114,7 +115,8 @@ func (p *Pairer) State(m *msgs.JointState, logTime int64) {
 	s.stamp, s.logTime, s.answers, s.varied, s.jumped, s.stray = m.Stamp, logTime, 0, false, false, false
 	s.absorbed, s.unanswered, s.answered = false, false, s.answered[:0]
 	for j := range p.inForce {
-		s.position[j], s.velocity[j], s.measured[j] = p.names.value(j, m.Position), p.names.value(j, m.Velocity), p.names.value(j, m.Effort)
+		s.position[j], s.velocity[j], s.measured[j] = p.names.value(j, m.Position), p.names.value(j,
+			m.Velocity), p.names.value(j, m.Effort)
 	}
 	p.conversion.convertState(s)
 	p.foreign = p.foreign || m.FrameID != msgs.SimulatorFrame
@@ -133,14 +135,15 @@ func (p *Pairer) State(m *msgs.JointState, logTime int64) {
 	p.tally.states++
 }
 
-// doubles reports whether s is the last state once more, as two subscriptions or a joined export give it.
+// doubles reports whether s is the last state once more, as two subscriptions give it, or a publisher
+// that is quicker than its sensor.
 func (p *Pairer) doubles(s *state) bool {
 	if len(p.waiting) == 0 {
 		return false
 	}
 	last := p.waiting[len(p.waiting)-1]
 	sameTime := s.stamp == last.stamp && (s.stamp != 0 || s.logTime == last.logTime)
-	p.doubled = sameTime && s.repeats(last) && same(s.measured, last.measured)
+	p.doubled = sameTime && s.repeats(last)
 	return p.doubled
 }
 

@@ -40,7 +40,8 @@ func (t *track) takeAll(joints []string, quantity int) error {
 	t.flat = len(t.Header) == 1
 	byName := !slices.Contains(columns, -1)
 	if !byName && (slices.Max(columns) >= 0 || !t.flat && len(t.Header) != len(joints)) {
-		return fmt.Errorf("%s needs a column for each of %s, by name or in that order, or else one number a line; its header is: %s",
+		return fmt.Errorf("%s needs a column for each of %s, by name or in that order, or else one number a line; "+
+			"its header is: %s",
 			t.path, strings.Join(joints, ", "), strings.Join(t.Header, ", "))
 	}
 	for j, column := range columns {
@@ -66,7 +67,8 @@ func (t *track) readUnits(o *Options) (timeUnit string, err error) {
 			timeUnit = unit
 		case t.slots[i] == 0, quantity == effort, !known, size == 1:
 		case stated:
-			return "", fmt.Errorf("%s: the column %q states its unit, so leave log.position_unit and log.velocity_unit empty", t.path, header)
+			return "", fmt.Errorf("%s: the column %q states its unit, so leave log.position_unit and log.velocity_unit empty",
+				t.path, header)
 		default:
 			t.scales[i] = size
 		}
@@ -111,7 +113,8 @@ func nextRow(tracks []*track, row []float64) error {
 	case going == nil:
 		return io.EOF
 	case ended != nil:
-		return fmt.Errorf("%s ends while %s goes on at line %d; they must have the same rows", ended.path, going.path, going.Line())
+		return fmt.Errorf("%s ends while %s goes on at line %d; they must have the same rows", ended.path, going.path,
+			going.Line())
 	}
 	return nil
 }

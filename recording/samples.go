@@ -22,10 +22,12 @@ func ReadSamples(path string, visit func(*msgs.Samples) error) error {
 	}
 	defer bag.Close()
 	l := loader{bag: bag}
-	if l.topics, err = survey(bag, &l.options, nil); err != nil {
+	l.topics, err = survey(bag, &l.options, nil)
+	if err != nil {
 		return err
 	}
-	if l.state, err = l.samplesTopic(); err != nil || l.state == nil {
+	l.state, err = l.samplesTopic()
+	if err != nil || l.state == nil {
 		return err
 	}
 	return l.eachBatch(visit)
@@ -35,7 +37,8 @@ func ReadSamples(path string, visit func(*msgs.Samples) error) error {
 func (l *loader) samplesTopic() (*content, error) {
 	own := where(l.topics, func(c *content) bool { return c.Type == samplesType && c.messages > 0 })
 	return only("state", prefer(own, func(c *content) bool {
-		return l.options.StateTopic != "" && isTopic(path.Join(path.Dir(path.Dir(c.Name)), path.Base(l.options.StateTopic)), l.options.StateTopic)
+		return l.options.StateTopic != "" && isTopic(path.Join(path.Dir(path.Dir(c.Name)), path.Base(l.options.StateTopic)),
+			l.options.StateTopic)
 	}))
 }
 
@@ -53,7 +56,8 @@ func (l *loader) eachBatch(visit func(*msgs.Samples) error) error {
 func (l *loader) loadSamples(into Sink) error {
 	joints := l.options.Joints
 	// Samples carry no names, so only the states can show that they are of another robot.
-	states := prefer(where(l.topics, func(c *content) bool { return c.joints != nil }), func(c *content) bool { return c.ours != nil })
+	states := prefer(where(l.topics, func(c *content) bool { return c.joints != nil }),
+		func(c *content) bool { return c.ours != nil })
 	if len(states) > 0 {
 		if states[0].ours == nil {
 			return fmt.Errorf("the run moved the joints %q, but the model has %q", states[0].joints, joints)

@@ -93,7 +93,8 @@ func (c *screen) check(waiting []*state, count int) ([]*state, error) {
 	c.previous = copyState(c.previous, before)
 	// A few stray states are a sensor's glitches. Many, or the same one again and again, have a publisher.
 	if n := c.tally.excursions; c.recurrences >= 2 || n >= 10 && n > c.tally.states/200 {
-		return nil, fmt.Errorf("the positions jump away and back %d times, for example to %.4g: a second source, such as a stray joint_state_publisher, "+
+		return nil, fmt.Errorf("the positions jump away and back %d times, for example to %.4g: a second source, "+
+			"such as a stray joint_state_publisher, "+
 			"publishes the same joints, or a sensor is failing; stop it and record again", n, c.lastVisitor)
 	}
 	return block, nil
@@ -104,7 +105,8 @@ func (c *screen) settleClock(block []*state) error {
 	if slices.ContainsFunc(block, func(s *state) bool { return s.stamp != 0 }) {
 		c.tally.stamped = true
 		if c.tally.unstamped {
-			return errors.New("the states have no stamps at first and have them later, so they come from two sources or clocks; record them apart")
+			return errors.New("the states have no stamps at first and have them later, " +
+				"so they come from two sources or clocks; record them apart")
 		}
 		return nil
 	}

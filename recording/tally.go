@@ -62,10 +62,12 @@ func (t *tally) verdict(o *Options) error {
 	case t.states == 0:
 		return fmt.Errorf("no joint state has all of the joints %q; the states name %q", o.Joints, t.otherNames)
 	case t.commands > 0 && t.wrongLength == t.commands:
-		return fmt.Errorf("the commands have %d values, but the command order has %d: %q; set rig.command_order, or name another rig.command_topic",
+		return fmt.Errorf("the commands have %d values, but the command order has %d: %q; set rig.command_order, "+
+			"or name another rig.command_topic",
 			t.otherLength, len(o.commandOrder()), o.commandOrder())
 	case t.commands == 0 && !slices.Contains(t.driven, true) && (t.samples > 0 || t.invalid == t.states):
-		return errors.New("the torque is missing: there are no effort commands, and the states' effort is empty or all zero; record the command topic too")
+		return errors.New("the torque is missing: there are no effort commands, " +
+			"and the states' effort is empty or all zero; record the command topic too")
 	case t.samples == 0:
 		return fmt.Errorf("no two of the %d states form an unbroken stretch with known torques%s", t.states,
 			strings.Join(append([]string{""}, t.notes(o)...), "; "))
@@ -80,27 +82,38 @@ func (t *tally) notes(o *Options) []string {
 	n.addIf(t.commands == 0 && slices.Contains(t.driven, true),
 		"there are no commands, so the torque is the states' effort field, which a driver may filter, delay or scale")
 	n.addIf(used && idle != "", "the effort of %s is zero throughout", idle)
-	n.addIf(estimated != "", "the velocity of %s is absent or always zero, and was estimated from position by central differences", estimated)
-	n.addIf(t.unstamped, "the stamps are all zero, so the intervals come from log times, which carry the transport's jitter")
-	n.addIf(t.usual > longestGap, "the states are %.3g s apart; if time is not in seconds, set log.time_unit", seconds(t.usual))
+	n.addIf(estimated != "", "the velocity of %s is absent or always zero, "+
+		"and was estimated from position by central differences", estimated)
+	n.addIf(t.unstamped, "the stamps are all zero, so the intervals come from log times, "+
+		"which carry the transport's jitter")
+	n.addIf(t.usual > longestGap, "the states are %.3g s apart; if time is not in seconds, set log.time_unit",
+		seconds(t.usual))
 	n.addIf(t.partial > 0, "skipped %d states that have only some of the joints", t.partial)
 	n.addIf(t.wrongLength > 0, "%d commands have the wrong length, and left the torque unknown", t.wrongLength)
-	n.addIf(t.invalid > 0 && (used || t.commands > 0), "left out %d states whose position or torque is unknown or not finite", t.invalid)
+	n.addIf(t.invalid > 0 && (used || t.commands > 0),
+		"left out %d states whose position or torque is unknown or not finite", t.invalid)
 	n.addIf(t.badStamps > 0, "broke the data at %d frozen, repeated or backward stamps", t.badStamps)
 	n.addIf(t.doubled > 0, "skipped %d states that were recorded twice", t.doubled)
 	n.addIf(t.stale > 0, "skipped %d states that repeat an old reading under a new stamp", t.stale)
 	n.addIf(t.bridged > 0, "bridged %d holes of up to %.3g ms; the usual interval is %.3g ms",
 		t.bridged, 1e3*seconds(t.longestBridged), 1e3*seconds(t.usual))
-	n.addIf(t.gaps > 0, "broke the data at %d gaps of up to %.3g ms; the usual interval is %.3g ms", t.gaps, 1e3*seconds(t.longestGap), 1e3*seconds(t.usual))
+	n.addIf(t.gaps > 0, "broke the data at %d gaps of up to %.3g ms; the usual interval is %.3g ms", t.gaps,
+		1e3*seconds(t.longestGap), 1e3*seconds(t.usual))
 	n.addIf(t.pauses > 0, "broke the data at %d pauses of over %g s", t.pauses, seconds(longestGap))
-	n.addIf(t.jumps > 0, "broke the data at %d position jumps that the velocities do not explain, such as a reset", t.jumps)
-	n.addIf(t.excursions > 0, "left out %d stray runs of states that jump away and back: a sensor's glitch or a second source", t.excursions)
-	n.addIf(t.reshaped > 0, "broke the data %d times where the velocity appears or vanishes, as it does with a second source", t.reshaped)
-	n.addIf(t.disordered > 0, "paired %d states with their commands by count, since the recorder logged them out of order", t.disordered)
+	n.addIf(t.jumps > 0, "broke the data at %d position jumps that the velocities do not explain, such as a reset",
+		t.jumps)
+	n.addIf(t.excursions > 0, "left out %d stray runs of states that jump away and back: "+
+		"a sensor's glitch or a second source", t.excursions)
+	n.addIf(t.reshaped > 0, "broke the data %d times where the velocity appears or vanishes, "+
+		"as it does with a second source", t.reshaped)
+	n.addIf(t.disordered > 0, "paired %d states with their commands by count, "+
+		"since the recorder logged them out of order", t.disordered)
 	n.addIf(t.held > 0, "%d states have no command after them, so the one before stays in force", t.held)
 	n.addIf(t.averaged > 0, "%d intervals hold several different commands, which were averaged by log time", t.averaged)
-	n.addIf(t.unaveraged > 0, "left out %d intervals with several different commands, whose log times cannot weigh them", t.unaveraged)
-	n.addIf(t.longestStep > t.usual*7/4, "the rate changes: intervals of up to %.3g ms were usual at first and were kept, against %.3g ms overall",
+	n.addIf(t.unaveraged > 0, "left out %d intervals with several different commands, whose log times cannot weigh them",
+		t.unaveraged)
+	n.addIf(t.longestStep > t.usual*7/4, "the rate changes: intervals of up to %.3g ms were usual at first and were "+
+		"kept, against %.3g ms overall",
 		1e3*seconds(t.longestStep), 1e3*seconds(t.usual))
 	return n
 }

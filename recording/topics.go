@@ -43,7 +43,8 @@ func isXCDR2(data []byte) bool {
 	return len(data) >= 2 && data[0] == 0 && (data[1] >= 6 && data[1] <= 0x0b || data[1] >= 0x10 && data[1] <= 0x15)
 }
 
-var errXCDR2 = errors.New("the messages are encoded in XCDR version 2, and only version 1, the default of ROS 2, is read; " +
+var errXCDR2 = errors.New("the messages are encoded in XCDR version 2, and only version 1, the default of ROS 2, " +
+	"is read; " +
 	"record again with the middleware's data representation set to XCDR1")
 
 func (c *content) readable() bool {
@@ -52,7 +53,8 @@ func (c *content) readable() bool {
 
 // settled reports whether more messages could not change the topic's role.
 func (c *content) settled() bool {
-	return !c.readable() || c.fits || c.Type == samplesType && c.messages > 0 || c.ours != nil && !c.undecided && (c.positions || c.efforts)
+	return !c.readable() || c.fits || c.Type == samplesType && c.messages > 0 || c.ours != nil && !c.undecided &&
+		(c.positions || c.efforts)
 }
 
 func (c *content) noteState(m *msgs.JointState, joints []string) {
@@ -150,7 +152,8 @@ func only(role string, candidates []*content) (*content, error) {
 	case 1:
 		return candidates[0], nil
 	}
-	return nil, fmt.Errorf("several topics could be the %s topic: %s; name one with rig.%[1]s_topic", role, listTopics(candidates))
+	return nil, fmt.Errorf("several topics could be the %s topic: %s; name one with rig.%[1]s_topic", role,
+		listTopics(candidates))
 }
 
 // isTopic reports whether a name means a topic. A relative name means it in any namespace.
@@ -163,7 +166,8 @@ func named(role, name string, usable []*content) (*content, error) {
 	matching := where(usable, func(c *content) bool { return isTopic(c.Name, name) })
 	c, err := only(role, prefer(matching, func(c *content) bool { return c.Name == rosbag.Absolute(name) }))
 	if c == nil && err == nil {
-		err = fmt.Errorf("the %s topic %s has no messages of a type that fits; set rig.%[1]s_topic to one that does: %[3]s", role, name, listTopics(usable))
+		err = fmt.Errorf("the %s topic %s has no messages of a type that fits; set rig.%[1]s_topic to one that does: %[3]s",
+			role, name, listTopics(usable))
 	}
 	return c, err
 }
@@ -178,7 +182,8 @@ func chooseState(topics []*content, o *Options) (*content, error) {
 	})
 	c, err := only("state", prefer(states, func(c *content) bool { return c.ours != nil && c.positions }))
 	if c == nil && err == nil {
-		err = fmt.Errorf("the joint states are missing: no topic holds measured %s messages in CDR; record /joint_states, or set rig.state_topic", stateType)
+		err = fmt.Errorf("the joint states are missing: no topic holds measured %s messages in CDR; record /joint_states, "+
+			"or set rig.state_topic", stateType)
 	}
 	return c, err
 }
@@ -201,9 +206,11 @@ func chooseCommand(topics []*content, state *content, o *Options, n *notes) (*co
 	})
 	c, err := only("command", prefer(prefer(candidates, says), func(c *content) bool { return c.fits || c.efforts }))
 	if c != nil {
-		n.addIf(c.Type == arrayType && !torqueName.MatchString(c.Name), "took %s for torque commands, although its name does not say so", c.Name)
+		n.addIf(c.Type == arrayType && !torqueName.MatchString(c.Name),
+			"took %s for torque commands, although its name does not say so", c.Name)
 	} else if err == nil {
-		n.addIf(len(usable) > 0, "did not take %s for torque commands; set rig.command_topic if that is wrong", listTopics(usable))
+		n.addIf(len(usable) > 0, "did not take %s for torque commands; set rig.command_topic if that is wrong",
+			listTopics(usable))
 	}
 	return c, err
 }

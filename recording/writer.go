@@ -64,7 +64,8 @@ func (w *Writer) Write(topic string, logTime int64, m msgs.Message) (err error) 
 	}
 	id := w.ids[topic]
 	if id == 0 {
-		if id, err = w.declare(topic, m.Type()); err != nil {
+		id, err = w.declare(topic, m.Type())
+		if err != nil {
 			return err
 		}
 	}
@@ -104,7 +105,8 @@ func (w *Writer) Close() error {
 		return nil
 	}
 	err := errors.Join(w.mcap.Close(), w.file.Sync(), w.file.Close())
-	if w.file = nil; err != nil {
+	w.file = nil
+	if err != nil {
 		return err
 	}
 	counts, first, last := w.mcap.Statistics()

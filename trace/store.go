@@ -142,10 +142,12 @@ func (s *Store) write(raw []byte, at int) (err error) {
 		return nil
 	}
 	if s.spill == nil {
-		if s.spill, err = os.CreateTemp("", "pss-samples"); err != nil {
+		s.spill, err = os.CreateTemp("", "pss-samples")
+		if err != nil {
 			return err
 		}
-		if err = os.Remove(s.spill.Name()); err != nil {
+		err = os.Remove(s.spill.Name())
+		if err != nil {
 			return err
 		}
 	}
@@ -181,7 +183,8 @@ func (d *Data) Between(from, to int) *Data {
 	for _, entry := range d.segments {
 		if entry.Offset >= from && entry.Offset < to {
 			entry.Offset = part.Samples
-			part.segments, part.Samples = append(part.segments, entry), part.Samples+(len(entry.rows)+entry.spilledLen)/(1+3*d.Joints)
+			part.segments, part.Samples = append(part.segments,
+				entry), part.Samples+(len(entry.rows)+entry.spilledLen)/(1+3*d.Joints)
 		}
 	}
 	return part
@@ -206,7 +209,8 @@ func (d *Data) Spread(samples int) iter.Seq[*Segment] {
 					panic(fmt.Errorf("reading samples back from the temporary directory: %w", err))
 				}
 			}
-			if taken += segment.Len(); !yield(&segment) {
+			taken += segment.Len()
+			if !yield(&segment) {
 				return
 			}
 		}

@@ -40,8 +40,12 @@ type quality struct {
 }
 
 func inspectCommand() *cobra.Command {
-	command := &cobra.Command{Use: "inspect RECORDING", Short: "Say what is in a bag or CSV log, and whether it is usable", Args: cobra.ExactArgs(1)}
-	o, columns, asJSON := newOptions(command), command.Flags().String("columns", "", columnsHelp), command.Flags().Bool("json", false, "print JSON")
+	command := &cobra.Command{
+		Use: "inspect RECORDING", Short: "Say what is in a bag or CSV log, and whether it is usable", Args: cobra.ExactArgs(1),
+	}
+	o := newOptions(command)
+	columns := command.Flags().String("columns", "", columnsHelp)
+	asJSON := command.Flags().Bool("json", false, "print JSON")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		i, err := inspect(o, args[0], *columns)
 		if err != nil {
@@ -115,7 +119,8 @@ func (i *inspection) measure(x *experiment.Experiment) {
 	*q.Determined, q.Parameters = x.Learner().Excitation(i.Data)
 	i.Findings = checkLog(x, i.Data)
 	if *q.Determined == 0 && tooShort == nil && len(i.Findings) == 0 {
-		i.Missing = append(i.Missing, "the motion determines none of the model's parameters; record larger and quicker motions")
+		i.Missing = append(i.Missing, "the motion determines none of the model's parameters; "+
+			"record larger and quicker motions")
 	}
 }
 

@@ -167,7 +167,8 @@ func (s *study) finish(command *cobra.Command) (*certifier.Certificate, error) {
 
 func learnCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "learn RECORDING...", Short: "Learn an estimator and a corrected URDF from bags, CSV logs or run directories", Args: cobra.MinimumNArgs(1),
+		Use: "learn RECORDING...", Short: "Learn an estimator and a corrected URDF from bags, " +
+			"CSV logs or run directories", Args: cobra.MinimumNArgs(1),
 	}
 	o, columns := newOptions(command).withResult(), command.Flags().String("columns", "", columnsHelp)
 	command.RunE = func(command *cobra.Command, recordings []string) error {
@@ -191,7 +192,8 @@ func (s *study) learn(ctx context.Context) (err error) {
 		return err
 	}
 	if s.Config.Learning.Estimator == control.Paper {
-		s.Estimator, err = s.Learner().FitPaper(ctx, s.Reference, s.History.Observations(s.Experiment, experiment.KindEpisode))
+		s.Estimator, err = s.Learner().FitPaper(ctx, s.Reference,
+			s.History.Observations(s.Experiment, experiment.KindEpisode))
 		if err != nil {
 			return fmt.Errorf("%w: the paper's estimator needs the episodes of one run directory; "+
 				"for other data use -p learning.estimator:=structured", err)
@@ -211,11 +213,14 @@ func (s *study) learn(ctx context.Context) (err error) {
 
 func certifyCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "certify RECORDING...", Short: "Prove a tracking bound from bags, CSV logs or run directories; exit 3 without a proof", Args: cobra.MinimumNArgs(1),
+		Use: "certify RECORDING...", Short: "Prove a tracking bound from bags, CSV logs or run directories; " +
+			"exit 3 without a proof", Args: cobra.MinimumNArgs(1),
 	}
 	o, columns := newOptions(command).withResult(), command.Flags().String("columns", "", columnsHelp)
-	o.shorthand("trajectory", "reference.file", "certify on this CSV `FILE` (default: the run's, or derived from the model)")
-	o.shorthand("estimator", "learning.initial", "certify the controller with this estimator.json `FILE` (default: the run's, or none)")
+	o.shorthand("trajectory", "reference.file", "certify on this CSV `FILE` (default: the run's, "+
+		"or derived from the model)")
+	o.shorthand("estimator", "learning.initial", "certify the controller with this estimator.json `FILE` (default: "+
+		"the run's, or none)")
 	command.RunE = func(command *cobra.Command, recordings []string) error {
 		s, err := open(o, recordings, *columns, true)
 		if err != nil {
@@ -254,7 +259,8 @@ func (s *study) certify(ctx context.Context) (certificate *certifier.Certificate
 			return nil, err
 		}
 		if s.Initial == nil {
-			s.Notes = append(s.Notes, "this is about the controller with the URDF as it is; for a learned one, run pss learn and pass --estimator")
+			s.Notes = append(s.Notes, "this is about the controller with the URDF as it is; for a learned one, "+
+				"run pss learn and pass --estimator")
 		}
 	}
 	if run := s.History.Last(experiment.KindLearned); run != nil && run.Controller != certificate.Hashes.Controller {

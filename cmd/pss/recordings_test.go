@@ -44,7 +44,8 @@ func TestAForeignLogIsLearnedAndProvedAndTheBoundHolds(t *testing.T) {
 		Usable  bool
 		Quality struct{ Period, Delay float64 }
 	}
-	if fixture.Check(t, json.Unmarshal([]byte(pss(t, 0, "inspect", log, "--json")), &seen)); !seen.Usable || seen.Quality.Period != 0.001 || seen.Quality.Delay != 0 {
+	if fixture.Check(t, json.Unmarshal([]byte(pss(t, 0, "inspect", log, "--json")), &seen)); !seen.Usable ||
+		seen.Quality.Period != 0.001 || seen.Quality.Delay != 0 {
 		t.Errorf("%+v", seen)
 	}
 	fixture.Mentions(t, pss(t, 0, "inspect", log, "--urdf", "pendulum"), "1000 Hz", "5 of the model's 5")
@@ -57,7 +58,8 @@ func TestAForeignLogIsLearnedAndProvedAndTheBoundHolds(t *testing.T) {
 	claim, err := result.ReadCertificate(into(t, 0, "certify", log, "--urdf", "pendulum", "--estimator", estimator))
 	fixture.Check(t, err)
 	ran := scenario.Read(t, into(t, 0, "run", "--episodes", "0", "--estimator", estimator))
-	if claim.MaxError[0] > 0.02 || ran.Summary.Runs["learned"].MaxError[0] > claim.MaxError[0] || ran.Certificate.Hashes.Controller != claim.Hashes.Controller {
+	if claim.MaxError[0] > 0.02 || ran.Summary.Runs["learned"].MaxError[0] > claim.MaxError[0] ||
+		ran.Certificate.Hashes.Controller != claim.Hashes.Controller {
 		t.Errorf("the bound %v against %+v", claim.MaxError, ran.Summary.Runs["learned"])
 	}
 	t.Log("proved", claim.MaxError)
@@ -68,11 +70,13 @@ func TestAForeignLogIsLearnedAndProvedAndTheBoundHolds(t *testing.T) {
 	}
 	for _, storage := range []string{"sqlite3", "mcap"} {
 		bag := filepath.Join(t.TempDir(), "bag")
-		if out, err := exec.Command(python, filepath.Join(fixture.Root(), "recording/testdata/peer.py"), "convert", bag, storage, log).CombinedOutput(); err != nil {
+		if out, err := exec.Command(python, filepath.Join(fixture.Root(), "recording/testdata/peer.py"), "convert", bag,
+			storage, log).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
 		again, err := result.ReadCertificate(into(t, 0, "certify", bag, "--urdf", "pendulum", "--estimator", estimator))
-		if err != nil || again.Hashes != claim.Hashes || again.MaxError[0] != claim.MaxError[0] || read(t, into(t, 0, "learn", bag, "--urdf", "pendulum"), result.EstimatorName) != read(t, estimator) {
+		if err != nil || again.Hashes != claim.Hashes || again.MaxError[0] != claim.MaxError[0] ||
+			read(t, into(t, 0, "learn", bag, "--urdf", "pendulum"), result.EstimatorName) != read(t, estimator) {
 			t.Errorf("%s gives another result: %v", storage, err)
 		}
 	}
@@ -86,11 +90,13 @@ func TestLogsThatShowNothingTeachNothing(t *testing.T) {
 		free += fmt.Sprintf("%v,%v,%v,0\n", at, math.Pi+0.05*math.Cos(4*at), -0.2*math.Sin(4*at)) // any mass swings like this
 	}
 	fixture.Mentions(t, pss(t, 1, "learn", fixture.Write(t, "still.csv", still), "--urdf", "pendulum"), "not enough data")
-	fixture.Mentions(t, read(t, into(t, 0, "learn", fixture.Write(t, "free.csv", free), "--urdf", "pendulum"), result.SummaryName), "keeps the nominal model")
+	fixture.Mentions(t, read(t, into(t, 0, "learn", fixture.Write(t, "free.csv", free), "--urdf", "pendulum"),
+		result.SummaryName), "keeps the nominal model")
 }
 
 func TestARealDoublePendulum(t *testing.T) {
-	args := []string{fixture.Public(t, "logs/double_pendulum/C1_sysid_143339.csv"), "--urdf", fixture.Public(t, "urdf/dfki_acrobot_C1.urdf"), "--columns",
+	args := []string{fixture.Public(t, "logs/double_pendulum/C1_sysid_143339.csv"), "--urdf",
+		fixture.Public(t, "urdf/dfki_acrobot_C1.urdf"), "--columns",
 		"joint1.position=pos_meas1,Joint2.position=pos_meas2,Joint1.velocity=vel_meas1,Joint2.velocity=vel_meas2,Joint1.effort=tau_con1,Joint2.effort=tau_con2"}
 	learned := into(t, 0, append([]string{"learn"}, args...)...)
 	summary, err := result.ReadSummary(learned)
@@ -99,7 +105,8 @@ func TestARealDoublePendulum(t *testing.T) {
 	fixture.Check(t, err)
 	// The lab's own identification gives the outer link 0.0509 kg·m² and 0.160 kg·m.
 	v, outer := summary.Validation, corrected.Nominal.Body(1)
-	if v.Learned[0] > v.Nominal[0]/8 || v.Learned[1] > v.Nominal[1]/8 || math.Abs(outer[5]/0.0509-1) > 0.15 || math.Abs(outer.Moment().Norm()/0.160-1) > 0.1 {
+	if v.Learned[0] > v.Nominal[0]/8 || v.Learned[1] > v.Nominal[1]/8 || math.Abs(outer[5]/0.0509-1) > 0.15 ||
+		math.Abs(outer.Moment().Norm()/0.160-1) > 0.1 {
 		t.Errorf("%+v, and the outer link is %v", v, outer)
 	}
 }
@@ -126,9 +133,11 @@ func TestMistakenLogsAreNamedAndMended(t *testing.T) {
 	} {
 		name, _, _ := strings.Cut(parameter, ":=")
 		fixture.Mentions(t, pss(t, 1, "learn", log, "--urdf", "pendulum"), "hinge", name)
-		fixture.Mentions(t, read(t, into(t, exitNotProof, "certify", log, "--urdf", "pendulum"), result.CertificateName), `"refused"`, name)
+		fixture.Mentions(t, read(t, into(t, exitNotProof, "certify", log, "--urdf", "pendulum"), result.CertificateName),
+			`"refused"`, name)
 		fixture.Mentions(t, pss(t, 0, "inspect", log, "--urdf", "pendulum", "--json"), name, `"usable": false`)
-		corrected, err := robot.Load(filepath.Join(into(t, 0, "learn", log, "--urdf", "pendulum", "-p", parameter), result.CorrectedName), nil)
+		corrected, err := robot.Load(filepath.Join(into(t, 0, "learn", log, "--urdf", "pendulum", "-p", parameter),
+			result.CorrectedName), nil)
 		fixture.Check(t, err)
 		if math.Abs(corrected.Nominal.Body(0).Moment().Norm()-0.23005*0.62386) > 1e-3 {
 			t.Errorf("with %s, the corrected URDF has %v", parameter, corrected.Nominal)
@@ -149,7 +158,8 @@ func TestNoRealLogIsAccused(t *testing.T) {
 		{"simple_pendulum/pd_1nm_failure_measured.csv", "urdf/dfki_simple_pendulum.urdf", "seed:=1"},
 	} {
 		seen := pss(t, 0, "inspect", fixture.Public(t, "logs/"+c[0]), "--urdf", fixture.Public(t, c[1]), "-p", c[2])
-		if strings.Contains(seen, "does not fit") || strings.Contains(seen, "broke the data") || !strings.Contains(seen, "excitation: the") {
+		if strings.Contains(seen, "does not fit") || strings.Contains(seen, "broke the data") ||
+			!strings.Contains(seen, "excitation: the") {
 			t.Errorf("%s: %s", c[0], seen)
 		}
 	}
@@ -158,7 +168,8 @@ func TestNoRealLogIsAccused(t *testing.T) {
 func TestCertifyShowsNoTorqueErrorsOfOtherData(t *testing.T) {
 	learned := into(t, 0, "learn", pendulumLog(t, 6, 0.5), "--urdf", "pendulum")
 	estimator := filepath.Join(learned, result.EstimatorName)
-	summary, err := result.ReadSummary(into(t, 0, "certify", pendulumLog(t, 7, 0.4), "--urdf", "pendulum", "--estimator", estimator))
+	summary, err := result.ReadSummary(into(t, 0, "certify", pendulumLog(t, 7, 0.4), "--urdf", "pendulum", "--estimator",
+		estimator))
 	fixture.Check(t, err)
 	if summary.Validation != nil {
 		t.Errorf("the summary shows %+v", summary.Validation)
@@ -172,7 +183,8 @@ func TestInspectOpensEveryPublicBag(t *testing.T) {
 	}
 	for _, bag := range bags {
 		var seen map[string]any
-		if fixture.Check(t, json.Unmarshal([]byte(pss(t, 0, "inspect", bag, "--json")), &seen)); seen["topics"] == nil || seen["joints"] == nil {
+		if fixture.Check(t, json.Unmarshal([]byte(pss(t, 0, "inspect", bag, "--json")), &seen)); seen["topics"] == nil ||
+			seen["joints"] == nil {
 			t.Errorf("%s: %v", bag, seen)
 		}
 		fixture.Mentions(t, pss(t, 0, "inspect", bag), "learn")

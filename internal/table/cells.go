@@ -89,7 +89,8 @@ func trimEmpty(cells [][]byte) [][]byte {
 
 var (
 	errNotNumber = errors.New("is not a number; write one such as -1.5 or 2e-3, without a unit or thousands separators")
-	errMixed     = errors.New("is ambiguous, since the file has both points and commas in its numbers; use one decimal mark and no thousands separators")
+	errMixed     = errors.New("is ambiguous, since the file has both points and commas in its numbers; " +
+		"use one decimal mark and no thousands separators")
 )
 
 // absent is how R, Python and databases write a value that is not there.

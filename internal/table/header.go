@@ -143,7 +143,8 @@ func (r *Reader) readHeader(withUnits bool) error {
 
 // joinUnits mends a header that is a row of units under a row of names, to "name (unit)".
 func (r *Reader) joinUnits(names [][]byte) {
-	if len(names) != len(r.Header) || slices.ContainsFunc(r.Header, func(cell string) bool { return !unitCell.MatchString(cell) }) {
+	if len(names) != len(r.Header) || slices.ContainsFunc(r.Header,
+		func(cell string) bool { return !unitCell.MatchString(cell) }) {
 		return
 	}
 	for i, name := range names {

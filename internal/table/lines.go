@@ -52,7 +52,8 @@ func (l *lines) next() (line []byte, err error) {
 	case l.scanner.Scan():
 		line = bytes.TrimPrefix(l.scanner.Bytes(), []byte("\ufeff")) // joined files keep their marks
 	case errors.Is(l.scanner.Err(), bufio.ErrTooLong):
-		return nil, fmt.Errorf("line %d is longer than the limit of %d MiB; is this a CSV file?", l.number+1, MaxLineBytes>>20)
+		return nil, fmt.Errorf("line %d is longer than the limit of %d MiB; is this a CSV file?", l.number+1,
+			MaxLineBytes>>20)
 	case l.scanner.Err() != nil:
 		return nil, l.scanner.Err()
 	default:

@@ -18,7 +18,8 @@ const (
 	MaxPreamble = 200
 )
 
-var errNoHeader = fmt.Errorf("no header in the first %d lines; put a row of column names, such as time,position, above the numbers", MaxPreamble)
+var errNoHeader = fmt.Errorf("no header in the first %d lines; put a row of column names, such as time,position, "+
+	"above the numbers", MaxPreamble)
 
 // ErrCutShort means that the file ends in the middle of its last row.
 var ErrCutShort = errors.New("the file ends in the middle of this row")
@@ -133,7 +134,8 @@ func (r *Reader) Cells() ([][]byte, error) {
 			return nil, r.Errorf("%w", err)
 		}
 		filled := trimEmpty(r.cells)
-		repeatsHeader := !r.Headerless && slices.EqualFunc(filled, r.Header, func(a []byte, b string) bool { return string(a) == b })
+		repeatsHeader := !r.Headerless && slices.EqualFunc(filled, r.Header,
+			func(a []byte, b string) bool { return string(a) == b })
 		if len(filled) > 0 && !repeatsHeader {
 			return r.cells, nil
 		}
@@ -150,7 +152,8 @@ func (r *Reader) nextRow() error {
 	case err != nil:
 		return err
 	case filled > len(r.Header):
-		return r.Errorf("%d cells under a header of %d; name every column, and write numbers without the separator %q in them",
+		return r.Errorf("%d cells under a header of %d; name every column, "+
+			"and write numbers without the separator %q in them",
 			filled, len(r.Header), r.separator)
 	case len(cells) >= len(r.Header):
 		return nil

@@ -38,7 +38,8 @@ func (c *chunk) load(file io.ReaderAt, buffer []byte) ([]byte, error) {
 		decoder, _ := decoders.Get().(*zstd.Decoder)
 		var err error
 		if decoder == nil {
-			decoder, err = zstd.NewReader(stream, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(storage.MaxWindowBytes))
+			decoder, err = zstd.NewReader(stream, zstd.WithDecoderConcurrency(1),
+				zstd.WithDecoderMaxWindow(storage.MaxWindowBytes))
 		} else {
 			err = decoder.Reset(stream)
 		}
@@ -48,7 +49,8 @@ func (c *chunk) load(file io.ReaderAt, buffer []byte) ([]byte, error) {
 		defer decoders.Put(decoder)
 		stream = decoder
 	default:
-		return nil, fmt.Errorf("the chunk at byte %d is compressed with %q; only zstd and lz4 are supported", c.offset, c.compression)
+		return nil, fmt.Errorf("the chunk at byte %d is compressed with %q; only zstd and lz4 are supported", c.offset,
+			c.compression)
 	}
 	// The buffer grows with what arrives, since the stated size may be corrupt.
 	records := bytes.NewBuffer(buffer[:0])

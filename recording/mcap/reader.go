@@ -77,7 +77,8 @@ func (r *reader) scan() (whole bool, err error) {
 		return false, errors.New("not an MCAP file")
 	}
 	for at, step := int64(0), int64(len(Magic)); ; {
-		if at += step; step <= int64(window.Buffered()) {
+		at += step
+		if step <= int64(window.Buffered()) {
 			_, _ = window.Discard(int(step)) // cannot fail within the buffer
 		} else {
 			window.Reset(io.NewSectionReader(r.file, at, max(r.size-at, 0)))
@@ -91,7 +92,8 @@ func (r *reader) scan() (whole bool, err error) {
 			return false, nil
 		}
 		step = prefixSize + int64(le.Uint64(head[1:]))
-		if err := r.index(head[0], head[prefixSize:min(int64(len(head)), step)], at, at+step); err != nil || head[0] == opFooter {
+		if err := r.index(head[0], head[prefixSize:min(int64(len(head)), step)], at, at+step); err != nil ||
+			head[0] == opFooter {
 			return true, err
 		}
 	}
@@ -213,7 +215,8 @@ func (r *reader) findChannels(whole bool) (err error) {
 }
 
 func (r *reader) read(c *chunk, into *storage.Batch) (err error) {
-	if into.Bytes, err = c.load(r.file, into.Bytes); err != nil {
+	into.Bytes, err = c.load(r.file, into.Bytes)
+	if err != nil {
 		return err
 	}
 	into.Messages = into.Messages[:0]
@@ -228,7 +231,8 @@ func (r *reader) read(c *chunk, into *storage.Batch) (err error) {
 		if id >= len(r.topicOf) || r.topicOf[id] == 0 {
 			return storage.Damaged("a message is on the undeclared channel %d", id)
 		}
-		into.Messages = append(into.Messages, storage.Message{Topic: r.topicOf[id] - 1, Time: int64(le.Uint64(body[6:])), Data: body[messageSize:]})
+		into.Messages = append(into.Messages, storage.Message{Topic: r.topicOf[id] - 1, Time: int64(le.Uint64(body[6:])),
+			Data: body[messageSize:]})
 		return nil
 	})
 }

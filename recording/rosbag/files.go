@@ -88,7 +88,8 @@ func (b *Bag) list(dir string) ([]string, error) {
 	var absent, names, others []string
 	for _, name := range meta.Files {
 		key := strings.TrimSuffix(path.Base(strings.ReplaceAll(name, `\`, "/")), ".zstd")
-		if listed[key] = true; present[key] == "" {
+		listed[key] = true
+		if present[key] == "" {
 			absent = append(absent, name)
 		}
 	}
@@ -104,7 +105,8 @@ func (b *Bag) list(dir string) ([]string, error) {
 		b.notef("ignored %s, which %s does not list", strings.Join(others, ", "), MetadataFile)
 	}
 	if len(absent) > 0 {
-		b.notef("%s lists %s, which is not there; read %s", MetadataFile, strings.Join(absent, ", "), strings.Join(names, ", "))
+		b.notef("%s lists %s, which is not there; read %s", MetadataFile, strings.Join(absent, ", "),
+			strings.Join(names, ", "))
 	}
 	for i, name := range names {
 		names[i] = filepath.Join(dir, name)

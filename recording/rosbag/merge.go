@@ -81,7 +81,8 @@ func (b *Bag) Read(wanted func(topic int) bool, visit func(storage.Message) erro
 			}
 			openBytes += k.bytes()
 			if openBytes > maxOpenBytes && len(open) > 0 {
-				return fmt.Errorf("%s is too far out of time order to read in %d MiB; rewrite it with ros2 bag convert", k.part.path, maxOpenBytes>>20)
+				return fmt.Errorf("%s is too far out of time order to read in %d MiB; rewrite it with ros2 bag convert",
+					k.part.path, maxOpenBytes>>20)
 			}
 			heap.Push(&open, k)
 			continue

@@ -90,13 +90,15 @@ func (b *Bag) Cut() bool {
 func (b *Bag) Losses() (notes []string) {
 	total := 0
 	for _, p := range b.parts {
-		if total += p.messages; p.Cut {
+		total += p.messages
+		if p.Cut {
 			notes = append(notes, fmt.Sprintf("%s was cut short; %d whole messages were read from it, and the bag spans %.3f s",
 				filepath.Base(p.path), p.messages, float64(b.Last-b.First)/1e9))
 		}
 	}
 	if total < b.statedMessages {
-		notes = append(notes, fmt.Sprintf("the bag holds %d of the %d messages that %s lists", total, b.statedMessages, MetadataFile))
+		notes = append(notes, fmt.Sprintf("the bag holds %d of the %d messages that %s lists", total, b.statedMessages,
+			MetadataFile))
 	}
 	return notes
 }
@@ -176,17 +178,20 @@ func (b *Bag) expand(compressed *io.SectionReader) (content *io.SectionReader, c
 	if err := os.Remove(file.Name()); err != nil {
 		return nil, false, err
 	}
-	decoder, err := zstd.NewReader(compressed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(storage.MaxWindowBytes))
+	decoder, err := zstd.NewReader(compressed, zstd.WithDecoderConcurrency(1),
+		zstd.WithDecoderMaxWindow(storage.MaxWindowBytes))
 	if err != nil {
 		return nil, false, err
 	}
 	defer decoder.Close()
 	limit := 64<<20 + maxExpansion*compressed.Size()
 	size, err := io.Copy(file, io.LimitReader(decoder, limit))
-	if cut = errors.Is(err, io.ErrUnexpectedEOF); err != nil && !cut {
+	cut = errors.Is(err, io.ErrUnexpectedEOF)
+	if err != nil && !cut {
 		return nil, false, fmt.Errorf("decompressing into the temporary directory: %w", err)
 	} else if size == limit {
-		return nil, false, fmt.Errorf("it expands more than %d times; decompress it with zstd -d if that is right", maxExpansion)
+		return nil, false, fmt.Errorf("it expands more than %d times; decompress it with zstd -d if that is right",
+			maxExpansion)
 	}
 	return io.NewSectionReader(file, 0, size), cut, nil
 }

@@ -26,7 +26,8 @@ func varint(b []byte) (value uint64, rest []byte) {
 		if i == 8 {
 			return value<<8 | uint64(c), b[9:]
 		}
-		if value = value<<7 | uint64(c&0x7f); c < 0x80 {
+		value = value<<7 | uint64(c&0x7f)
+		if c < 0x80 {
 			return value, b[i+1:]
 		}
 	}
@@ -70,14 +71,16 @@ func leafRows(number uint32, page []byte, visit func(row) error) error {
 		r := row{id: int64(id), size: int(size)}
 		local, link := r.size, 0
 		if most, least := len(page)-35, (len(page)-12)*32/255-23; local > most { // the format's rule for spilling
-			if local, link = least+(r.size-least)%(len(page)-4), 4; local > most {
+			local, link = least+(r.size-least)%(len(page)-4), 4
+			if local > most {
 				local = least
 			}
 		}
 		if local+link > len(cell) {
 			return storage.Damaged("a row runs off page %d", number)
 		}
-		if r.local = cell[:local]; link > 0 {
+		r.local = cell[:local]
+		if link > 0 {
 			r.overflow = be.Uint32(cell[local:])
 		}
 		return visit(r)
@@ -105,7 +108,8 @@ func (d *database) walk(root uint32, visit func(leaf uint32, r row) error) error
 		switch header := pageHeader(number, page); {
 		case header[0] == leafPage:
 			return leafRows(number, page, func(r row) error {
-				if budget -= int64(r.size); budget < 0 && d.short {
+				budget -= int64(r.size)
+				if budget < 0 && d.short {
 					return errCut
 				} else if budget < 0 || r.id <= last {
 					return storage.Damaged("page %d has rows out of order or larger than the file", number)
@@ -136,7 +140,8 @@ func (d *database) appendRecord(to []byte, r row) ([]byte, error) {
 			return to, err
 		}
 		n := min(left, d.usable-4)
-		if next, left = be.Uint32(page), left-n; (next == 0) != (left == 0) {
+		next, left = be.Uint32(page), left-n
+		if (next == 0) != (left == 0) {
 			return to, storage.Damaged("row %d has a broken chain of pages", r.id)
 		}
 		to = append(to, page[4:4+n]...)

@@ -53,7 +53,8 @@ func (r *readAhead) ReadAt(into []byte, at int64) (int, error) {
 func openDatabase(file, log *io.SectionReader) (*database, error) {
 	header := make([]byte, headerSize)
 	n, err := file.ReadAt(header, 0)
-	if n = min(n, len(Magic)); string(header[:n]) != Magic[:n] {
+	n = min(n, len(Magic))
+	if string(header[:n]) != Magic[:n] {
 		return nil, errors.New("not an SQLite file")
 	} else if errors.Is(err, io.EOF) {
 		return nil, errCut
@@ -61,7 +62,8 @@ func openDatabase(file, log *io.SectionReader) (*database, error) {
 		return nil, err
 	}
 	d := &database{file: &readAhead{file: file}, bytes: file.Size(), pageSize: int(header[16])<<8 | int(header[17])<<16}
-	if d.usable = d.pageSize - int(header[20]); bits.OnesCount(uint(d.pageSize)) != 1 || d.usable < 480 {
+	d.usable = d.pageSize - int(header[20])
+	if bits.OnesCount(uint(d.pageSize)) != 1 || d.usable < 480 {
 		return nil, storage.Damaged("its page size is %d", d.pageSize)
 	}
 	d.short = int64(be.Uint32(header[28:]))*int64(d.pageSize) > file.Size()
@@ -91,7 +93,8 @@ func (d *database) replay(log io.Reader) error {
 		}
 		return uint64(s0)<<32 | uint64(s1)
 	}
-	if be.Uint32(header)&^1 != 0x377f0682 || int(be.Uint32(header[8:])) != d.pageSize || sum(header[:24]) != be.Uint64(header[24:]) {
+	if be.Uint32(header)&^1 != 0x377f0682 || int(be.Uint32(header[8:])) != d.pageSize ||
+		sum(header[:24]) != be.Uint64(header[24:]) {
 		return storage.Damaged("its write-ahead log has a bad header")
 	}
 	d.logged = map[uint32]int64{}
@@ -103,7 +106,8 @@ func (d *database) replay(log io.Reader) error {
 			d.logCut = current || len(pending) > 0
 			return unlessEnd(err)
 		}
-		if pending[be.Uint32(frame)] = at + frameHeader; be.Uint32(frame[4:]) != 0 { // a commit
+		pending[be.Uint32(frame)] = at + frameHeader
+		if be.Uint32(frame[4:]) != 0 { // a commit
 			for page, offset := range pending {
 				d.logged[page] = offset
 			}

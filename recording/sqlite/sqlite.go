@@ -31,7 +31,8 @@ type reader struct {
 func Open(file, log *io.SectionReader) (*storage.File, error) {
 	r := &reader{topicOf: map[int64]int{}}
 	var err error
-	if r.database, err = openDatabase(file, log); err == nil {
+	r.database, err = openDatabase(file, log)
+	if err == nil {
 		err = r.index()
 		r.Cut = r.short && len(r.logged) == 0 || r.logCut
 	}
@@ -72,7 +73,8 @@ func (r *reader) index() error {
 	err = r.table(roots["topics"], func(id int64, c *columns) {
 		c.next()
 		r.topicOf[id] = len(r.Topics)
-		r.Topics = append(r.Topics, storage.Topic{Name: string(c.bytes()), Type: string(c.bytes()), Encoding: string(c.bytes())})
+		r.Topics = append(r.Topics, storage.Topic{Name: string(c.bytes()), Type: string(c.bytes()),
+			Encoding: string(c.bytes())})
 	})
 	if err != nil {
 		return err
@@ -118,7 +120,8 @@ func (r *reader) indexMessages(root uint32) error {
 func (r *reader) message(row row, record []byte, whole bool) (topicID, logTime int64, data []byte, err error) {
 	c := columnsOf(record)
 	c.next()
-	if topicID, logTime = c.integer(), c.integer(); whole {
+	topicID, logTime = c.integer(), c.integer()
+	if whole {
 		data = c.bytes()
 	}
 	if c.bad {
@@ -145,7 +148,8 @@ func (r *reader) read(run *run, into *storage.Batch, wanted []bool) error {
 			into.Bytes = append(into.Bytes, data...)
 			data = into.Bytes[at:]
 		default:
-			if into.Bytes, err = r.appendRecord(into.Bytes, row); err == nil {
+			into.Bytes, err = r.appendRecord(into.Bytes, row)
+			if err == nil {
 				_, _, data, err = r.message(row, into.Bytes[at:], true)
 			}
 		}
