@@ -95,7 +95,7 @@ func (r *stretches) add(s *state, c *screen) {
 		r.tally.invalid++
 		r.end()
 	default:
-		r.varied, r.absorbed, r.unanswered = s.varied, s.absorbed, s.unanswered
+		r.varied, r.absorbed, r.unanswered = s.varied, s.absorbed, s.unanswered && r.reserve == nil
 		if s.varied || s.absorbed {
 			copy(r.answer, s.average)
 		} else if s.answers == 0 && r.reserve == nil {
