@@ -71,6 +71,8 @@ type Measured struct {
 	// Chatter bounds the feedback's torque beyond its answer to friction and to the arbitrary torque.
 	Chatter []float64     `json:"chatter"`
 	Timing  timing.Timing `json:"timing"`
+	// Overdue bounds the integral of the acceleration that the feedback misses while states are overdue.
+	Overdue []timing.Bucket `json:"overdue,omitempty"`
 	// CheckError is the worst error of the check motions, if there were any.
 	CheckError []float64 `json:"check_error,omitempty"`
 }

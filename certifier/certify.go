@@ -176,6 +176,7 @@ func (p *Problem) attempt(ctx context.Context, found *Set) (*funnel.Funnel, erro
 			FrictionShare: measured.FrictionShare, Inertial: found.learned.allowances.Inertial,
 			Chatter: found.learned.chatterUnder(p.Settings),
 		}
+		problem.Overdue = found.learned.overdue
 	}
 	return problem.Prove(ctx)
 }
@@ -192,12 +193,11 @@ func (p *Problem) timing(found *Set) timing.Timing {
 func (p *Problem) checkLoop(found *Set) *Refusal {
 	const rounding = 1e-9
 	t, positionError := p.timing(found), slices.Max(found.assume.PositionError)
-	// A validated bound's gap is doubled, and a longer one than the timeout only stops the robot.
-	apart := t.Period + t.Delay - t.DelayMin + found.assume.Gap
+	apart := t.Period + t.Delay - t.DelayMin + t.Gap
 	switch {
 	case found.learned == nil && t.Period < p.Settings.Period*(1-rounding):
 		return refuse(CodeTiming, "assume.period is %g s, which is shorter than the control period of %g s", t.Period, p.Settings.Period)
-	case apart > p.Timeout:
+	case apart > p.Timeout*(1+rounding):
 		return refuse(CodeTiming, "states may arrive %.3g s apart, but the controller stops after safety.state_timeout, %g s",
 			apart, p.Timeout)
 	case t.Period+t.Age()+t.Gap > control.LeadIn:

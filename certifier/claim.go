@@ -42,7 +42,7 @@ func (s *Set) describe(c *Certificate) {
 	}
 	c.Measured = &Measured{
 		Factor: measured.Factor, FrictionShare: measured.FrictionShare, InertialTorque: s.learned.allowances.Inertial,
-		Chatter: s.learned.chatter, Timing: s.timing, CheckError: s.learned.worstError,
+		Chatter: s.learned.chatter, Timing: s.timing, Overdue: s.learned.overdue, CheckError: s.learned.worstError,
 	}
 }
 
@@ -114,8 +114,10 @@ func (p *Problem) keeps(c *Certificate) string {
 
 // remark says what the data behind a validated bound could not show.
 func (p *Problem) remark(found *Set, c *Certificate) (text string) {
-	if c.Data.Origin == trace.Rig {
+	if c.Data.Origin == trace.Rig && found.learned.worstError != nil {
 		return ""
+	} else if c.Data.Origin == trace.Rig {
+		return "No check motion ran with this controller: the bound takes a robot that is rigid at these gains."
 	}
 	text = fmt.Sprintf("A log shows neither the loop's delay nor a resonance: the bound takes a delay of %.3g ms at %.4g Hz, "+
 		"and a robot that is rigid at these gains.", 1e3*found.timing.Delay, 1/found.timing.Period)

@@ -24,6 +24,7 @@ type learned struct {
 	// chatter is the allowance for the feedback's torque under the law.
 	law     *control.Settings
 	chatter []float64
+	overdue []timing.Bucket
 	// worstError is that of the check motions, or nil without any.
 	worstError []float64
 }
@@ -78,8 +79,12 @@ func (p *Problem) measure(data *trace.Data) (*Set, error) {
 	}
 	l.data, l.part = data, both
 	l.chatter, l.law = l.robot.Chatter(data, both, &p.Settings.Law), p.Settings
+	times := p.measuredTiming(data)
+	if times.Gap > 0 {
+		l.overdue = l.robot.Overdue(data, both, &times)
+	}
 	return &Set{
-		assume: p.measuredAssumptions(l, data), timing: p.measuredTiming(data),
+		assume: p.measuredAssumptions(l, data), timing: times,
 		ranges: measured.Ranges(p.Model, data, both), fenced: true, learned: l,
 	}, nil
 }
@@ -117,8 +122,9 @@ func (p *Problem) measuredTiming(data *trace.Data) timing.Timing {
 	if provenance(data).Origin != trace.Rig {
 		return timing.Timing{Shortest: period, Period: period, DelayMin: max(delay, period), Delay: max(delay, period)}
 	}
-	t := timing.Measure(data, measured.Factor)
+	t := timing.Regular(data).WithLateness(data, measured.Factor, math.Sqrt(slices.Min(p.Settings.Kp)))
 	t.DelayMin, t.Delay = delay, delay
+	t.Gap = min(t.Gap, max(p.Timeout-t.Period, 0)) // a longer one stops the robot
 	return t
 }
 

@@ -194,7 +194,9 @@ func TestASetKnowsItsRobotAgain(t *testing.T) {
 			t.Fatal(verdict.Reason)
 		}
 		fixture.Check(t, set.Contradiction(newLogged(t, name, "exploration.mode:=paper").History.Data))
-		warm := l.data(t, commanded, func(_ float64, effort []float64) { effort[0] *= map[string]float64{"pendulum": 1.03, "rough": 1.2}[name] })
+		warm := l.data(t, commanded, func(_ float64, effort []float64) {
+			effort[0] *= map[string]float64{"pendulum": 1.03, "rough": 1.2}[name]
+		})
 		if set.Contradiction(warm) == nil {
 			t.Errorf("%s: a drive that has lost torque passes for the same robot", name)
 		}

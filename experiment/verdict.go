@@ -56,6 +56,21 @@ func (x *Experiment) analyse(e *control.Estimator, h History) *paper.Analysis {
 // ordinaryKinds are the runs in which the robot followed a reference under gains that it bears.
 var ordinaryKinds = []string{KindEpisode, KindTraining, KindCheck, KindBaseline, KindNominal, KindLearned, KindRecording}
 
+// Adopt takes over the runs of a recording that fills the data from that sample on, for a certificate
+// on another reference. Only check motions stay what they were. A recording without runs counts as one.
+func (h *History) Adopt(runs []Run, from int) {
+	if len(runs) == 0 {
+		runs = []Run{{Kind: KindRecording, To: h.Data.Samples - from}}
+	}
+	for _, run := range runs {
+		run.From, run.To = from+run.From, from+run.To
+		if run.Kind != KindCheck && slices.Contains(ordinaryKinds, run.Kind) {
+			run.Kind = KindRecording
+		}
+		h.Runs = append(h.Runs, run)
+	}
+}
+
 // trial divides the runs into those that set allowances, and that controller's check motions.
 func (h History) trial(controller string) *certifier.Trial {
 	if len(h.Runs) == 0 {

@@ -19,11 +19,11 @@ func CheckTiming(data *trace.Data, a config.Assume, assumed timing.Timing) (conf
 	var faults []Fault
 	if err := assumed.Check(data); err != nil {
 		faults = append(faults, Fault{Timing, err.Error()})
-		regular := timing.Measure(data, 1)
+		regular := timing.Regular(data)
 		if assumed.Lateness(regular.Period) > 0 {
 			a.Period = control.RoundUp(regular.Period, 2)
 		}
-		late := timing.Timing{Shortest: assumed.Shortest, Period: a.Period}.WithLateness(data, lateHeadroom)
+		late := timing.Timing{Shortest: assumed.Shortest, Period: a.Period}.WithLateness(data, lateHeadroom, 0)
 		a.Loss, a.Gap = max(a.Loss, control.RoundUp(late.Late.Rate, 2)), max(a.Gap, control.RoundUp(late.Late.Burst, 2))
 		if a.Loss > mostLoss || a.Gap > longestGap {
 			a.Period, a.Loss, a.Gap = control.RoundUp(data.Timing().Longest, 2), 0, 0

@@ -35,18 +35,20 @@ type history struct {
 // inflated returns a guess that holds both, with room to spare around the second.
 func (g guess) inflated(next guess) guess {
 	grow := func(old, new float64) float64 { return max(old, new*(1+inflation)+hair) }
-	push := next.push.Widen(inflation*next.push.Size() + hair)
+	widen := func(old, new interval.Interval) interval.Interval {
+		return old.Hull(new.Widen(inflation*new.Size() + hair))
+	}
 	rare := timing.Bucket{Rate: grow(g.rare.Rate, next.rare.Rate), Burst: grow(g.rare.Burst, next.rare.Burst)}
 	return guess{
-		input:        input{g.push.Hull(push), grow(g.kick, next.kick), rare},
-		acceleration: grow(g.acceleration, next.acceleration), gap: grow(g.gap, next.gap), load: grow(g.load, next.load),
+		input:        input{widen(g.push, next.push), grow(g.kick, next.kick), rare},
+		acceleration: grow(g.acceleration, next.acceleration), gap: grow(g.gap, next.gap), load: widen(g.load, next.load),
 	}
 }
 
 func (g guess) inside(outer guess) bool {
 	return g.push.Inside(outer.push) && g.kick < outer.kick &&
 		g.rare.Rate < outer.rare.Rate && g.rare.Burst < outer.rare.Burst &&
-		g.acceleration < outer.acceleration && g.gap < outer.gap && g.load < outer.load
+		g.acceleration < outer.acceleration && g.gap < outer.gap && g.load.Inside(outer.load)
 }
 
 // earlier is what a joint's closed cells imply for the next.

@@ -5,18 +5,21 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"pss_control/certifier/interval"
+	"pss_control/robot"
 )
 
 // effort bounds the torque M·y with which the feedback answers a disturbing torque τ (Lemma 5). Bounding each y and
 // multiplying by |M| would give |M|·|W|·|τ|, although the answer is about τ itself. So it is bounded as the sum
-// of |M·K·W|·|τ| over the lags, with the feedback's kernel K as straight lines between its values at whole cells.
+// of M·K·W·τ over the lags, with the feedback's kernel K as straight lines between its values at whole cells.
 type effort struct {
 	*proof
-	// weighted holds W·|τ| for each entry of W, over the closed cells, and torques the latest two cells' |τ|.
-	weighted [][]float64
-	torques  [2][]float64
-	inverse  []float64 // W on the latest closed cell
-	mass     []float64
+	// Over the closed cells, weighted holds each entry of W times τ's radius, and centres each joint's W times τ's centre.
+	weighted, centres [][]float64
+	torques           [2][]interval.Interval // τ on the latest two cells
+	inverse           []float64              // W on the latest closed cell
+	mass              []float64
 	// So far, push bounds each joint's W·τ, and drift what W's change between neighbouring cells adds to that.
 	push, drift []float64
 
@@ -34,8 +37,9 @@ func newEffort(p *proof) *effort {
 	n := p.joints
 	vector := func(length int) []float64 { return make([]float64, length) }
 	return &effort{
-		proof: p, weighted: make([][]float64, n*n), torques: [2][]float64{vector(n), vector(n)},
-		push: vector(n), drift: vector(n), older: vector(n), latest: vector(n * n), recent: vector(n),
+		proof: p, weighted: make([][]float64, n*n), centres: make([][]float64, n),
+		torques: [2][]interval.Interval{make([]interval.Interval, n), make([]interval.Interval, n)},
+		push:    vector(n), drift: vector(n), older: vector(n), latest: vector(n * n), recent: vector(n),
 		bounds: make([][]float64, n), products: make([][]float64, n),
 	}
 }
@@ -50,7 +54,7 @@ func (e *effort) lookBack(c *cell) {
 	for i := range n {
 		count = max(count, min(len(e.history[i].kernels[outFeedback].triangles)-2, len(e.weighted[0])))
 	}
-	clear(e.older)
+	e.answerCentres(c)
 	e.sum = slices.Grow(e.sum[:0], count)[:count]
 	for k := range n {
 		for i := range n {
@@ -68,7 +72,19 @@ func (e *effort) lookBack(c *cell) {
 	e.lookAtRecent(c)
 }
 
-// product is joint i's kernel times the history of Wᵢₖ·|τₖ|, over that many of the older lags.
+// answerCentres starts the older lags' share with the answer to the torques' centres, which keeps its signs.
+func (e *effort) answerCentres(c *cell) {
+	var feedback [robot.MaxJoints]float64
+	for i, centres := range e.centres {
+		triangles := e.history[i].kernels[outFeedback].triangles
+		feedback[i] = convolve(triangles[:len(triangles)-1], centres)
+	}
+	for j := range e.older {
+		e.older[j] = math.Abs(floats.Dot(c.row(c.mass, j), feedback[:e.joints]))
+	}
+}
+
+// product is joint i's kernel times the history of Wᵢₖ times τₖ's radius, over that many of the older lags.
 func (e *effort) product(out []float64, i, k, count int) []float64 {
 	out = slices.Grow(out[:0], count)[:count]
 	triangles, history := e.history[i].kernels[outFeedback].triangles, e.weighted[i*e.joints+k]
@@ -109,11 +125,16 @@ func (e *effort) lookAtRecent(c *cell) {
 // pushOn updates a joint's push and drift with the cell's own torques.
 func (e *effort) pushOn(t *tube, c *cell, i int) (push, drift float64) {
 	for k, w := range c.row(c.inverse, i) {
-		torque := max(t.joint[k].guess.load, e.torques[0][k])
+		torque := t.joint[k].guess.load.Hull(e.torques[0][k]).Size()
 		push += math.Abs(w) * torque
 		drift += math.Abs(w-e.inverse[i*e.joints+k]) * torque
 	}
 	return max(push, e.push[i]), max(drift, e.drift[i])
+}
+
+// spanned encloses a joint's τ on this cell and the two before it.
+func (e *effort) spanned(t *tube, j int) interval.Interval {
+	return t.joint[j].guess.load.Hull(e.torques[0][j]).Hull(e.torques[1][j])
 }
 
 // bound is a joint's answer on the cell, for the tube's guess.
@@ -123,7 +144,7 @@ func (e *effort) bound(t *tube, c *cell, out []float64) {
 		kernel := &e.history[i].kernels[outFeedback]
 		push, drift := e.pushOn(t, c, i)
 		rest := kernel.offTriangles*push + (kernel.total+kernel.offTriangles)*drift
-		torque := max(t.joint[i].guess.load, e.torques[0][i], e.torques[1][i])
+		torque := e.spanned(t, i).Size()
 		for j := range out {
 			out[j] += math.Abs(c.mass[j*e.joints+i])*rest + e.latest[j*e.joints+i]*torque
 		}
@@ -137,13 +158,18 @@ func (e *effort) record(t *tube, c *cell, bounds []float64) {
 		e.push[i], e.drift[i] = e.pushOn(t, c, i)
 		e.bounds[i] = append(e.bounds[i], bounds[i])
 	}
-	for k := range n {
-		torque := t.joint[k].guess.load
-		for i := range n {
-			// The entry is for the cell before this one, which this one's torque completes.
-			e.weighted[i*n+k] = append(e.weighted[i*n+k], e.inverse[i*n+k]*max(torque, e.torques[0][k], e.torques[1][k]))
+	// The entries are for the cell before this one, which this one's torque completes.
+	for i := range n {
+		centre := 0.0
+		for k := range n {
+			torque := e.spanned(t, k)
+			centre += e.inverse[i*n+k] * torque.Centre()
+			e.weighted[i*n+k] = append(e.weighted[i*n+k], e.inverse[i*n+k]*torque.Radius())
 		}
-		e.torques[0][k], e.torques[1][k] = torque, e.torques[0][k]
+		e.centres[i] = append(e.centres[i], centre)
+	}
+	for k := range n {
+		e.torques[0][k], e.torques[1][k] = t.joint[k].guess.load, e.torques[0][k]
 	}
 	copy(e.inverse, c.inverse)
 	copy(e.mass, c.mass)

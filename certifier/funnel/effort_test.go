@@ -4,12 +4,14 @@ import (
 	"math"
 	"math/rand/v2"
 	"testing"
+
+	"pss_control/certifier/interval"
 )
 
 // Lemma 5, against the nominal loops themselves under torques that switch between their bounds.
 func TestTheFeedbacksAnswerIsBoundedInTorque(t *testing.T) {
 	const cells, steps = 500, 100
-	torques := []float64{1, 0.3}
+	torques := []interval.Interval{interval.New(-0.2, 1), interval.New(-0.3, 0.1)}
 	for seed, kp := range [][]float64{{900, 900}, {900, 400}} {
 		p := newProof(newProblem(t, false, func(p *Problem) {
 			p.Settings = p.Settings.WithGains(kp, []float64{48, 48}, []float64{0.005, 0.005})
@@ -20,7 +22,7 @@ func TestTheFeedbacksAnswerIsBoundedInTorque(t *testing.T) {
 		}
 		tube, c, expander, effort := p.newTube(), newCell(2, 2), p.newExpander(), newEffort(p)
 		random, loops := rand.New(rand.NewPCG(uint64(seed), 6)), []nominal{{loop: p.loops[0]}, {loop: p.loops[1]}}
-		bound, signs := make([]float64, 2), []float64{1, 1}
+		bound, acting := make([]float64, 2), []float64{torques[0].High, torques[1].High}
 		var used float64
 		for m := range cells {
 			expander.expand((float64(m)+0.5)*p.cell, c)
@@ -29,11 +31,12 @@ func TestTheFeedbacksAnswerIsBoundedInTorque(t *testing.T) {
 			effort.bound(tube, c, bound)
 			effort.record(tube, c, bound)
 			if random.IntN(20) == 0 {
-				signs[random.IntN(2)] *= -1
+				k := random.IntN(2)
+				acting[k] = 2*torques[k].Centre() - acting[k]
 			}
 			for range steps {
 				for i := range loops {
-					loops[i].step(p.cell/steps, c.inverse[2*i]*torques[0]*signs[0]+c.inverse[2*i+1]*torques[1]*signs[1], 0)
+					loops[i].step(p.cell/steps, c.inverse[2*i]*acting[0]+c.inverse[2*i+1]*acting[1], 0)
 				}
 				for j := range loops {
 					answer := c.mass[2*j]*loops[0].outputs(0)[outFeedback] + c.mass[2*j+1]*loops[1].outputs(0)[outFeedback]

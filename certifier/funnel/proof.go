@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"pss_control/certifier/timing"
 	"pss_control/control"
 	"pss_control/internal/parallel"
 	"pss_control/robot"
@@ -93,7 +94,10 @@ func newProof(problem *Problem) *proof {
 
 // closeLoops finds each joint's nominal loop and its responses.
 func (p *proof) closeLoops() *Failure {
-	s, t, damping := p.Settings, &p.Timing, p.viscousDamping()
+	s, t, damping := p.Settings, p.Timing, p.viscousDamping()
+	if p.Overdue != nil { // which covers noise that is held for longer
+		t.Late = timing.Bucket{}
+	}
 	for j := range p.joints {
 		l := loop{kp: s.Kp[j], kd: s.Kd[j], filter: s.Filter[j], delay: (t.Age() + t.DelayMin) / 2, damping: damping[j]}
 		clf, root := &s.CLF[j], math.Sqrt(p.StartLevel[j])
@@ -102,7 +106,7 @@ func (p *proof) closeLoops() *Failure {
 			start[outFeedback] = l.kp*start[outError] + l.kd*start[outRate]
 		}
 		p.loops, p.start = append(p.loops, l), append(p.start, start)
-		p.sensing = append(p.sensing, measurementError(l, t, p.Assume.PositionError[j], p.Assume.VelocityError[j]))
+		p.sensing = append(p.sensing, measurementError(l, &t, p.Assume.PositionError[j], p.Assume.VelocityError[j]))
 	}
 	p.history = make([]history, p.joints)
 	parallel.Each(p.joints, func(j int) {

@@ -17,8 +17,8 @@ type sensing struct {
 	// perLateness is the integral of their further d₀, per second of lateness.
 	perLateness float64
 	// Per unit of |ë|, the straight lines add a d₀ of at most chord, with longestChord at any time,
-	// and with an integral of chordPerLateness for each second of lateness.
-	chord, longestChord, chordPerLateness float64
+	// and with an integral of chordPerLateness·L + chordPerSquare·L² for a lateness L.
+	chord, longestChord, chordPerLateness, chordPerSquare float64
 }
 
 // measurementError bounds the feedback's error from a joint's sensors (Lemma 3).
@@ -40,7 +40,8 @@ func measurementError(l loop, t *timing.Timing, position, velocity float64) sens
 	change := l.kd * noiseStep * position / l.filter
 	push := l.kp*position + (doubt+jitter)*change/t.Shortest
 	kick := l.kd*position*(2*middle/l.filter-1) + jitter*change*(1+jitter/t.Shortest)
-	if push+math.Sqrt(l.kp)*kick < s.instant { // either is valid
+	frequency := math.Sqrt(l.kp)
+	if push+frequency*kick+change*t.Late.Cost(frequency) < s.instant { // either is valid
 		s.push, s.kick, s.perLateness = push, kick, change
 	}
 	return s
@@ -57,9 +58,20 @@ func chordError(l loop, t *timing.Timing) (s sensing) {
 	regular := missed(t.Period) / control.FilterShare(t.Period, l.filter)
 	s.chord = l.kd * regular
 	s.longestChord = l.kd * missed(longest) / control.FilterShare(longest, l.filter)
-	if t.Gap > 0 {
-		excess := missed(longest) - regular*control.FilterShare(longest, l.filter)
-		s.chordPerLateness = l.kd * excess / t.Gap * (l.filter + longest + t.Delay - t.DelayMin)
+	if t.Gap == 0 {
+		return s
+	}
+	perLateness := func(lateness float64) float64 {
+		step := t.Period + lateness
+		excess := missed(step) - regular*control.FilterShare(step, l.filter)
+		return l.kd * excess / lateness * (l.filter + step + t.Delay - t.DelayMin)
+	}
+	// That rises with the lateness, so a line that is above each part's end at the part's start is above all of it.
+	const parts = 32
+	part := t.Gap / parts
+	s.chordPerLateness = perLateness(part)
+	for k := 1.0; k < parts; k++ {
+		s.chordPerSquare = max(s.chordPerSquare, (perLateness((k+1)*part)-s.chordPerLateness)/(k*part))
 	}
 	return s
 }

@@ -71,27 +71,29 @@ func TestHeldNoiseKeepsToItsPushAndKick(t *testing.T) {
 func TestTheChordErrorIsThatOfAParabola(t *testing.T) {
 	l, times := loop{kp: 900, kd: 48, filter: 0.003}, &timing.Timing{Period: 0.002, Shortest: 0.002, Gap: 0.008}
 	s := chordError(l, times)
-	var now, velocity, off, excess, worst float64
-	for k := range 400 {
-		step := times.Period
-		if k == 200 {
-			step += times.Gap
+	for _, lateness := range []float64{0.0001, 0.001, 0.002, 0.005, times.Gap} {
+		var now, velocity, off, excess, worst float64
+		for k := range 400 {
+			step := times.Period
+			if k == 200 {
+				step += lateness
+			}
+			if k > 100 {
+				excess += (off - s.chord) * step
+			}
+			velocity += control.FilterShare(step, l.filter) * (now + step/2 - velocity)
+			now += step
+			off = l.kd * math.Abs(velocity-(now-l.filter))
+			if k > 100 {
+				worst = max(worst, off)
+			}
 		}
-		if k > 100 {
-			excess += (off - s.chord) * step
+		if math.Abs(off/s.chord-1) > 1e-6 || worst > s.longestChord || lateness == times.Gap && worst < 0.9*s.longestChord {
+			t.Errorf("errors of %g and at worst %g, against %+v", off, worst, s)
 		}
-		velocity += control.FilterShare(step, l.filter) * (now + step/2 - velocity)
-		now += step
-		off = l.kd * math.Abs(velocity-(now-l.filter))
-		if k > 100 {
-			worst = max(worst, off)
+		if allowed := (s.chordPerLateness + s.chordPerSquare*lateness) * lateness; excess > allowed || excess < 0.2*allowed {
+			t.Errorf("a lateness of %g added %g, against %g", lateness, excess, allowed)
 		}
-	}
-	if math.Abs(off/s.chord-1) > 1e-6 || worst > s.longestChord || worst < 0.9*s.longestChord {
-		t.Errorf("errors of %g and at worst %g, against %+v", off, worst, s)
-	}
-	if allowed := s.chordPerLateness * times.Gap; excess > allowed || excess < 0.3*allowed {
-		t.Errorf("a gap added %g, against %g", excess, allowed)
 	}
 }
 

@@ -14,9 +14,9 @@ import (
 // guess bounds all of a joint that may jump on a cell. The proof inflates it until it implies a smaller one.
 type guess struct {
 	input
-	acceleration float64 // |ë|
-	gap          float64 // between the true and the commanded acceleration
-	load         float64 // between the true and the commanded rigid-body torque
+	acceleration float64           // |ë|
+	gap          float64           // between the true and the commanded acceleration
+	load         interval.Interval // the true rigid-body torque less the commanded one
 }
 
 // jointTube is one joint's part of a tube.
@@ -35,7 +35,7 @@ type jointTube struct {
 	push, kick    [causes]float64
 	// unfiltered bounds what ë has beyond the model's terms and the feedback.
 	unfiltered float64
-	// lateSlope is how fast the disturbance grows while a command is overdue.
+	// lateSlope is how fast the feedforward's error grows while a command is overdue.
 	lateSlope float64
 	next      guess
 }
@@ -289,8 +289,12 @@ func (t *tube) holdAndDelay(c *cell, j int) {
 	joint := &t.joint[j]
 	t.addPush(HoldAndDelay, j, t.hold.mean*joint.slope+t.skew*c.jerk[j])
 	t.addKick(HoldAndDelay, j, t.hold.burst*joint.slope+t.loops[j].chainError()*joint.worstSlope)
-	joint.lateSlope += joint.slope + c.jerk[j]
-	if t.starting(c, t.Timing.Age()+t.Timing.Gap) {
+	joint.lateSlope += c.jerk[j]
+	oldest := t.Timing.Age()
+	if t.Overdue == nil {
+		oldest += t.Timing.Gap
+	}
+	if t.starting(c, oldest) {
 		t.addPush(StartSet, j, 2*t.start[j][outFeedback])
 	}
 }
@@ -319,10 +323,15 @@ func (t *tube) filterStart(c *cell, j int) float64 {
 func (t *tube) lostStates(j int) timing.Bucket {
 	joint, s, late, squared := &t.joint[j], &t.sensing[j], t.Timing.Late, t.Timing.LateSquared
 	linear := s.perLateness + s.chordPerLateness*joint.worstAcceleration + t.hold.perLateness*joint.worstSlope
-	quadratic := max(joint.lateSlope, t.history[j].worstLateSlope) / 2
-	rate := linear*late.Rate + quadratic*squared.Rate
+	quadratic := joint.worstSlope/2 + s.chordPerSquare*joint.worstAcceleration
+	lost := late.Scale(linear).Plus(squared.Scale(quadratic))
+	if t.Overdue != nil {
+		lost = t.Overdue[j]
+	}
+	lost = lost.Plus(squared.Scale(max(joint.lateSlope, t.history[j].worstLateSlope) / 2)) // the feedforward's share
 	// A lateness is counted at the end of its step, and may act from the step's start.
-	return timing.Bucket{Rate: rate, Burst: linear*late.Burst + quadratic*squared.Burst + rate*(t.Timing.Period+t.Timing.Gap)}
+	lost.Burst += lost.Rate * (t.Timing.Period + t.Timing.Gap)
+	return lost
 }
 
 func sum(terms *[causes]interval.Interval) (total interval.Interval) {
@@ -340,7 +349,7 @@ func (t *tube) conclude(c *cell, j int) {
 		input:        input{model.Widen(floats.Sum(joint.push[:])), floats.Sum(joint.kick[:]), t.lostStates(j)},
 		gap:          model.Size() + joint.unfiltered,
 		acceleration: model.Plus(joint.feedback).Size() + joint.unfiltered + (t.skew+t.Timing.Gap)*c.jerk[j],
-		load:         sum(&joint.torque).Size() + math.Abs(t.viscous(j))*(joint.now[outRate].Size()+(t.skew+t.Timing.Gap)*t.rate[j]),
+		load:         sum(&joint.torque).Widen(math.Abs(t.viscous(j)) * (joint.now[outRate].Size() + (t.skew+t.Timing.Gap)*t.rate[j])),
 	}
 }
 

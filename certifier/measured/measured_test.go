@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"pss_control/certifier/measured"
+	"pss_control/certifier/timing"
 	"pss_control/control"
 	"pss_control/internal/fixture"
 	"pss_control/robot"
@@ -145,4 +146,21 @@ func TestNothingIsCoveredBeyondATenthOfTheDatasRange(t *testing.T) {
 	m.Joints[0].Continuous = true
 	fixture.Check(t, measured.Covers(m, ranges, wave(4*math.Pi, 1, 2)))
 	fixture.Fails(t, measured.Covers(m, ranges, wave(math.Pi, 0.1, 2)), "takes joint")
+}
+
+// Every tenth state is lost, and the command then changes by a known step.
+func TestOverdueStatesAreChargedWhatTheCommandThenChanged(t *testing.T) {
+	const inertia, step = 0.0625, 0.01
+	store, zero := trace.NewStore(1), []float64{0}
+	for k := range 5000 {
+		if k%10 != 9 {
+			store.Add(int64(k)*1e6, zero, zero, []float64{step * float64(k/10%2)})
+		}
+	}
+	data, err := store.Snapshot()
+	fixture.Check(t, err)
+	got, each := pendulum(t).Overdue(data, all, &timing.Timing{Shortest: 0.001, Period: 0.001})[0], 0.001*step/inertia
+	if math.Abs(got.Rate/(2*each/0.01)-1) > 0.01 || math.Abs(got.Burst/(2*each)-1) > 0.01 {
+		t.Errorf("%+v, for %g every 10 ms", got, each)
+	}
 }

@@ -2,7 +2,10 @@ package timing
 
 import (
 	"iter"
+	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"pss_control/trace"
 )
@@ -37,8 +40,8 @@ func (t *Timing) Check(data *trace.Data) error {
 	return nil
 }
 
-// Measure returns the timing of data, without their delay. The rates and bursts of lateness are that factor times the data's.
-func Measure(data *trace.Data, factor float64) Timing {
+// Regular returns the shortest and the longest of the data's usual steps.
+func Regular(data *trace.Data) Timing {
 	const outliers = 0.05 // share of the steps on each side that count as late, so that rare jitter is charged as rare
 	usual := data.Timing().Period
 	var regular []float64
@@ -52,27 +55,40 @@ func Measure(data *trace.Data, factor float64) Timing {
 	}
 	slices.Sort(regular)
 	skipped := int(outliers * float64(len(regular)))
-	t := Timing{Shortest: regular[skipped], Period: regular[len(regular)-1-skipped]}
-	return t.WithLateness(data, factor)
+	return Timing{Shortest: regular[skipped], Period: regular[len(regular)-1-skipped]}
 }
 
-// WithLateness fills in the lateness that data have beyond the regular steps, with rates and bursts times that factor.
-func (t Timing) WithLateness(data *trace.Data, factor float64) Timing {
-	var duration, late, squared, longest float64
-	for step := range Steps(data) {
-		lateness := t.Lateness(step)
-		duration += step
-		late += lateness
-		squared += lateness * lateness
-		longest = max(longest, lateness)
+// WithLateness fills in that factor times the lateness that data have beyond the regular steps, for a loop of that frequency.
+func (t Timing) WithLateness(data *trace.Data, factor, frequency float64) Timing {
+	steps := slices.Collect(Steps(data))
+	late, squared := make([]float64, len(steps)), make([]float64, len(steps))
+	for k, step := range steps {
+		late[k] = t.Lateness(step)
+		squared[k] = late[k] * late[k]
+		t.Gap = max(t.Gap, factor*late[k])
 	}
-	t.Gap = factor * longest
-	t.Late, t.LateSquared = Bucket{Rate: factor * late / duration}, Bucket{Rate: factor * squared / duration}
-	watch := Watch{Timing: t}
-	for step := range Steps(data) {
-		watch.pileUp(step, t.Lateness(step))
-		t.Late.Burst = max(t.Late.Burst, factor*watch.late)
-		t.LateSquared.Burst = max(t.LateSquared.Burst, factor*watch.squared)
-	}
+	t.Late, t.LateSquared = Cheapest(steps, late, factor, frequency), Cheapest(steps, squared, factor, frequency)
 	return t
+}
+
+// Cheapest finds a bucket for an amount at each step. Its burst is that factor times theirs, and its rate at least that.
+// Amounts that come in spells fit a higher rate with a far smaller burst, so the rate is the one that costs least.
+func Cheapest(steps, amounts []float64, factor, frequency float64) Bucket {
+	const ratio = 1.5 // between the rates that are tried
+	total := floats.Sum(amounts)
+	if total == 0 {
+		return Bucket{}
+	}
+	best, cost := Bucket{}, math.Inf(1)
+	for rate := factor * total / floats.Sum(steps); rate < cost; rate *= ratio {
+		bucket, pile := Bucket{Rate: rate}, 0.0
+		for k, amount := range amounts {
+			pile = bucket.fill(pile, steps[k], amount)
+			bucket.Burst = max(bucket.Burst, factor*pile)
+		}
+		if bucket.Cost(frequency) < cost {
+			best, cost = bucket, bucket.Cost(frequency)
+		}
+	}
+	return best
 }

@@ -13,6 +13,21 @@ type Bucket struct {
 	Burst float64 `json:"burst"`
 }
 
+// Plus bounds the sum of two sums.
+func (b Bucket) Plus(other Bucket) Bucket { return Bucket{b.Rate + other.Rate, b.Burst + other.Burst} }
+
+// Scale bounds a multiple of the sum.
+func (b Bucket) Scale(factor float64) Bucket { return Bucket{factor * b.Rate, factor * b.Burst} }
+
+// fill returns what has piled up beyond the rate, after a step that brings an amount.
+func (b Bucket) fill(pile, step, amount float64) float64 { return max(pile-b.Rate*step, 0) + amount }
+
+// Cost is about how much of a lasting disturbance a loop of that natural frequency would take a bucket for.
+func (b Bucket) Cost(frequency float64) float64 {
+	const peakResponse = 0.45 // of a loop's impulse response, times its frequency
+	return b.Rate + peakResponse*frequency*b.Burst
+}
+
 // Timing is in seconds. States are from Shortest to Period apart, and a command acts from DelayMin to
 // Delay after its state. A rare step is off that by its lateness, as when states are lost.
 type Timing struct {
@@ -55,14 +70,14 @@ func (t *Timing) Lateness(step float64) float64 {
 // Watch holds one step after another against a timing.
 type Watch struct {
 	Timing
-	late, squared float64 // what has piled up beyond the rates
+	late float64 // what has piled up beyond the rate
 }
 
 // Step takes the time between two states, and says what it contradicts.
 func (w *Watch) Step(step float64) error {
 	const rounding = 1 + 1e-3
 	lateness := w.Lateness(step)
-	w.pileUp(step, lateness)
+	w.late = w.Late.fill(w.late, step, lateness)
 	switch {
 	case lateness > 0 && w.Gap == 0:
 		return fmt.Errorf("joint states came %.3g ms apart, and assume.period allows %.3g ms", 1e3*step, 1e3*w.Period)
@@ -74,9 +89,4 @@ func (w *Watch) Step(step float64) error {
 			1e3*w.late, 1e3*w.Gap)
 	}
 	return nil
-}
-
-func (w *Watch) pileUp(step, lateness float64) {
-	w.late = max(w.late-w.Late.Rate*step, 0) + lateness
-	w.squared = max(w.squared-w.LateSquared.Rate*step, 0) + lateness*lateness
 }

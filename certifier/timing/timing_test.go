@@ -25,7 +25,7 @@ func lossy(t *testing.T, seed uint64, count int, share float64) *trace.Data {
 
 func TestMeasuredBucketsHoldEveryIntervalAndAreReached(t *testing.T) {
 	data := lossy(t, 1, 2000, 0.1)
-	measured, steps := Measure(data, 1), slices.Collect(Steps(data))
+	measured, steps := Regular(data).WithLateness(data, 1, 0), slices.Collect(Steps(data))
 	var burst, squaredBurst float64
 	for from := range steps {
 		var time, late, squared float64
@@ -47,9 +47,26 @@ func TestMeasuredBucketsHoldEveryIntervalAndAreReached(t *testing.T) {
 }
 
 func TestDoubledLatenessHoldsOnOtherDays(t *testing.T) {
-	measured := Measure(lossy(t, 0, 100_000, 0.05), 2)
+	data := lossy(t, 0, 100_000, 0.05)
+	measured := Regular(data).WithLateness(data, 2, 30)
 	for day := range uint64(10) {
 		fixture.Check(t, measured.Check(lossy(t, 1+day, 50_000, 0.05)))
+	}
+}
+
+func TestASpellOfLatenessIsNotChargedAsOneGap(t *testing.T) {
+	store, zero := trace.NewStore(1), []float64{0}
+	for k := range 100_000 {
+		if k > 2000 || k%4 > 0 { // half a second is lost in all
+			store.Add(int64(k)*1e6, zero, zero, zero)
+		}
+	}
+	data, err := store.Snapshot()
+	fixture.Check(t, err)
+	measured := Regular(data).WithLateness(data, 2, 30)
+	fixture.Check(t, measured.Check(data))
+	if measured.Late.Cost(30) > 0.5 {
+		t.Errorf("%+v", measured.Late)
 	}
 }
 

@@ -114,12 +114,7 @@ func (s *study) read(recordings []string, columns string, allRuns bool) error {
 			s.History = history
 			return nil
 		}
-		for _, run := range history.Runs {
-			if run.Kind == experiment.KindCheck {
-				run.From, run.To = before+run.From, before+run.To
-				s.History.Runs = append(s.History.Runs, run)
-			}
-		}
+		s.History.Adopt(history.Runs, before)
 	}
 	return nil
 }
