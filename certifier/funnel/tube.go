@@ -143,7 +143,7 @@ func (t *tube) boundFeedback(c *cell, j int) {
 // feedbackError bounds the difference between a computed feedback and that of the true error.
 func (t *tube) feedbackError(c *cell, j int) float64 {
 	s := &t.sensing[j]
-	return s.instant + s.longestChord*t.joint[j].worstAcceleration + t.filterStart(c, j)
+	return s.instant + s.longestChord*t.joint[j].worstAcceleration + t.filterStart(c, j, t.Timing.Gap)
 }
 
 // errorChange bounds how much a joint's e and ė change within that many seconds. Before time zero, they lie in the start set.
@@ -290,13 +290,17 @@ func (t *tube) holdAndDelay(c *cell, j int) {
 	t.addPush(HoldAndDelay, j, t.hold.mean*joint.slope+t.skew*c.jerk[j])
 	t.addKick(HoldAndDelay, j, t.hold.burst*joint.slope+t.loops[j].chainError()*joint.worstSlope)
 	joint.lateSlope += c.jerk[j]
-	oldest := t.Timing.Age()
-	if t.Overdue == nil {
-		oldest += t.Timing.Gap
-	}
-	if t.starting(c, oldest) {
+	if t.starting(c, t.Timing.Age()+t.unmeasuredGap()) {
 		t.addPush(StartSet, j, 2*t.start[j][outFeedback])
 	}
+}
+
+// unmeasuredGap is the lateness whose push on the feedback no measured allowance covers.
+func (t *tube) unmeasuredGap() float64 {
+	if t.Overdue != nil {
+		return 0
+	}
+	return t.Timing.Gap
 }
 
 // sensors is what measurement errors and the filter's chords add.
@@ -305,17 +309,17 @@ func (t *tube) sensors(c *cell, j int) {
 	t.addPush(MeasurementError, j, s.push)
 	t.addKick(MeasurementError, j, s.kick)
 	t.addPush(HoldAndDelay, j, s.chord*t.joint[j].worstAcceleration)
-	t.addPush(StartSet, j, t.filterStart(c, j))
+	t.addPush(StartSet, j, t.filterStart(c, j, t.unmeasuredGap()))
 }
 
 // filterStart bounds the chord's error on the step that holds time zero, before which ë has no bound.
-func (t *tube) filterStart(c *cell, j int) float64 {
+func (t *tube) filterStart(c *cell, j int, gap float64) float64 {
 	l := &t.loops[j]
 	if l.filter == 0 {
 		return 0
 	}
-	longest := t.Timing.Period + t.Timing.Gap
-	since := max(c.time-t.cell/2-longest-t.Timing.Age()-t.Timing.Gap, 0)
+	longest := t.Timing.Period + gap
+	since := max(c.time-t.cell/2-longest-t.Timing.Age()-gap, 0)
 	return 2 * l.kd * t.start[j][outRate] * chordShare(longest, l.filter) * math.Exp(-since/l.filter)
 }
 
