@@ -175,12 +175,15 @@ func FromSetup(setup *msgs.Setup) (*Experiment, error) {
 func (x *Experiment) Fenced() bool { return !x.Config.Safety.Simulated && !x.Config.Safety.DryRun }
 
 // Timeout is how long a joint state stays fresh, in seconds.
-func (x *Experiment) Timeout() float64 {
+func (x *Experiment) Timeout() float64 { return x.TimeoutAt(x.Settings.Period) }
+
+// TimeoutAt is Timeout for states that come with that period.
+func (x *Experiment) TimeoutAt(period float64) float64 {
 	periods := 2.5
 	if x.Fenced() && !x.Config.Given("safety.state_timeout") {
 		periods = 6.5 // a link that loses a twentieth of its states loses six in a row once in days
 	}
-	return max(x.Config.Safety.StateTimeout, periods*x.Settings.Period)
+	return max(x.Config.Safety.StateTimeout, periods*period)
 }
 
 // Learner returns the experiment's learner.

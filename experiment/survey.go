@@ -48,60 +48,100 @@ type Survey struct {
 	Proposal string
 }
 
+const (
+	// noiseBound is in standard deviations. Normal noise passes it once in 10¹⁰ samples, or in four months at 1 kHz.
+	noiseBound = 6.5
+	// gapHeadroom allows for gaps longer than a dry run has met.
+	gapHeadroom = 1.25
+)
+
+func (s *Survey) find(format string, args ...any) {
+	s.Findings = append(s.Findings, fmt.Sprintf(format, args...))
+}
+func (s *Survey) fail(format string, args ...any) {
+	s.Problems = append(s.Problems, fmt.Sprintf(format, args...))
+}
+
 // Survey examines a rig's states, their ages on arrival in seconds and, if not nil, the states paired with someone's commands.
 func (x *Experiment) Survey(states, driven *trace.Data, ages []float64) (s Survey) {
-	const (
-		noiseBound = 4.0 // standard deviations that normal noise keeps to over some thousand samples
-		headroom   = 1.25
-	)
-	find := func(list *[]string, format string, args ...any) { *list = append(*list, fmt.Sprintf(format, args...)) }
 	timing, c := states.Timing(), config.Default()
 	if timing.Period == 0 {
 		return Survey{Problems: []string{"too few joint states to measure anything"}}
 	}
-	c.Control.Rate, c.Assume.Period = control.Round(1/timing.Period, 2), control.RoundUp(headroom*timing.Longest, 2)
-	find(&s.Findings, "all joints are present; states come at %.0f Hz, at most %.3g ms apart", 1/timing.Period, 1e3*timing.Longest)
-	if math.Abs(timing.Period/x.Settings.Period-1) > 0.1 {
-		find(&s.Problems, "states come at %.0f Hz, but control.rate is %g", 1/timing.Period, x.Config.Control.Rate)
+	c.Control.Rate, c.Assume.Period = control.Round(1/timing.Period, 2), control.RoundUp(gapHeadroom*timing.Longest, 2)
+	s.find("all joints are present; states come at %.0f Hz, at most %.3g ms apart", 1/timing.Period, 1e3*timing.Longest)
+	if x.Config.Given("control.rate") && math.Abs(timing.Period/x.Settings.Period-1) > 0.1 {
+		s.fail("states come at %.0f Hz, but control.rate is %g", 1/timing.Period, x.Config.Control.Rate)
 	}
-	if timing.Longest > x.Timeout() {
-		find(&s.Problems, "a gap of %.3g ms would stop the controller; find its cause, or raise safety.state_timeout", 1e3*timing.Longest)
+	if timing.Longest > x.TimeoutAt(timing.Period) {
+		s.fail("a gap of %.3g ms would interrupt a run; find its cause, or raise safety.state_timeout", 1e3*timing.Longest)
 	}
+	c.Assume.Delay = control.RoundUp(s.delay(driven, ages, timing.Period), 2)
+	x.surveyJoints(&s, states, &c.Assume)
+	for _, name := range x.Settings.Unstated {
+		s.fail("joint %q has no effort limit; add it to the URDF or set control.effort_limit", name)
+	}
+	if err := x.Settings.CheckFences(x.Model, x.Reference); err != nil {
+		s.fail("%v", err)
+	}
+	proposed := []string{"control.rate", "assume.period", "assume.delay", "assume.position_error", "assume.velocity_error"}
+	s.Proposal = "# Measured in a dry run. Review each value before you use it.\n" +
+		c.YAML(func(p *config.Parameter) bool { return slices.Contains(proposed, p.Name) })
+	return s
+}
+
+// delay is how long after its state a command may act.
+func (s *Survey) delay(driven *trace.Data, ages []float64, period float64) float64 {
 	slices.Sort(ages)
-	find(&s.Findings, "states arrive %.2g ms after their stamp, at worst %.2g ms", 1e3*ages[len(ages)/2], 1e3*ages[len(ages)-1])
+	s.find("states arrive %.2g ms after their stamp, at worst %.2g ms", 1e3*ages[len(ages)/2], 1e3*ages[len(ages)-1])
 	// A command takes about as long to get back, and then waits for the rig's next cycle.
-	delay := 2*max(ages[len(ages)*99/100], 0) + timing.Period
-	if driven != nil && driven.Samples > 0 {
-		if measured, known := driven.Delay(timing.Period); known {
-			delay = max(delay, measured+timing.Period/2)
-			find(&s.Findings, "commands act about %.2g ms after their state", 1e3*measured)
-		}
+	delay := 2*max(ages[len(ages)*99/100], 0) + period
+	if driven == nil || driven.Samples == 0 {
+		return delay
 	}
-	c.Assume.Delay = control.RoundUp(delay, 2)
+	measured, known := driven.Delay(period)
+	if !known {
+		return delay
+	}
+	s.find("commands act about %.2g ms after their state", 1e3*measured)
+	return max(delay, measured+period/2)
+}
+
+func (x *Experiment) surveyJoints(s *Survey, states *trace.Data, a *config.Assume) {
 	position, velocity := states.Noise()
 	ticks, outside := x.scan(states)
 	for j, joint := range x.Model.Joints {
 		if ticks[j] == 0 {
 			position[j] = 0 // what was measured is rounding
-			find(&s.Findings, "joint %q never moved, so its encoder's resolution is unknown; move it by hand, or state assume.position_error", joint.Name)
+			s.find("joint %q never moved, so its encoder's resolution is unknown; "+
+				"move it by hand, or state assume.position_error", joint.Name)
 		}
-		c.Assume.PositionError = append(c.Assume.PositionError, control.RoundUp(max(noiseBound*position[j], ticks[j]/2), 2))
-		c.Assume.VelocityError = append(c.Assume.VelocityError, control.RoundUp(noiseBound*velocity[j], 2))
-		find(&s.Findings, "joint %q: position noise %.2g, velocity noise %.2g (standard deviations)", joint.Name, position[j], velocity[j])
+		velocity[j] = max(velocity[j], restingNoise(states, j))
+		a.PositionError = append(a.PositionError, control.RoundUp(max(noiseBound*position[j], ticks[j]/2), 2))
+		a.VelocityError = append(a.VelocityError, control.RoundUp(noiseBound*velocity[j], 2))
+		s.find("joint %q: position noise %.2g, velocity noise %.2g (standard deviations)", joint.Name, position[j], velocity[j])
 	}
 	if outside >= 0 {
-		find(&s.Problems, "joint %q is outside its position or speed fence; check its zero, its sign and the URDF's limits", x.Model.Joints[outside].Name)
+		s.fail("joint %q is outside its position or speed fence; check its zero, its sign and the URDF's limits",
+			x.Model.Joints[outside].Name)
 	}
-	for _, name := range x.Settings.Unstated {
-		find(&s.Problems, "joint %q has no effort limit; add it to the URDF or set control.effort_limit", name)
+}
+
+// restingNoise is the RMS of a joint's velocity while it stands. Unlike differences, that shows filtered noise in full.
+func restingNoise(states *trace.Data, j int) float64 {
+	const settled = 0.1 // s after the last change of position, by which a velocity filter has forgotten it
+	var squares, count float64
+	for s := range states.All() {
+		moved := 0.0
+		for k := 1; k < s.Len(); k++ {
+			if s.Position(k)[j] != s.Position(k - 1)[j] {
+				moved = s.Time(k)
+			} else if v := s.Velocity(k)[j]; s.Time(k)-moved > settled {
+				squares, count = squares+v*v, count+1
+			}
+		}
 	}
-	if err := x.Settings.CheckFences(x.Model, x.Reference); err != nil {
-		find(&s.Problems, "%v", err)
-	}
-	s.Proposal = "# Measured in a dry run. Review each value before you use it.\n" + c.YAML(func(p *config.Parameter) bool {
-		return slices.Contains([]string{"control.rate", "assume.period", "assume.delay", "assume.position_error", "assume.velocity_error"}, p.Name)
-	})
-	return s
+	return math.Sqrt(squares / max(count, 1))
 }
 
 // scan returns each joint's smallest change of position, which is its encoder's tick, and a joint that was outside a fence, or −1.

@@ -177,6 +177,13 @@ func Sequence[T any](c *Codec, v *[]T, minSize int, visit func(*Codec, *T)) {
 // Float64s visits a sequence of doubles.
 func (c *Codec) Float64s(v *[]float64) {
 	length(c, v, 8)
+	if c.reading && !c.bigEndian && len(*v) > 0 { // the usual case, in one bounds check
+		b := c.take(8*len(*v), 8)
+		for i := 0; i < len(*v) && b != nil; i++ {
+			(*v)[i] = math.Float64frombits(binary.LittleEndian.Uint64(b[8*i:]))
+		}
+		return
+	}
 	for i := range *v {
 		c.Float64(&(*v)[i])
 	}

@@ -13,7 +13,7 @@ type cadence struct {
 }
 
 // Intervals that it takes to know the period: roughly, and to three digits in spite of jitter.
-const roughIntervals, fineIntervals = 8, 500
+const roughIntervals, fineIntervals = 4, 500
 
 func (c *cadence) add(interval float64) {
 	c.recent[c.count%len(c.recent)] = interval

@@ -3,28 +3,36 @@ package nodes
 import "math"
 
 const (
-	// frozenTime, in seconds, and frozenRepeats are how long values must repeat to be suspect. A driver
-	// that publishes each reading a few times stays below both.
-	frozenTime, frozenRepeats = 0.04, 4
+	// A reading is suspect once it has repeated that often, and frozen after frozenTime seconds.
+	suspectRepeats, frozenTime = 3, 0.04
 	// A velocity is noisy once it has changed sign that often while the position stood, and hardly ever repeated.
 	noisyFlips, noisyShare, noisyRepeats = 4, 0.9, 8
 	// unseenTicks of the encoder are more than a joint can travel without a new position.
 	unseenTicks = 10
+	// No friction stops a joint at abruptStop rad/s², from a speed of more than abruptTicks per state.
+	abruptStop, abruptTicks = 200, 4.5
 )
 
-// sensor tells a joint's frozen feedback from a joint that sticks. Both repeat their position.
-// But a joint that sticks has a velocity that dies away, or stays noisy, and it gives way to enough torque.
+// sensor tells a joint's frozen feedback from a joint that sticks. Both repeat their position. But
+// a joint that sticks has slowed down first, and has a velocity that dies away or stays noisy.
 type sensor struct {
-	q, v    float64
-	seen    bool
-	repeats int
-	still   float64 // for how long position and velocity have repeated exactly
-	command float64 // when they began to
+	q, v float64
+	seen bool
+	// How often, and for how long, the position has repeated exactly, and the velocity with it.
+	position, both repetition
+	abrupt         bool // the last change of position was too fast to be the last
 
 	tick, quantum float64 // the smallest changes of position and of velocity; 0 until there was one
 	// Of the states in which the position stood: how many, with a new velocity, and with one of the other sign.
 	stood, changed, flipped int
 }
+
+type repetition struct {
+	count int
+	time  float64
+}
+
+func (r *repetition) add(elapsed float64) { r.count, r.time = r.count+1, r.time+elapsed }
 
 func smallest(known, change float64) float64 {
 	if change != 0 && (known == 0 || math.Abs(change) < known) {
@@ -33,34 +41,49 @@ func smallest(known, change float64) float64 {
 	return known
 }
 
-// observe takes a state that follows the previous after that time, and the command in force.
-func (s *sensor) observe(elapsed, q, v, command float64) {
-	if s.seen && q == s.q && v == s.v {
-		s.repeats, s.still = s.repeats+1, s.still+elapsed
+// observe takes a reading that follows the previous after that time. An absent velocity is zero.
+func (s *sensor) observe(elapsed, q, v float64) {
+	step, change := q-s.q, v-s.v
+	flipped, first := v*s.v < 0, !s.seen
+	s.q, s.v, s.seen = q, v, true
+	switch {
+	case first:
 		return
-	}
-	if s.seen {
-		s.tick, s.quantum = smallest(s.tick, q-s.q), smallest(s.quantum, v-s.v)
-		s.stood += min(s.repeats, noisyRepeats) // so that one freeze does not make the next look usual
-	}
-	if s.seen && q == s.q {
+	case step != 0:
+		s.position, s.tick = repetition{}, smallest(s.tick, step)
+		s.abrupt = math.Abs(step) > max(abruptStop*elapsed*elapsed, abruptTicks*s.tick)
+	case change == 0:
+		s.position.add(elapsed)
+		s.both.add(elapsed)
+		return
+	default:
+		s.position.add(elapsed)
 		s.stood, s.changed = s.stood+1, s.changed+1
-		if v*s.v < 0 {
+		if flipped {
 			s.flipped++
 		}
 	}
-	s.q, s.v, s.command, s.seen, s.repeats, s.still = q, v, command, true, 0, 0
+	s.stood += min(s.both.count, noisyRepeats) // so that one freeze does not make the next look usual
+	s.both, s.quantum = repetition{}, smallest(s.quantum, change)
 }
 
-// frozen judges the latest state. Breakaway is a change of the command that no friction would hold.
-func (s *sensor) frozen(command, breakaway float64) bool {
-	if s.still < frozenTime || s.repeats < frozenRepeats {
-		return false
+// suspicion is for how long the reading has repeated in a way that a joint at rest does not explain, or 0.
+func (s *sensor) suspicion() float64 {
+	if s.abrupt && s.position.count >= suspectRepeats {
+		return s.position.time
 	}
 	speed := math.Abs(s.v)
 	noisy := s.flipped >= noisyFlips && float64(s.changed) >= noisyShare*float64(s.stood)
-	fellSilent := noisy && speed > 0 && s.repeats >= noisyRepeats
+	fellSilent := noisy && speed > 0 && (s.both.time < frozenTime || s.both.count >= noisyRepeats)
 	// A velocity of one or two of its own steps can be an offset.
-	claimsToMove := s.tick > 0 && speed > 2.5*s.quantum && speed*s.still > unseenTicks*s.tick
-	return fellSilent || claimsToMove || math.Abs(command-s.command) > breakaway
+	claimsToMove := s.tick > 0 && speed > 2.5*s.quantum && speed*s.both.time > unseenTicks*s.tick
+	if s.both.count >= suspectRepeats && (fellSilent || claimsToMove) {
+		return s.both.time
+	}
+	return 0
 }
+
+func (s *sensor) frozen() bool { return s.suspicion() >= frozenTime }
+
+// stands reports whether the position has repeated for as long as a frozen one would have.
+func (s *sensor) stands() bool { return s.position.time >= frozenTime }

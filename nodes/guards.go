@@ -18,6 +18,8 @@ import (
 const (
 	// leash is the tracking error, in rad, at which a controller that has met its robot has lost it.
 	leash = 0.3
+	// yieldTime is how long, in seconds, a joint may take to move by a tick once its torque has broken it away.
+	yieldTime = 0.03
 	// slowestRate is the least at which gains can be found, in Hz.
 	slowestRate = 80.0
 	// mostDampingStep bounds kd·period, and mostPhaseStep √kp·period. With one sample
@@ -35,7 +37,8 @@ type guards struct {
 	// forgiving means that the controller arms again by itself after a fault that passes.
 	forgiving bool
 
-	sensors []sensor
+	// For each joint: the command at which its position last changed, and for how long one far from it has acted.
+	stoodUnder, pushedFor []float64
 }
 
 func (c *controller) chooseGuards() guards {
@@ -47,7 +50,8 @@ func (c *controller) chooseGuards() guards {
 	g := guards{
 		beforeArming: []func() *fault{c.checkRate, c.checkAlone, c.checkRecorder},
 		eachState:    []func() *fault{c.checkFrozen, c.checkFences, c.checkRate, c.checkRival},
-		sensors:      make([]sensor, len(c.torque)),
+		pushedFor:    make([]float64, len(c.torque)),
+		stoodUnder:   make([]float64, len(c.torque)),
 	}
 	if c.x.Commissions() || c.deployment != nil {
 		g.eachState = append(g.eachState, c.checkLeash)
@@ -101,16 +105,19 @@ func (c *controller) checkLeash() *fault {
 	return nil
 }
 
+// checkFrozen also takes a joint for frozen that stands under a torque that no friction would hold.
 func (c *controller) checkFrozen() *fault {
-	s, sensors := c.states, c.guards.sensors
-	others := false // move, and so load a joint that stands
-	for j := range sensors {
-		sensors[j].observe(s.elapsed, s.q[j], s.v[j], c.command[j])
-		others = others || sensors[j].still < frozenTime
-	}
-	first := -1
+	sensors, first := c.states.sensors, -1
+	othersMove := slices.ContainsFunc(sensors, func(s sensor) bool { return !s.stands() })
 	for j := range slices.Backward(sensors) {
-		if sensors[j].frozen(c.command[j], c.breakaway(j, others)) {
+		if sensors[j].position.count == 0 || !c.state.active() || c.state == checking {
+			c.guards.stoodUnder[j] = c.command[j]
+		}
+		c.guards.pushedFor[j] += c.states.elapsed
+		if math.Abs(c.command[j]-c.guards.stoodUnder[j]) <= c.breakaway(j, othersMove) {
+			c.guards.pushedFor[j] = 0
+		}
+		if sensors[j].frozen() || c.guards.pushedFor[j] >= yieldTime+c.weights.estimator.Latency() {
 			first = j
 		}
 	}
@@ -118,12 +125,12 @@ func (c *controller) checkFrozen() *fault {
 		return nil
 	}
 	for j := range sensors { // a bus fails for all of its drives, and not each shows it as clearly
-		if c.commanding && sensors[j].still >= frozenTime {
+		if c.commanding && (j == first || sensors[j].frozen() || sensors[j].both.time >= frozenTime) {
 			c.doubt(j)
 		}
 	}
-	return faultf(codeFrozen, "the feedback of joint %q is frozen: its position and velocity repeat exactly under "+
-		"fresh stamps. Check the connection to its drive, and that nothing blocks it", c.name(first))
+	return faultf(codeFrozen, "the feedback of joint %q is frozen: its position repeats exactly under fresh stamps, "+
+		"although it should move. Check the connection to its drive, and that nothing blocks it", c.name(first))
 }
 
 // breakaway is a change of a joint's command under which it cannot have stood still.
@@ -133,7 +140,7 @@ func (c *controller) breakaway(j int, othersMove bool) float64 {
 		// Shares of the effort limit: for friction that grows with the load, and for the load of other joints.
 		alone, loaded = 0.08, 0.5
 	)
-	if !c.state.active() || c.state == checking || !c.knowsFriction() {
+	if !c.knowsFriction() {
 		return math.Inf(1)
 	}
 	share := alone
@@ -149,15 +156,19 @@ func (c *controller) knowsFriction() bool { return c.x.Initial != nil || c.weigh
 func (c *controller) checkRate() *fault {
 	period, x := c.states.cadence.median, c.x
 	fixed := x.Config.Given("control.rate") || c.deployment != nil
+	count, window := c.states.cadence.count, len(c.states.cadence.recent)
 	switch {
-	case period == 0 || c.states.cadence.count > len(c.states.cadence.recent) && c.commanding:
+	case period == 0 || count > window && c.commanding:
 		return nil // a later loss of states is a matter of gaps, and of the certificate
 	case x.FindsGains() && period > 1/slowestRate:
 		return c.rateFault(period, "too low a rate to control with torque")
 	case !x.FindsGains() && !bears(x.Settings, period):
 		return c.rateFault(period, "too low a rate for the gains control.kp and control.kd")
-	case fixed && math.Abs(x.Settings.Period/period-1) > rateTolerance && c.states.cadence.count >= len(c.states.cadence.recent):
+	case fixed && math.Abs(x.Settings.Period/period-1) > rateTolerance && count >= window:
 		return c.rateFault(period, "and the controller is made for control.rate, "+hertz(x.Settings.Period))
+	}
+	if !fixed { // until control.rate has been found
+		c.states.timeout = seconds(x.TimeoutAt(period))
 	}
 	return nil
 }

@@ -51,18 +51,21 @@ func newListener(n node) *listener {
 	l := &listener{follower: follower{node: n}}
 	dry := n.config.Listen.Duration > 0
 	l.follow(func() {
-		if l.began = l.Steady(); dry {
+		l.began = l.Steady()
+		if dry {
 			l.states, l.seen = newStates(&l.node, l.x.Model, l.x.Timeout()), trace.NewStore(len(l.x.Model.Joints))
 		}
 	}, nil)
 	qos, state := bus.QoS{BestEffort: dry, Depth: listenDepth}, &msgs.JointState{}
 	var codec msgs.Codec
 	l.Subscribe(bus.Topic{Name: n.config.Rig.StateTopic, QoS: qos}, state.Type(), func(data []byte, sent int64) {
-		if l.keep(data, sent, false); l.states != nil && codec.Decode(data, state) == nil {
+		l.keep(data, sent, false)
+		if l.states != nil && codec.Decode(data, state) == nil {
 			l.survey(state)
 		}
 	})
-	l.Subscribe(bus.Topic{Name: n.config.Rig.CommandTopic, QoS: qos}, (&drive{node: &l.node}).message().Type(), func(data []byte, sent int64) { l.keep(data, sent, true) })
+	commands := bus.Topic{Name: n.config.Rig.CommandTopic, QoS: qos}
+	l.Subscribe(commands, (&drive{node: &l.node}).message().Type(), func(data []byte, sent int64) { l.keep(data, sent, true) })
 	if !dry {
 		l.publish = bus.Publish[*msgs.Samples](l, SamplesTopic)
 	}
@@ -83,7 +86,8 @@ func newListener(n node) *listener {
 }
 
 func (l *listener) keep(data []byte, sent int64, command bool) {
-	if l.bytes += len(data); l.bytes > maxHeardBytes {
+	l.bytes += len(data)
+	if l.bytes > maxHeardBytes {
 		l.Stop(fmt.Errorf("heard more than the limit of %d MiB; pss certify reads a bag of any length", maxHeardBytes>>20))
 	} else if !l.done {
 		l.heard, l.latest = append(l.heard, heard{slices.Clone(data), sent, command}), l.Steady()
@@ -115,18 +119,20 @@ func (l *listener) pair() (*trace.Data, []string, error) {
 	var named msgs.JointState
 	var array msgs.Float64MultiArray
 	for _, h := range l.heard {
-		var err error
+		var message msgs.Message = &named
 		if h.command && l.config.Rig.CommandType == "array" {
-			if err = codec.Decode(h.data, &array); err == nil {
-				pairer.CommandAt(&array, h.sent)
-			}
-		} else if err = codec.Decode(h.data, &named); err == nil && h.command {
-			pairer.NamedCommandAt(&named, h.sent)
-		} else if err == nil {
-			pairer.State(&named, h.sent)
+			message = &array
 		}
-		if err != nil {
+		if err := codec.Decode(h.data, message); err != nil {
 			return nil, nil, err
+		}
+		switch {
+		case message == &array:
+			pairer.CommandAt(&array, h.sent)
+		case h.command:
+			pairer.NamedCommandAt(&named, h.sent)
+		default:
+			pairer.State(&named, h.sent)
 		}
 	}
 	l.heard = nil
@@ -153,12 +159,14 @@ func (l *listener) replay() error {
 		*m = msgs.Samples{Run: m.Run, Number: 1, Kind: m.Kind, Sequence: m.Sequence + uint64(len(m.Stamp))}
 	}
 	for s := range data.All() {
-		if m.First = true; s.Offset == 0 {
+		m.First = true
+		if s.Offset == 0 {
 			m.Gap = data.Gaps.Longest
 		}
 		for k := range s.Len() {
 			m.Stamp = append(m.Stamp, s.Start+int64(seconds(s.Time(k))))
-			m.Position, m.Velocity, m.Effort = append(m.Position, s.Position(k)...), append(m.Velocity, s.Velocity(k)...), append(m.Effort, s.Effort(k)...)
+			m.Position, m.Velocity = append(m.Position, s.Position(k)...), append(m.Velocity, s.Velocity(k)...)
+			m.Effort = append(m.Effort, s.Effort(k)...)
 			if len(m.Stamp) == replayBatch || k == s.Len()-1 {
 				flush()
 			}

@@ -34,6 +34,9 @@ type recorder struct {
 }
 
 func newRecorder(n node) (*recorder, error) {
+	if err := result.Writable(n.config.Result.Directory); err != nil {
+		return nil, err
+	}
 	r := &recorder{follower: follower{node: n}}
 	r.follow(r.begin, func(m *msgs.Estimator) { r.write(EstimatorTopic, m) })
 	r.samples(false, r.onSamples)
@@ -48,7 +51,7 @@ func newRecorder(n node) (*recorder, error) {
 			ready(&msgs.Bool{Data: true})
 		}
 	})
-	return r, result.Writable(n.config.Result.Directory)
+	return r, nil
 }
 
 func (r *recorder) onAmendment() {

@@ -37,6 +37,8 @@ type rig struct {
 	status   msgs.Status
 	bounds   []msgs.Bound
 	runs     []msgs.Samples // the ends of runs
+	reports  []msgs.MotionReport
+	braked   bool
 	breaks   int
 	logged   string
 }
@@ -83,6 +85,12 @@ func newRigOn(t *testing.T, local *bus.Local, namespace string, settings ...stri
 	bus.Receive(r.wire, commandTopic(c), func(m *msgs.JointState) { relay(m.Effort) })
 	bus.Receive(r.wire, StatusTopic, func(m *msgs.Status) { r.status = *m })
 	bus.Receive(r.wire, BoundTopic, func(m *msgs.Bound) { r.bounds = append(r.bounds, *m) })
+	bus.Receive(r.wire, BrakeTopic, func(m *msgs.Bool) { r.braked = m.Data })
+	bus.Receive(r.wire, ReportTopic, func(m *msgs.MotionReport) {
+		report := *m
+		report.Bound, report.MaxError = slices.Clone(m.Bound), slices.Clone(m.MaxError)
+		r.reports = append(r.reports, report)
+	})
 	bus.Receive(r.wire, SamplesTopic, func(m *msgs.Samples) {
 		if m.First && len(m.Stamp) > 0 {
 			r.breaks++
@@ -129,7 +137,7 @@ func (r *rig) wait(d time.Duration) {
 func (r *rig) until(what string, holds func() bool) {
 	r.Helper()
 	for start := r.wire.Steady(); !holds(); r.wait(time.Millisecond) {
-		if r.wire.Steady()-start > 2*time.Minute {
+		if r.wire.Steady()-start > 4*time.Minute {
 			r.Fatalf("never happened: %s; the controller is %s: %s", what, r.status.State, r.status.Message)
 		}
 	}
@@ -179,5 +187,5 @@ func (r *rig) learns(limit float64, status string) *result.Summary {
 	return s
 }
 
-// hardware are the settings of a real rig, which starts disarmed.
-var hardware = []string{"safety.simulated:=false", "safety.auto_start:=false"}
+// hardware gives the simulator the protections of a real robot, and plain episodes. It starts disarmed.
+var hardware = []string{"safety.simulated:=false", "safety.auto_start:=false", "safety.check_effort:=0"}

@@ -67,10 +67,12 @@ func newSimulator(n node) (*simulator, error) {
 			return err
 		}
 		nominal.Mount(n.config.Robot.Gravity)
-		if s.order, err = experiment.CommandOrder(nominal, n.config); err != nil {
+		s.order, err = experiment.CommandOrder(nominal, n.config)
+		if err != nil {
 			return err
 		}
-		if s.rig, err = plant.NewRig(nominal, n.config); err != nil {
+		s.rig, err = plant.NewRig(nominal, n.config)
+		if err != nil {
 			s.rig = nil
 			return err
 		}
@@ -127,12 +129,14 @@ func (s *simulator) step(now time.Duration) (err error) {
 		}
 		s.state.Stamp += passed
 	}
-	if s.starting, s.due = false, s.due+time.Duration(passed); s.clock != nil {
+	s.starting, s.due = false, s.due+time.Duration(passed)
+	if s.clock != nil {
 		s.due = max(s.due, now-mostLag)
 		s.clock(&msgs.Clock{Clock: s.state.Stamp})
 	}
 	lost := s.rig.Measure(s.state.Position, s.state.Velocity) && !first
-	if s.shown, s.expecting = now, !lost && (s.released || s.venue.placed) && !s.config.Plant.FreeRunning; !lost && err == nil {
+	s.shown, s.expecting = now, !lost && (s.released || s.venue.placed) && !s.config.Plant.FreeRunning
+	if !lost && err == nil {
 		s.publish(&s.state)
 	}
 	return err

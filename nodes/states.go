@@ -53,6 +53,8 @@ type states struct {
 	position, velocity []float64
 	anchored, measured bool // there is a previous position; its velocity came from the sensor
 	offset             int64
+	sensors            []sensor
+	sensedAt           int64
 	odd                int
 	oddStamp           int64
 	others             []string // the joints of the latest message that lacked ours
@@ -61,7 +63,10 @@ type states struct {
 
 func newStates(n *node, m *robot.Model, timeout float64) *states {
 	vector := func() []float64 { return make([]float64, len(m.Joints)) }
-	return &states{node: n, model: m, timeout: seconds(timeout), q: vector(), v: vector(), position: vector(), velocity: vector(), said: map[string]bool{}}
+	return &states{
+		node: n, model: m, timeout: seconds(timeout), q: vector(), v: vector(), position: vector(), velocity: vector(),
+		sensors: make([]sensor, len(m.Joints)), said: map[string]bool{},
+	}
 }
 
 func (s *states) once(text string) {
@@ -77,11 +82,13 @@ func (s *states) fresh() bool { return s.valid && s.Steady()-s.heard <= s.timeou
 func (s *states) silence() *fault {
 	topic := s.config.Rig.StateTopic
 	if s.valid {
-		return faultf(codeStale, "no fresh joint state on %s for %v: it stopped or lags, its stamps froze, or the simulator is paused", topic, s.timeout)
+		return faultf(codeStale, "no fresh joint state on %s for %v: it stopped or lags, its stamps froze, "+
+			"or the simulator is paused", topic, s.timeout)
 	}
 	for _, name := range s.model.Names() {
 		if s.others != nil && !slices.Contains(s.others, name) {
-			return faultf(codeNoStates, "joint %q is not on %s, which has %s; is it called %q there?", name, topic, strings.Join(s.others, ", "), suggest.Nearest(name, s.others))
+			return faultf(codeNoStates, "joint %q is not on %s, which has %s; is it called %q there?",
+				name, topic, strings.Join(s.others, ", "), suggest.Nearest(name, s.others))
 		}
 	}
 	return faultf(codeNoStates, "no usable joint state has arrived on %s; check rig.state_topic and the namespace", topic)
@@ -122,7 +129,11 @@ func (s *states) accept(m *msgs.JointState) (bool, *fault) {
 	}
 	if now == 0 || time.Duration(now-stamp).Abs() > otherClock {
 		s.broken = true
-		return false, faultf(codeClock, "joint states are stamped on another clock than this node's; set use_sim_time to true on a simulator that publishes /clock, and to false otherwise")
+		return false, faultf(codeClock, "joint states are stamped on another clock than this node's; "+
+			"set use_sim_time to true on a simulator that publishes /clock, and to false otherwise")
+	}
+	if s.suspect(stamp, hasVelocity) {
+		return false, nil
 	}
 	if s.pinned && originOf(m) != s.origin {
 		s.broken = true
@@ -146,6 +157,26 @@ func (s *states) accept(m *msgs.JointState) (bool, *fault) {
 		s.broken = true
 	}
 	return usable, trouble
+}
+
+// suspect shows a message to the sensors. A reading that may be frozen counts as lost until that is
+// clear, since feedback on it would wind up at once. After that the other joints need their states.
+func (s *states) suspect(stamp int64, hasVelocity bool) (suspect bool) {
+	if stamp <= s.sensedAt || !s.anchored {
+		s.sensedAt = stamp
+		return false
+	}
+	elapsed, frozen := float64(stamp-s.sensedAt)/1e9, false
+	s.sensedAt = stamp
+	for j := range s.sensors {
+		sensor, v := &s.sensors[j], 0.0
+		if hasVelocity {
+			v = s.velocity[j]
+		}
+		sensor.observe(elapsed, s.position[j], v)
+		suspect, frozen = suspect || sensor.suspicion() > 0, frozen || sensor.frozen()
+	}
+	return suspect && !frozen
 }
 
 // continues reports whether a message is the robot's next state. After a reset it is, and s.anchored is cleared.
@@ -203,10 +234,11 @@ func originOf(m *msgs.JointState) trace.Origin {
 	return trace.Rig
 }
 
-// unwrap moves each continuous joint to the turn nearest its previous position, and reports whether any joint jumped.
+// unwrap moves each turning joint to the turn nearest its previous position, and reports whether any joint jumped.
 func (s *states) unwrap(h float64, hasVelocity bool) (jumped bool) {
 	for j, previous := range s.q {
-		if step := s.position[j] - previous; s.model.Joints[j].Continuous && math.Abs(step) > math.Pi {
+		step := s.position[j] - previous
+		if !s.model.Joints[j].Prismatic && math.Abs(step) > math.Pi {
 			s.position[j] -= 2 * math.Pi * math.Round(step/(2*math.Pi))
 		}
 		speed := s.v[j]

@@ -33,7 +33,9 @@ func TestOtherJointsDoNotFeedTheWatchdog(t *testing.T) {
 	r.reach(running, 300*time.Millisecond)
 	r.state = func(m *msgs.JointState) bool { m.Name[0] = "gripper"; return true }
 	r.wait(50 * time.Millisecond)
-	if r.expect(safe, codeStale, "joint_states"); r.last()[0] != 0 {
+	r.expect(safe, codeStale, "joint_states")
+	r.wait(500 * time.Millisecond)
+	if r.last()[0] != 0 {
 		t.Errorf("the command %v stays in force", r.last())
 	}
 }

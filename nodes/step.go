@@ -59,7 +59,8 @@ func (c *controller) onState(m *msgs.JointState) {
 
 func (c *controller) armByItself() {
 	refusal := c.arm()
-	if refusal != nil && refusal.code != c.fault.code {
+	starting := refusal != nil && refusal.code == codeNoRecorder && c.Steady() < patience
+	if refusal != nil && refusal.code != c.fault.code && !starting {
 		c.complain(refusal)
 	}
 }
@@ -302,6 +303,8 @@ func (c *controller) onTick() {
 	case c.overdue():
 		c.raise(c.states.silence())
 		c.fallBack()
+		c.beat()
+	case c.commanding && c.Steady()-c.pulsed >= 2*beat: // the states are slow
 		c.beat()
 	case !c.commanding && c.fault.code == "" && c.Steady()-c.states.heard > patience:
 		c.raise(c.states.silence())

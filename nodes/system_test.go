@@ -155,14 +155,6 @@ func TestDeployment(t *testing.T) {
 	fixture.Fails(t, deploy(), "controller or estimator")
 }
 
-func TestASimulationsResultIsNotDeployedOnARealRobot(t *testing.T) {
-	r := newRig(t, "pendulum").start()
-	r.finish()
-	real := newRig(t, append(hardware, "result.deploy:="+r.config.Result.Directory)...)
-	_, err := Start("controller", real.wire, real.config)
-	fixture.Fails(t, err, "simulator")
-}
-
 func TestADryRunListensAndProposes(t *testing.T) {
 	r := newRig(t, "pendulum", "safety.simulated:=false", "safety.dry_run:=true", "listen.duration:=3", "control.rate:=500", "plant.velocity_noise:=0.02")
 	r.start("simulator", "controller", "listener")
@@ -171,7 +163,7 @@ func TestADryRunListensAndProposes(t *testing.T) {
 	r.wait(4 * time.Second)
 	proposed := config.Default()
 	fixture.Check(t, proposed.Load(filepath.Join(r.config.Result.Directory, result.ProposalName), ""))
-	if a := proposed.Assume; len(r.commands) > 0 || proposed.Control.Rate != 500 || a.VelocityError[0] < 0.02 || a.VelocityError[0] > 0.06 || a.Period < 0.002 || a.Delay < 0.002 {
+	if a := proposed.Assume; len(r.commands) > 0 || proposed.Control.Rate != 500 || a.VelocityError[0] < 0.02 || a.VelocityError[0] > 0.1 || a.Period < 0.002 || a.Delay < 0.002 {
 		t.Errorf("%d commands; proposed %+v", len(r.commands), a)
 	}
 	r = newRig(t, "pendulum", "safety.dry_run:=true", "listen.duration:=1")

@@ -73,6 +73,12 @@ func (w *watchdog) onState(m *msgs.JointState) {
 	}
 	usable, _ := w.drive.states.accept(m)
 	if usable && w.inCharge {
+		for j := range w.drive.states.sensors {
+			if w.drive.states.sensors[j].frozen() {
+				w.drive.doubt(j)
+				w.drive.brake(true)
+			}
+		}
 		w.drive.safe()
 	}
 }

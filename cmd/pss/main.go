@@ -48,10 +48,11 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true, SilenceUsage: true, CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 		PersistentPreRun: func(*cobra.Command, []string) { started = true },
 		RunE: func(*cobra.Command, []string) error {
-			return usage(errors.New("name a command: run, deploy, learn, certify, model, inspect or parameters"))
+			return usage(errors.New("name a command: run, deploy, learn, certify, score, model, inspect or parameters"))
 		},
 	}
-	root.AddCommand(runCommand(), deployCommand(), learnCommand(), certifyCommand(), modelCommand(), inspectCommand(), parametersCommand())
+	root.AddCommand(runCommand(), deployCommand(), learnCommand(), certifyCommand(), scoreCommand())
+	root.AddCommand(modelCommand(), inspectCommand(), parametersCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

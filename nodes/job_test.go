@@ -1,0 +1,261 @@
+package nodes
+
+import (
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	"pss_control/certifier"
+	"pss_control/config"
+	"pss_control/control"
+	"pss_control/experiment"
+	"pss_control/internal/fixture"
+	"pss_control/msgs"
+	"pss_control/result"
+	"pss_control/robot"
+	"pss_control/trace"
+)
+
+func stored(t *testing.T, directory string) *config.Config {
+	c := config.Default()
+	fixture.Check(t, result.LoadParameters(directory, c))
+	return c
+}
+
+func TestWhatWasFoundIsStoredAsNotStated(t *testing.T) {
+	directory := learnedPendulum(t)
+	c := stored(t, directory)
+	if c.Control.Rate != 500 || c.Control.Kp[0] < 400 || c.Control.Filter[0] == 0 {
+		t.Errorf("stored %+v", c.Control)
+	}
+	if slices.ContainsFunc([]string{"control.rate", "control.kp", "control.kd", "control.velocity_filter"}, c.Given) {
+		t.Error("a value that was found counts as stated")
+	}
+	summary, err := result.ReadSummary(directory)
+	fixture.Check(t, err)
+	if summary.Certificate.Status != certifier.Validated || len(summary.Checks) != 3 || summary.Runs["learned"].End-summary.Episodes[0].Start > 180 {
+		t.Errorf("%+v, after %d checks", summary.Certificate, len(summary.Checks))
+	}
+	history, err := result.ReadHistory(directory, 1)
+	fixture.Check(t, err)
+	for segment := range history.Data.All() {
+		if segment.Len() < 100 {
+			t.Fatalf("lost states cut the data into pieces of %d samples", segment.Len())
+		}
+	}
+	for _, run := range history.Runs {
+		if run.Outcome != experiment.Finished || run.Kind == experiment.KindCheck && run.Controller != history.Last().Controller {
+			t.Errorf("run %d, %s, was %s under %.6s", run.Number, run.Kind, run.Outcome, run.Controller)
+		}
+	}
+}
+
+func TestGivenGainsAreTriedAndKept(t *testing.T) {
+	m := newMachinery(t, "pendulum", 0, []string{"drive_gravity=true"}, "control.kp:=400", "learning.episodes:=1").launch()
+	m.until("the first check", func() bool { return len(m.runs) == 3 })
+	c := stored(t, m.config.Result.Directory)
+	if c.Control.Kp[0] != 400 || c.Control.Kd[0] != 32 || !c.Given("control.kp") || !c.Control.DriveGravity || m.runs[2].MaxError[0] > 0.005 {
+		t.Errorf("stored %+v, which erred by %v", c.Control, m.runs[2].MaxError)
+	}
+	// Gravity added twice would swing the pendulum away, under the controller's safe command or the watchdog's.
+	m.reach(holding, 0)
+	m.call("pss/stop")
+	moved := m.strays(time.Second)
+	m.endpoints["controller"].Kill()
+	if moved = max(moved, m.strays(time.Second)); moved > 0.02 {
+		t.Errorf("the safe command let it move by %g", moved)
+	}
+
+	m = newMachinery(t, "pendulum", 0, nil, "control.kp:=30000", "learning.episodes:=1").launch()
+	m.reach(safe, 0)
+	m.expect(safe, codeShaking)
+}
+
+func TestATargetPicksSofterGains(t *testing.T) {
+	directory := learnedPendulum(t)
+	stiffest, err := result.ReadCertificate(directory)
+	fixture.Check(t, err)
+	target := 3 * stiffest.MaxError[0]
+	m := newMachinery(t, "pendulum", 0, []string{"loss=0.05"}, "certificate.target:="+config.Format(target)).launch()
+	bound, kp := m.finish().Certificate.MaxError, stored(t, m.config.Result.Directory).Control.Kp[0]
+	if len(bound) == 0 || bound[0] > target || kp >= stiffest.Controller.Kp[0] {
+		t.Errorf("the bound %v at kp %g; the target was %g, and the stiffest kp %v", bound, kp, target, stiffest.Controller.Kp)
+	}
+}
+
+func TestALawThatGoesByAWrongURDFIsTethered(t *testing.T) {
+	// The rotor is sixteen times the link, so the baseline alone would lag by about the whole amplitude.
+	m := newMachinery(t, "pendulum", 0, []string{"rotor_inertia=0.5", "coulomb=0.4"},
+		"exploration.reach:=0.1", "baseline.kp:=1", "learning.episodes:=1").launch()
+	summary := m.finish()
+	if worst := summary.Runs[experiment.KindBaseline].MaxError[0]; worst < 0.05 || worst > 0.1 {
+		t.Errorf("the baseline erred by %g, and the reach is 0.1", worst)
+	}
+	fixture.Mentions(t, summary.Notes[0], "baseline", "held")
+}
+
+func TestOverweightIsTheRatioOfInertias(t *testing.T) {
+	model, err := robot.Load("two_link", nil)
+	fixture.Check(t, err)
+	light := control.NewEstimator(model)
+	for i := range light.Parameters {
+		light.Parameters[i] /= 3
+	}
+	if ratio := overweight(model, light, control.Stop(control.Rest([]float64{0.3, 1}))); math.Abs(ratio-3) > 1e-6 {
+		t.Errorf("a URDF three times too heavy has the ratio %g", ratio)
+	}
+}
+
+func TestDeployedMotionsStayInsideTheirBoundAndEndOnTheirLastRow(t *testing.T) {
+	m := deployed(t, "loss=0.05")
+	for _, poses := range [][]float64{{0.6, 0.602}, {0.3, 0.3, 0}, {0.0005}} {
+		report := m.move(poses...)
+		if report.Status != certifier.Validated || report.MaxError[0] > report.Bound[0] ||
+			report.End-report.Start != int64(len(poses))*1e9 || math.Abs(m.q[0]-poses[len(poses)-1]) > report.Bound[0] {
+			t.Fatalf("%+v, and the robot is at %v", report, m.q)
+		}
+	}
+	if report := m.move(2.5, 2.5); report.Status != certifier.Refused || m.strays(time.Second) > 1e-3 {
+		t.Errorf("far outside the data: %+v", report)
+	}
+	summary, err := result.ReadSummary(m.config.Result.Directory)
+	if err != nil || len(summary.Motions) != 4 || summary.Motions[3].Status != certifier.Refused {
+		t.Errorf("%+v, %v", summary, err)
+	}
+}
+
+func TestAChangedRobotMakesNoMotion(t *testing.T) {
+	for change, want := range map[string][]code{
+		"payload=0.15": {codeChanged, codeWithdrawn}, "torque_scale=-1": {codeMotor}, "torque_scale=0.8": {codeChanged, codeWithdrawn},
+	} {
+		m := deployed(t, change)
+		if !slices.Contains(want, code(m.status.Code)) {
+			t.Errorf("%s: %+v", change, m.status)
+		}
+		if report := m.move(0.5); report.Status != certifier.Refused {
+			t.Errorf("%s: %+v", change, report)
+		}
+	}
+}
+
+func TestAPushWithdrawsTheMotionAndAllThatFollow(t *testing.T) {
+	m := deployed(t)
+	m.send(0.6, 0)
+	m.reach(running, 500*time.Millisecond)
+	m.command = func(u []float64) { u[0] += 1 }
+	m.reach(holding, time.Second)
+	m.command = nil
+	if len(m.reports) != 1 || m.reports[0].Status != certifier.Withdrawn || m.move(0.2).Status != certifier.Refused {
+		t.Errorf("%+v", m.reports)
+	}
+}
+
+func TestProvenanceComesFromTheStates(t *testing.T) {
+	origin := func(r *rig) trace.Origin {
+		r.until("a run", func() bool { return len(r.runs) > 0 })
+		fixture.Check(t, r.nodes["recorder"].Close())
+		history, err := result.ReadHistory(r.config.Result.Directory, 1)
+		fixture.Check(t, err)
+		if live := r.nodes["certifier"].(*certifierNode).log.Data.Provenance; live != history.Data.Provenance {
+			t.Errorf("the certifier has %v, and the bag %v", live, history.Data.Provenance)
+		}
+		return history.Data.Provenance.Origin
+	}
+	if got := origin(newRig(t, "pendulum", "safety.simulated:=false", "safety.check_effort:=0").start()); got != trace.Simulator {
+		t.Errorf("a simulation passed for %q", got)
+	}
+	m := newMachinery(t, "pendulum", 0, nil, "safety.simulated:=true").launch()
+	if got := origin(m.rig); got != trace.Rig || m.runs[0].Kind != experiment.KindTraining || stored(t, m.config.Result.Directory).Safety.Simulated {
+		t.Errorf("a robot passed for %q, and began with %s", got, m.runs[0].Kind)
+	}
+
+	r := newRig(t, "pendulum").start()
+	r.reach(running, 0)
+	r.state = func(m *msgs.JointState) bool { m.FrameID = ""; return true }
+	r.wait(10 * time.Millisecond)
+	r.expect(safe, codeSecondSource)
+}
+
+func TestASimulationsResultIsNotDeployedOnARealRobot(t *testing.T) {
+	r := newRig(t, append(hardware, "pendulum", "safety.auto_start:=true", "learning.episodes:=1")...).start()
+	r.finish()
+	m := newMachinery(t, "pendulum", 0, []string{"rate=1000"}, "result.deploy:="+r.config.Result.Directory, "safety.simulated:=true").launch()
+	m.wait(time.Second)
+	m.expect(disarmed, codeSimulatedResult, "simulator")
+	if len(m.commands) > 0 {
+		t.Error("it commanded")
+	}
+}
+
+func TestNothingOfATrajectoryIsDropped(t *testing.T) {
+	model, err := robot.Load("two_link", nil)
+	fixture.Check(t, err)
+	both, at := []string{"elbow", "shoulder"}, []float64{1, 2}
+	for words, trajectory := range map[string]msgs.JointTrajectory{
+		`"wrist"`:      {JointNames: append(both, "wrist"), Points: []msgs.TrajectoryPoint{{Positions: []float64{1, 2, 3}}}},
+		"lacks":        {JointNames: both[:1], Points: []msgs.TrajectoryPoint{{Positions: at[:1]}}},
+		"twice":        {JointNames: append(both, "elbow")},
+		"2 velocities": {JointNames: both, Points: []msgs.TrajectoryPoint{{Positions: at}, {Positions: at, Velocities: at}}},
+		"1 positions":  {JointNames: both, Points: []msgs.TrajectoryPoint{{Positions: at[:1]}}},
+		"efforts":      {JointNames: both, Points: []msgs.TrajectoryPoint{{Positions: at, Effort: at}}},
+	} {
+		_, err := waypointsOf(model, &trajectory)
+		fixture.Fails(t, err, words)
+	}
+	w, err := waypointsOf(model, &msgs.JointTrajectory{JointNames: both, Points: []msgs.TrajectoryPoint{{Positions: at}}})
+	if err != nil || w.Joints[0][0][0] != 2 {
+		t.Errorf("the shoulder gets %v: %v", w, err)
+	}
+}
+
+func TestAPassageGoesFromRestToItsLastRowTheShortWay(t *testing.T) {
+	x := newRig(t, "pendulum").start("controller").nodes["controller"].(*controller).x
+	type row struct{ t, q, v, a float64 }
+	for name, c := range map[string]struct {
+		held, rests, low, high float64
+		rows                   []row
+	}{
+		"ends braking":      {0, 1, 0, 1, []row{{0, 0, 0, 4}, {0.5, 0.5, 2, 0}, {1, 1, 0, -4}}},
+		"ends moving":       {0, 1, 0, 1.1, []row{{0, 0, 0, 0}, {2, 1, 0.5, 0}}},
+		"wrapped":           {3, 2*math.Pi - 2.9, 3, 3.4, []row{{0, -3.1, 0, 0}, {1, -2.9, 0, 0}}},
+		"wrapped, and late": {3, 2*math.Pi - 3, 3, 3.3, []row{{1, -3, 0, 0}}},
+	} {
+		trajectory := &msgs.JointTrajectory{JointNames: []string{"hinge"}}
+		for _, r := range c.rows {
+			trajectory.Points = append(trajectory.Points, msgs.TrajectoryPoint{
+				TimeFromStart: int64(r.t * 1e9), Positions: []float64{r.q}, Velocities: []float64{r.v}, Accelerations: []float64{r.a},
+			})
+		}
+		p, err := newPassage(x, control.Rest([]float64{c.held}), trajectory)
+		fixture.Check(t, err)
+		r := p.reference
+		if !restsAt(r.Point(0), []float64{c.held}) || !restsAt(r.Point(r.Duration()), []float64{c.rests}) ||
+			math.Abs(r.Point(p.end).Position[0]-c.rests) > 1e-9 {
+			t.Errorf("%s: from %v to %v", name, r.Point(0), r.Point(r.Duration()))
+		}
+		for at := 0.0; at < r.Duration(); at += 0.01 {
+			if q := r.Point(at).Position[0]; q < c.low-1e-9 || q > c.high+1e-9 {
+				t.Fatalf("%s: at %g after %g s", name, q, at)
+			}
+		}
+	}
+}
+
+func TestTheControlLoopDoesNotAllocate(t *testing.T) {
+	m := deployed(t)
+	m.send(0.6, 0)
+	m.reach(running, 300*time.Millisecond)
+	c := m.nodes["controller"].(*controller)
+	c.publish, c.batch.publish = func([]byte) {}, func(*msgs.Samples) {}
+	c.heartbeat, c.publishFallback = func(*msgs.Float64MultiArray) {}, func(*msgs.Fallback) {}
+	state := &msgs.JointState{Name: []string{"hinge"}, Position: slices.Clone(m.q), Velocity: []float64{0.1}}
+	state.Stamp = c.states.stamp
+	allocations := testing.AllocsPerRun(100, func() {
+		state.Stamp, state.Position[0], c.pulsed = state.Stamp+2e6, state.Position[0]+2e-4, 0
+		c.onState(state)
+	})
+	if allocations > 0 || c.state != running {
+		t.Errorf("%g allocations per state, and the controller is %s", allocations, c.state)
+	}
+}
