@@ -24,8 +24,8 @@ func (h History) Count(kind string, after uint32) (count int) {
 var closing = map[string]string{KindBaseline: KindNominal, KindNominal: KindLearned, KindLearned: KindDone}
 
 // Next returns the kind of the next run, and how many of that kind came before it. It goes by the
-// history alone, so that a restarted learner goes on where the last one was. For a target on a real
-// robot, it asks for a rung before the check motions, and again after them, which may be passed over.
+// history alone, so that a restarted learner goes on where the last one was. Gains that were found are
+// chosen among before the check motions. For a target, it asks for a rung again after them, which may be passed over.
 func (x *Experiment) Next(h History, reached bool) (kind string, index int) {
 	last := h.Last()
 	if last != nil && closing[last.Kind] != "" {
@@ -43,17 +43,16 @@ func (x *Experiment) Next(h History, reached bool) (kind string, index int) {
 		tuned = run.Number
 	}
 	trained, rungs, checks := h.Count(KindTraining, 0), h.Count(KindRung, 0), h.Count(KindCheck, tuned)
-	choosing := x.Config.Certificate.Target > 0 && x.FindsGains()
 	switch {
 	case tuned == 0 && trained >= min(commission.LadderAfter, x.Episodes()):
 		return KindGains, 0
 	case trained < x.Episodes():
 		return KindTraining, trained
-	case choosing && rungs == 0:
+	case x.FindsGains() && rungs == 0:
 		return KindRung, 0
 	case checks < commission.CheckRuns:
 		return KindCheck, checks
-	case choosing && rungs == 1:
+	case x.Config.Certificate.Target > 0 && rungs == 1:
 		return KindRung, 1
 	}
 	return KindBaseline, 0

@@ -88,13 +88,16 @@ func (b *bridge) serve(ctx context.Context) error {
 			return err
 		}
 		done, err := b.verdict()
-		if done || err != nil {
+		if err != nil {
 			return err
 		}
 		for range b.waiting { // of rows that piled up, only the newest is worth a torque of its own
 			if err := b.program.Answer(b.command); err != nil {
 				return b.explain(err)
 			}
+		}
+		if done {
+			return nil
 		}
 		b.waiting = b.waiting[:0]
 	}

@@ -3,8 +3,11 @@ package nodes
 import "math"
 
 const (
-	// A reading is suspect once it has repeated that often, and frozen after frozenTime seconds.
-	suspectRepeats, frozenTime = 3, 0.04
+	// A suspect reading is frozen after frozenTime seconds.
+	frozenTime = 0.04
+	// A driver stutters if more than stutterShare of its latest stutterMemory readings
+	// ended a suspect repetition. Up to stutterRepeats of its repeats are then usual.
+	stutterShare, stutterMemory, stutterRepeats = 0.1, 50, 3
 	// A velocity is noisy once it has changed sign that often while the position stood, and hardly ever repeated.
 	noisyFlips, noisyShare, noisyRepeats = 4, 0.9, 8
 	// unseenTicks of the encoder are more than a joint can travel without a new position.
@@ -22,6 +25,7 @@ type sensor struct {
 	position, both repetition
 	abrupt         bool // the last change of position was too fast to be the last
 
+	stutter       float64 // see stutterShare
 	tick, quantum float64 // the smallest changes of position and of velocity; 0 until there was one
 	// Of the states in which the position stood: how many, with a new velocity, and with one of the other sign.
 	stood, changed, flipped int
@@ -45,6 +49,10 @@ func smallest(known, change float64) float64 {
 func (s *sensor) observe(elapsed, q, v float64) {
 	step, change := q-s.q, v-s.v
 	flipped, first := v*s.v < 0, !s.seen
+	s.stutter -= s.stutter / stutterMemory
+	if (step != 0 || change != 0) && s.unexplained().count > 0 {
+		s.stutter += 1.0 / stutterMemory
+	}
 	s.q, s.v, s.seen = q, v, true
 	switch {
 	case first:
@@ -67,23 +75,32 @@ func (s *sensor) observe(elapsed, q, v float64) {
 	s.both, s.quantum = repetition{}, smallest(s.quantum, change)
 }
 
-// suspicion is for how long the reading has repeated in a way that a joint at rest does not explain, or 0.
-func (s *sensor) suspicion() float64 {
-	if s.abrupt && s.position.count >= suspectRepeats {
-		return s.position.time
+// unexplained is the repetition so far, unless a joint at rest explains it.
+func (s *sensor) unexplained() repetition {
+	if s.abrupt {
+		return s.position
 	}
 	speed := math.Abs(s.v)
 	noisy := s.flipped >= noisyFlips && float64(s.changed) >= noisyShare*float64(s.stood)
 	fellSilent := noisy && speed > 0 && (s.both.time < frozenTime || s.both.count >= noisyRepeats)
 	// A velocity of one or two of its own steps can be an offset.
 	claimsToMove := s.tick > 0 && speed > 2.5*s.quantum && speed*s.both.time > unseenTicks*s.tick
-	if s.both.count >= suspectRepeats && (fellSilent || claimsToMove) {
-		return s.both.time
+	if fellSilent || claimsToMove {
+		return s.both
 	}
-	return 0
+	return repetition{}
 }
 
-func (s *sensor) frozen() bool { return s.suspicion() >= frozenTime }
+// suspect reports whether the latest reading may be frozen.
+func (s *sensor) suspect() bool {
+	repeats := s.unexplained().count
+	return repeats > stutterRepeats || repeats > 0 && s.stutter < stutterShare
+}
+
+func (s *sensor) frozen() bool {
+	repeated := s.unexplained()
+	return repeated.time >= frozenTime && repeated.count > stutterRepeats
+}
 
 // stands reports whether the position has repeated for as long as a frozen one would have.
 func (s *sensor) stands() bool { return s.position.time >= frozenTime }

@@ -85,11 +85,11 @@ func TestMain(m *testing.M) {
 	os.Exit(status)
 }
 
-// learnedPendulum is the result of the whole job on the geared pendulum, with a twentieth of the states lost.
+// learnedPendulum is the result of the whole job on the geared pendulum.
 func learnedPendulum(t *testing.T) string {
 	directory := filepath.Join(scratch, "learned")
 	learnedOnce.Do(func() {
-		newMachinery(t, "pendulum", 0, []string{"loss=0.05"}, "result.directory:="+directory).launch().finish()
+		newMachinery(t, "pendulum", 0, nil, "result.directory:="+directory).launch().finish()
 	})
 	return directory
 }

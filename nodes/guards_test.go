@@ -71,10 +71,10 @@ func TestFrozenFeedbackEndsWithin100ms(t *testing.T) {
 			m.freeze([]int{0}, c.spoil)
 			m.wait(60 * time.Millisecond)
 			m.expect(safe, codeFrozen, `"hinge"`)
-			resting := m.last()[0]
+			resting, fastest := m.last()[0], m.fastest
 			m.wait(300 * time.Millisecond)
-			if !m.braked || m.last()[0] != resting || resting == 0 || m.fastest > speed+0.3 {
-				t.Errorf("braked: %t; %g, then %v; the speed rose from %g to %g", m.braked, resting, m.last(), speed, m.fastest)
+			if !m.braked || m.last()[0] != resting || resting == 0 || fastest > speed+0.1 {
+				t.Errorf("braked: %t; %g, then %v; the speed rose from %g to %g", m.braked, resting, m.last(), speed, fastest)
 			}
 			m.wait(300 * time.Millisecond)
 			if _, err := m.Call("/pss/start"); err == nil || m.last()[0] != 0 {
@@ -133,6 +133,25 @@ func TestAJointThatSticksIsNotFrozen(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestDrivesThatAreReadInTurnAreNotFrozen(t *testing.T) {
+	m := heldArm(t)
+	var q, v [2]float64
+	count := 0
+	m.state = func(state *msgs.JointState) bool {
+		count++
+		for j := range q {
+			if count%2 == j || count == 1 {
+				q[j], v[j] = state.Position[j], state.Velocity[j]
+			}
+		}
+		copy(state.Position, q[:])
+		copy(state.Velocity, v[:])
+		return true
+	}
+	m.start("learner").wait(10 * time.Second)
+	m.expect(running, "")
 }
 
 // heldArm returns the geared two-link arm after first contact, held with nothing to do.

@@ -1,7 +1,11 @@
 package nodes
 
 import (
+	"archive/zip"
+	"errors"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -39,11 +43,6 @@ func TestWhatWasFoundIsStoredAsNotStated(t *testing.T) {
 	}
 	history, err := result.ReadHistory(directory, 1)
 	fixture.Check(t, err)
-	for segment := range history.Data.All() {
-		if segment.Len() < 100 {
-			t.Fatalf("lost states cut the data into pieces of %d samples", segment.Len())
-		}
-	}
 	for _, run := range history.Runs {
 		if run.Outcome != experiment.Finished || run.Kind == experiment.KindCheck && run.Controller != history.Last().Controller {
 			t.Errorf("run %d, %s, was %s under %.6s", run.Number, run.Kind, run.Outcome, run.Controller)
@@ -52,11 +51,14 @@ func TestWhatWasFoundIsStoredAsNotStated(t *testing.T) {
 }
 
 func TestGivenGainsAreTriedAndKept(t *testing.T) {
-	m := newMachinery(t, "pendulum", 0, []string{"drive_gravity=true"}, "control.kp:=400", "learning.episodes:=1").launch()
+	m := newMachinery(t, "pendulum", 0, []string{"drive_gravity=true", "loss=0.05"}, "control.kp:=400", "learning.episodes:=1").launch()
 	m.until("the first check", func() bool { return len(m.runs) == 3 })
 	c := stored(t, m.config.Result.Directory)
 	if c.Control.Kp[0] != 400 || c.Control.Kd[0] != 32 || !c.Given("control.kp") || !c.Control.DriveGravity || m.runs[2].MaxError[0] > 0.005 {
 		t.Errorf("stored %+v, which erred by %v", c.Control, m.runs[2].MaxError)
+	}
+	if m.breaks != 2 || m.runs[0].Outcome != experiment.Finished {
+		t.Errorf("lost states cut two runs into %d pieces", m.breaks)
 	}
 	// Gravity added twice would swing the pendulum away, under the controller's safe command or the watchdog's.
 	m.reach(holding, 0)
@@ -75,18 +77,36 @@ func TestGivenGainsAreTriedAndKept(t *testing.T) {
 func TestATargetPicksSofterGains(t *testing.T) {
 	directory := learnedPendulum(t)
 	stiffest, err := result.ReadCertificate(directory)
-	fixture.Check(t, err)
+	if err != nil || stiffest.Status != certifier.Validated {
+		t.Fatal(stiffest, err)
+	}
 	target := 3 * stiffest.MaxError[0]
-	m := newMachinery(t, "pendulum", 0, []string{"loss=0.05"}, "certificate.target:="+config.Format(target)).launch()
+	m := newMachinery(t, "pendulum", 0, nil, "certificate.target:="+config.Format(target)).launch()
 	bound, kp := m.finish().Certificate.MaxError, stored(t, m.config.Result.Directory).Control.Kp[0]
 	if len(bound) == 0 || bound[0] > target || kp >= stiffest.Controller.Kp[0] {
 		t.Errorf("the bound %v at kp %g; the target was %g, and the stiffest kp %v", bound, kp, target, stiffest.Controller.Kp)
 	}
 }
 
+func TestTheChoiceOfARung(t *testing.T) {
+	none := math.Inf(1)
+	for _, c := range []struct {
+		bounds []float64
+		target float64
+		want   int
+	}{
+		{[]float64{9, 5, 3, 4}, 0, 3}, {[]float64{9, 5, 3, 4}, 6, 1}, {[]float64{9, 5, 3, 4}, 1, 3},
+		{[]float64{9, 5, 7, none, none}, 0, 1}, {[]float64{none, none}, 6, 1},
+	} {
+		if got := choose(len(c.bounds), c.target, func(rung int) float64 { return c.bounds[rung] }); got != c.want {
+			t.Errorf("of %v for the target %g: rung %d", c.bounds, c.target, got)
+		}
+	}
+}
+
 func TestALawThatGoesByAWrongURDFIsTethered(t *testing.T) {
-	// The rotor is sixteen times the link, so the baseline alone would lag by about the whole amplitude.
-	m := newMachinery(t, "pendulum", 0, []string{"rotor_inertia=0.5", "coulomb=0.4"},
+	// The rotor is twice the link, so the baseline alone would lag by about the whole amplitude.
+	m := newMachinery(t, "pendulum", 0, []string{"rotor_inertia=0.12"},
 		"exploration.reach:=0.1", "baseline.kp:=1", "learning.episodes:=1").launch()
 	summary := m.finish()
 	if worst := summary.Runs[experiment.KindBaseline].MaxError[0]; worst < 0.05 || worst > 0.1 {
@@ -186,6 +206,24 @@ func TestASimulationsResultIsNotDeployedOnARealRobot(t *testing.T) {
 	if len(m.commands) > 0 {
 		t.Error("it commanded")
 	}
+}
+
+func TestAResultOfVersion1Deploys(t *testing.T) {
+	archive, err := zip.OpenReader(filepath.Join(fixture.Root(), "cmd", "pss", "testdata", "version1.zip"))
+	fixture.Check(t, err)
+	directory := t.TempDir()
+	fixture.Check(t, errors.Join(os.CopyFS(directory, archive), archive.Close()))
+	if origin, err := result.Origin(directory); err != nil || origin != trace.Simulator {
+		t.Errorf("its origin is %q: %v", origin, err)
+	}
+	r := newRig(t, "pendulum", "control.rate:=250", "result.deploy:="+directory).start()
+	r.reach(holding, 2*time.Second)
+	if report := r.move(0.3, 0.5); report.Status != certifier.Proved || report.MaxError[0] > report.Bound[0] {
+		t.Errorf("%+v", report)
+	}
+	other := newRig(t, "result.deploy:="+directory, "control.velocity_filter:=0.01")
+	_, err = Start("controller", other.wire, other.config)
+	fixture.Fails(t, err, "controller or estimator")
 }
 
 func TestNothingOfATrajectoryIsDropped(t *testing.T) {

@@ -109,6 +109,7 @@ func (c *controller) complain(f *fault) {
 	if *f != c.fault {
 		c.fault = *f
 		c.Log(bus.Error, f.message)
+		c.report()
 	}
 }
 

@@ -149,7 +149,9 @@ func (o *operation) judge() (done bool, err error) {
 	if stopped && o.closeAt == 0 { // the result is written
 		o.closeAt = o.wire.Steady() + closingHold
 	}
-	if c := o.controller; c.braked || c.fault.code != "" && !c.state.active() && !c.riding() {
+	c := o.controller
+	goesOn := c.fault.code == "" || c.riding() || c.deployment != nil && c.state.active() // after a refusal
+	if c.braked || !goesOn {
 		cause := c.fault
 		return true, fmt.Errorf("%w: %w", ErrHalted, &cause)
 	}

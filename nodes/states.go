@@ -81,6 +81,9 @@ func (s *states) fresh() bool { return s.valid && s.Steady()-s.heard <= s.timeou
 // silence explains why there is no fresh state.
 func (s *states) silence() *fault {
 	topic := s.config.Rig.StateTopic
+	if j := slices.IndexFunc(s.sensors, func(sensor sensor) bool { return sensor.suspect() }); j >= 0 && s.valid {
+		return faultf(codeStale, "joint %q repeats its state on %s, and may be frozen", s.model.Joints[j].Name, topic)
+	}
 	if s.valid {
 		return faultf(codeStale, "no fresh joint state on %s for %v: it stopped or lags, its stamps froze, "+
 			"or the simulator is paused", topic, s.timeout)
@@ -174,7 +177,7 @@ func (s *states) suspect(stamp int64, hasVelocity bool) (suspect bool) {
 			v = s.velocity[j]
 		}
 		sensor.observe(elapsed, s.position[j], v)
-		suspect, frozen = suspect || sensor.suspicion() > 0, frozen || sensor.frozen()
+		suspect, frozen = suspect || sensor.suspect(), frozen || sensor.frozen()
 	}
 	return suspect && !frozen
 }

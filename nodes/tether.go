@@ -34,7 +34,7 @@ func (t *tether) length() float64 {
 	return slices.Max(t.corridor)
 }
 
-// pull adds the learned model's feedback, at half its frequency, on what of the error lies outside the corridor.
+// pull adds half of the learned model's feedback, on what of the error lies outside the corridor.
 func (t *tether) pull(q, trackingError, rate, torque []float64) (pulled bool) {
 	const onset = 0.005 // rad over which the damping sets in, so that the torque has no step
 	s := t.settings
@@ -44,7 +44,7 @@ func (t *tether) pull(q, trackingError, rate, torque []float64) (pulled bool) {
 			toFence = q[j] - e - s.Lower[j]
 		}
 		excess := max(math.Abs(e)-min(t.corridor[j], toFence/2), 0)
-		t.acceleration[j] = -s.Kp[j]/4*math.Copysign(excess, e) - s.Kd[j]/2*min(excess/onset, 1)*rate[j]
+		t.acceleration[j] = -s.Kp[j]/2*math.Copysign(excess, e) - s.Kd[j]/2*min(excess/onset, 1)*rate[j]
 		pulled = pulled || excess > 0
 	}
 	if pulled {

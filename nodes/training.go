@@ -127,6 +127,7 @@ func (t *training) conclude(number uint32) {
 // takeGains ends the plan with a change of the gains. Those that the user gave stay.
 func (t *training) takeGains(g commission.Gains) {
 	c, announced := t.c, &job{number: t.plan.Number, kind: t.plan.Kind}
+	before := c.settings.Kp
 	t.busy = true
 	c.amend(func(x *experiment.Experiment) (*experiment.Experiment, error) {
 		if !x.FindsGains() {
@@ -138,7 +139,9 @@ func (t *training) takeGains(g commission.Gains) {
 		t.conclude(announced.number)
 		c.batch.begin(c.samplesRun, announced, c.states.stamp, len(c.torque))
 		c.batch.end(experiment.Finished, c.Steady())
-		c.logf(bus.Info, "run %d, gains: kp %g, kd %g", announced.number, c.settings.Kp, c.settings.Kd)
+		if announced.kind == experiment.KindGains || !slices.Equal(before, c.settings.Kp) {
+			c.logf(bus.Info, "run %d, gains: kp %g, kd %g", announced.number, c.settings.Kp, c.settings.Kd)
+		}
 	})
 }
 

@@ -30,6 +30,9 @@ func TestMain(m *testing.M) {
 	if os.Getenv("PSS_TEST_ROLE") == "command" {
 		main()
 	}
+	if len(os.Args) > 1 && os.Args[1] == rigRole {
+		os.Exit(beRig(os.Args[2:]))
+	}
 	os.Exit(m.Run())
 }
 
@@ -41,6 +44,13 @@ func pss(t *testing.T, status int, args ...string) string {
 		t.Fatalf("pss %s: exit %d, want %d\n%s", strings.Join(args, " "), got, status, &out)
 	}
 	return out.String()
+}
+
+// process is the command as a process of its own.
+func process(t *testing.T, args ...string) *exec.Cmd {
+	command := exec.CommandContext(t.Context(), os.Args[0], args...)
+	command.Env = append(os.Environ(), "PSS_TEST_ROLE=command")
+	return command
 }
 
 // into runs the command with a new result directory, and returns that.
@@ -119,6 +129,10 @@ func TestMistakesGetOneClearError(t *testing.T) {
 		{2, []string{"run", "-p", "control.kpp:=2"}, []string{`"control.kp"`}},
 		{2, []string{"run", "-p", "control.kp=2"}, []string{"name:=value"}},
 		{2, []string{"run", "--config", "ur5"}, []string{"--urdf"}},
+		{2, []string{"run", "--rig", "true"}, []string{"--urdf"}},
+		{2, []string{"run", "--rig", "true", "--plant-urdf", "pendulum"}, []string{"either"}},
+		{2, []string{"deploy", "result", "--rig", "true"}, []string{"--trajectory"}},
+		{1, []string{"deploy", "missing", "--rig", "true", "--trajectory", "t.csv"}, []string{"missing"}},
 		{2, []string{"learn"}, []string{"at least 1"}},
 		{2, []string{"learn", "a.csv"}, []string{"--urdf"}},
 		{2, []string{"model", "two_link", "--position", "1"}, []string{"2 finite values", "elbow"}},
@@ -134,7 +148,8 @@ func TestMistakesGetOneClearError(t *testing.T) {
 		t.Chdir(t.TempDir())
 		out := pss(t, c.status, c.args...)
 		left, _ := os.ReadDir(".")
-		if fixture.Mentions(t, out, c.words...); len(left) > 0 || c.status == 1 && strings.Count(out, "\n") != 1 {
+		fixture.Mentions(t, out, c.words...)
+		if len(left) > 0 || c.status == 1 && strings.Count(out, "\n") != 1 {
 			t.Errorf("%v left %v behind, and printed %q", c.args, left, out)
 		}
 	}
@@ -166,13 +181,13 @@ func TestNamesStayTextInTheReport(t *testing.T) {
 func TestAnInterruptedRunKeepsItsEpisodesAndPassesForNoResult(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		directory := filepath.Join(t.TempDir(), "out")
-		command := exec.CommandContext(t.Context(), os.Args[0], "run", "--episodes", "500", "--out", directory)
-		command.Env = append(os.Environ(), "PSS_TEST_ROLE=command")
+		command := process(t, "run", "--episodes", "500", "--out", directory)
 		out, err := command.StdoutPipe()
 		fixture.Check(t, errors.Join(err, command.Start()))
 		_, err = out.Read(make([]byte, 1)) // the first episode's line
 		fixture.Check(t, errors.Join(err, command.Process.Signal(signal)))
-		if _ = command.Wait(); command.ProcessState.Success() {
+		_ = command.Wait() // the state tells
+		if command.ProcessState.Success() {
 			t.Fatal("an interrupted run reported success")
 		}
 		for _, file := range []string{result.SummaryName, result.CertificateName, result.EstimatorName, result.ReportName} {
