@@ -1,6 +1,7 @@
 """Write and read bags with the package rosbags, as an independent check of ours.
 
 peer.py write DIR mcap|sqlite3 none|file|message|storage STATES JOINTS
+peer.py shared DIR mcap|sqlite3 STATES    six joints, and a gripper on the same topic
 peer.py convert DIR mcap|sqlite3 LOG    a pendulum's time,position,velocity,torque
 peer.py count DIR    messages on each topic
 peer.py dump DIR     every message, decoded with the bag's own definitions
@@ -39,8 +40,10 @@ def triangle(states: int, joints: int) -> Iterator[Sample]:
         yield k * 1_000_000, offsets + abs(k % 2048 - 1024) / 1024, np.full(joints, speed), offsets + k % 17
 
 
-def write(path: Path, storage: str, mode: str, names: list[str], samples: Iterable[Sample]) -> None:
-    """Record states, each followed by its command."""
+def write(
+    path: Path, storage: str, mode: str, names: list[str], samples: Iterable[Sample], *, gripper: bool = False
+) -> None:
+    """Record states, each followed by its command and, if wanted, a gripper's state."""
     types: dict[str, Any] = STORE.types
     writer = Writer(path, version=9, storage_plugin=StoragePlugin[storage.upper()])
     if mode != "none":
@@ -62,6 +65,9 @@ def write(path: Path, storage: str, mode: str, names: list[str], samples: Iterab
             command = types[COMMAND](layout, effort)
             writer.write(state_topic, now, STORE.serialize_cdr(state, STATE))
             writer.write(command_topic, now, STORE.serialize_cdr(command, COMMAND))
+            if gripper:
+                fingers = types[STATE](state.header, ["left_finger", "right_finger"], *np.zeros((3, 2)))
+                writer.write(state_topic, now, STORE.serialize_cdr(fingers, STATE))
 
 
 def count(path: Path) -> dict[str, int]:
@@ -102,6 +108,8 @@ if __name__ == "__main__":
         write(
             Path(bag), rest[0], rest[1], [f"joint{j + 1}" for j in range(int(rest[3]))], triangle(*map(int, rest[2:]))
         )
+    elif action == "shared":
+        write(Path(bag), rest[0], "none", [f"joint{j + 1}" for j in range(6)], triangle(int(rest[1]), 6), gripper=True)
     elif action == "convert":
         rows = np.loadtxt(rest[1], delimiter=",", skiprows=1)
         write(Path(bag), rest[0], "none", ["hinge"], ((round(r[0] * 1e9), r[1:2], r[2:3], r[3:]) for r in rows))
