@@ -176,6 +176,29 @@ func TestCertifyShowsNoTorqueErrorsOfOtherData(t *testing.T) {
 	}
 }
 
+func TestCertifyExitsZeroOnlyOnWhatIsAccepted(t *testing.T) {
+	var noisy strings.Builder
+	for i, line := range strings.Split(strings.TrimSpace(read(t, pendulumLog(t, 15, 0.5))), "\n") {
+		var at, q, v, u float64
+		if _, err := fmt.Sscanf(line, "%g,%g,%g,%g", &at, &q, &v, &u); i > 0 && err == nil {
+			line = fmt.Sprintf("%.3f,%.4f,%.2f,%.2f", at, q, v, u)
+		}
+		noisy.WriteString(line + "\n")
+	}
+	log := fixture.Write(t, "log.csv", noisy.String())
+	estimator := filepath.Join(into(t, 0, "learn", log, "--urdf", "pendulum"), result.EstimatorName)
+	certify := func(status int, more ...string) string {
+		args := append([]string{"certify", log, "--urdf", "pendulum", "--estimator", estimator}, more...)
+		return read(t, into(t, status, args...), result.CertificateName)
+	}
+	const accept = "certificate.accept_validated:=true"
+	fixture.Mentions(t, certify(exitNotProof), `"status": "validated"`)
+	fixture.Mentions(t, certify(0, "-p", accept), `"status": "validated"`)
+	fenced := certify(exitNotProof, "-p", accept, "-p", "safety.upper:=0.5", "-p", "safety.simulated:=false", "--trajectory",
+		fixture.Write(t, "far.csv", "time,position\n0,0\n2,0.8\n"))
+	fixture.Mentions(t, fenced, `"code": "fence"`)
+}
+
 func TestInspectOpensEveryPublicBag(t *testing.T) {
 	bags, err := filepath.Glob(filepath.Join(fixture.Public(t, "bags"), "*_[ms][cq]*[p3]"))
 	if fixture.Check(t, err); len(bags) < 14 {
