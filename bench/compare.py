@@ -56,7 +56,7 @@ def compare_reading(storage: str) -> None:
 if __name__ == "__main__":
     print("| Work | Ours | Peer | Peer's | Ratio |\n|---|---|---|---|---|")
     compare("Training step", "PyTorch", timed(peers.training()), "./learner", "TrainingStep")
-    compare("Proposition 1 query", "NumPy, HiGHS", timed(peers.proposition()), "./certifier", "Proposition1Query")
+    compare("Proposition 1 query", "NumPy, HiGHS", timed(peers.proposition()), "./certifier/paper", "Proposition1Query")
     compare("Control step, one joint", "NumPy, DAQP", timed(peers.one_joint()), "./control", "StepOneJoint")
     compare(
         "Control step, seven", "Pinocchio, NumPy, DAQP", timed(peers.seven_joints()), "./control", "StepSevenJoints"

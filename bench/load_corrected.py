@@ -1,5 +1,7 @@
 """Loads a corrected.urdf, with the joint terms of its <pss_drive> elements, into Pinocchio or MuJoCo."""
 
+import json
+import sys
 import xml.etree.ElementTree as ET
 from pathlib import Path
 from typing import Any
@@ -74,3 +76,25 @@ def joint_torque(terms: Terms, position: Array, speed: Array, load: Array, partn
         + weight("coupled_friction") * np.clip(gear / 0.05, -1, 1)
         + friction * np.sign(speed)
     )
+
+
+def main() -> None:
+    """Prints, as JSON, what each library makes of the URDF that is named, at the zero position."""
+    import mujoco
+    import pinocchio
+
+    urdf = Path(sys.argv[1])
+    model = pinocchio_model(urdf)
+    mass = pinocchio.crba(model, model.createData(), pinocchio.neutral(model))
+    simulated = mujoco_model(urdf)
+    data = mujoco.MjData(simulated)
+    mujoco.mj_forward(simulated, data)
+    columns = np.zeros((simulated.nv, simulated.nv))
+    for column, unit in zip(columns, np.eye(simulated.nv), strict=True):
+        mujoco.mj_mulM(simulated, data, column, unit)
+    friction = {"damping": simulated.dof_damping.tolist(), "friction": simulated.dof_frictionloss.tolist()}
+    print(json.dumps({"pinocchio": mass.ravel().tolist(), "mujoco": columns.ravel().tolist()} | friction))
+
+
+if __name__ == "__main__":
+    main()

@@ -20,7 +20,7 @@ import (
 // Its logarithms keep every body physical and all friction positive, and leave what
 // the data cannot see at the URDF's value. σ is the fit's own misfit.
 const (
-	bodyWeight  = 3.0  // makes 40% in mass one standard deviation
+	bodyWeight  = 1.0  // makes 70% in mass one standard deviation
 	guessWeight = 0.05 // for a body of which the URDF says nothing
 	// noiseFloor of the torque is the least σ, which keeps the Hessian within double precision.
 	noiseFloor = 1e-4

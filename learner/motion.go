@@ -19,6 +19,9 @@ const (
 	creepSpeed = 0.002
 	// A guess at a lost torque is taken to be off by guessShare of the change around it.
 	guessShare = 0.25
+	// Where more than allGuessed of the time is guessed, no window is better known
+	// than another, and the quick changes are needed to find the guesses' timing.
+	allGuessed = 0.9
 )
 
 // motion is the data on an even grid of ticks, which hides jitter and lost samples from all that follows.
@@ -42,7 +45,7 @@ type origin struct {
 
 // track is one joint's motion. Position and velocity are at the ticks; the rest are means from one tick to the next.
 type track struct {
-	reach               int  // ticks either way over which the speed is smoothed
+	reach               int // ticks either way over which the speed is smoothed
 	position, velocity  []float64
 	guess               []float64 // how far off the command may be, where samples were lost
 	command, place      []float64
@@ -66,7 +69,11 @@ func newMotion(segments iter.Seq[*trace.Segment], joints int, tick float64) *mot
 	for segment := range segments {
 		grid.add(segment)
 	}
-	m.hole /= float64(len(m.sample))*m.tick + tiny
+	duration := float64(len(m.sample))*m.tick + tiny
+	m.hole /= duration
+	for j := 0; j < joints && grid.guessed > allGuessed*duration; j++ {
+		clear(m.joints[j].guess)
+	}
 	return m
 }
 
@@ -95,6 +102,7 @@ type gridder struct {
 	end     int64     // the stamp of the latest sample
 	last    []float64 // its position
 	elapsed float64   // from the start of the stretch to the start of the segment
+	guessed float64   // the time for which the torque was not known
 	reached float64   // the time up to which commands have been shared out among the ticks
 }
 
@@ -115,6 +123,7 @@ func (g *gridder) add(s *trace.Segment) {
 		}
 		g.share(s, k, to)
 		if !s.Held(k) {
+			g.guessed += to - from
 			g.hole += (to - from) * (to - from)
 		}
 	}

@@ -15,7 +15,11 @@ const (
 	folds = 5
 	// A term stays if the squared error on held-out folds grows without it by termGain, plus
 	// what chance gives one of many terms: chanceGain over the number of independent windows.
-	termGain, chanceGain = 0.02, 4.0
+	termGain, chanceGain = 0.01, 8.0
+	// A ripple's order is the best of hundreds, found on all folds, so chance gives it much more.
+	rippleChance = 20.0
+	// Nearly every real joint has stiction, and slow moves depend on it, so less evidence will do.
+	stictionChance = 4.0
 )
 
 // fold is the linear fit to all folds but one. Its unknowns are the base parameters, and then each joint's terms.
@@ -100,19 +104,48 @@ func (f *fitter) unknown(j, term int) int { return len(f.Base.Columns) + j*len(r
 // leastUseful returns the kept term whose loss costs least, or −1 if each is worth its cost.
 func (f *fitter) leastUseful(all []fold) (joint, term int) {
 	joint = -1
-	least := f.heldOutError(all, -1) + termGain + chanceGain/f.independent()
+	least := f.heldOutError(all, -1) + termGain
 	for j := range f.kept {
 		for i, kept := range f.kept[j] {
 			if !kept {
 				continue
 			}
-			without := f.heldOutError(all, f.unknown(j, i))
+			if unphysical(all, &robot.Terms[i], f.unknown(j, i)) {
+				return j, i
+			}
+			without := f.heldOutError(all, f.unknown(j, i)) - f.chance(j, i)/f.independent()
 			if without < least {
 				joint, term, least = j, i, without
 			}
 		}
 	}
 	return joint, term
+}
+
+// unphysical reports whether friction that can only grow with load or speed came out negative.
+// Stiction may: some friction sets in gradually.
+func unphysical(all []fold, term *robot.Term, unknown int) bool {
+	var sum float64
+	for _, one := range all {
+		sum += one.mean[unknown]
+	}
+	return sum < 0 && term.Kind == robot.Friction && term.Uses&robot.UsesStribeck == 0
+}
+
+// chance is what luck could give a term of joint j. Only the last of a ripple's two terms answers for the search.
+func (f *fitter) chance(j, term int) float64 {
+	switch uses := robot.Terms[term].Uses; {
+	case uses&robot.UsesStribeck != 0:
+		return stictionChance
+	case uses&robot.UsesRipple == 0:
+		return chanceGain
+	}
+	for other, kept := range f.kept[j] {
+		if kept && other != term && robot.Terms[other].Uses&robot.UsesRipple != 0 {
+			return chanceGain
+		}
+	}
+	return rippleChance
 }
 
 // heldOutError sums the logarithms of the joints' squared errors, with one unknown held at zero unless that is −1.

@@ -20,6 +20,8 @@ const (
 	couplingGain = 0.4
 	// These shares of the squared misfit must go before a slow ripple, or an exponential stiction, is believed.
 	slowRippleGain, exponentialGain = 0.1, 0.15
+	// highestSlowOrder ends the search for whole orders on a joint that moved little.
+	highestSlowOrder = 16
 	// highestOrder covers the second harmonic of a 300:1 gear.
 	highestOrder = 650
 	// Stiction fades at no less than slowestStribeck times the least speed that is seen to slide, so that its
@@ -177,7 +179,7 @@ func (f *fitter) findSlowRipples() (found bool) {
 		s.least *= 1 - slowRippleGain
 		_, span := f.extent(j)
 		before := s.best
-		for order := math.Ceil(math.Pi / span); order < lowestOrder; order++ {
+		for order := math.Ceil(math.Pi / span); order < min(max(lowestOrder, 2*math.Pi*fewestRipples/span), highestSlowOrder); order++ {
 			s.tryOrder(order)
 		}
 		s.set(s.best)
