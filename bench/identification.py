@@ -64,7 +64,9 @@ class Log:
 
     def rows(self, chosen: np.ndarray) -> "Log":
         velocity = None if self.velocity is None else self.velocity[chosen]
-        return replace(self, time=self.time[chosen], position=self.position[chosen], velocity=velocity, torque=self.torque[chosen])
+        return replace(
+            self, time=self.time[chosen], position=self.position[chosen], velocity=velocity, torque=self.torque[chosen]
+        )
 
     def write(self, path: Path, joints: list[str]) -> None:
         fields = {"position": self.position, "velocity": self.velocity, "effort": self.torque}
@@ -128,11 +130,11 @@ def configuration(model: Any, position: np.ndarray) -> np.ndarray:
 def regressor(model: Any, q: np.ndarray, v: np.ndarray, a: np.ndarray) -> np.ndarray:
     """Rigid bodies, then each joint's rotor inertia, viscous and Coulomb friction, and offset."""
     data, own = model.createData(), np.eye(model.nv)
-    rigid = [
-        pinocchio.computeJointTorqueRegressor(model, data, configuration(model, q[k]), v[k], a[k]).reshape(model.nv, -1).copy()
-        for k in range(len(q))
-    ]
-    return np.concatenate([np.array(rigid), *(x[:, :, None] * own for x in (a, v, np.sign(v), np.ones_like(v)))], axis=2)
+    rigid = np.zeros((len(q), model.nv, 10 * model.nv))
+    for k in range(len(q)):
+        rigid[k] = pinocchio.computeJointTorqueRegressor(model, data, configuration(model, q[k]), v[k], a[k])
+    joints = [x[:, :, None] * own for x in (a, v, np.sign(v), np.ones_like(v))]
+    return np.concatenate([rigid, *joints], axis=2)
 
 
 def least_squares(model: Any, seen: Log, unseen: Log) -> np.ndarray:
@@ -140,7 +142,9 @@ def least_squares(model: Any, seen: Log, unseen: Log) -> np.ndarray:
     rows = seen.inside(seen.smooth(regressor(model, *seen.states())))[:: 1 + len(seen.time) // 4000]
     torque, weights = seen.inside(seen.smooth(seen.torque))[:: 1 + len(seen.time) // 4000], np.ones(model.nv)
     for _ in range(2):
-        theta = np.linalg.lstsq((rows * weights[:, None]).reshape(torque.size, -1), (torque * weights).ravel(), rcond=1e-7)[0]
+        theta = np.linalg.lstsq(
+            (rows * weights[:, None]).reshape(torque.size, -1), (torque * weights).ravel(), rcond=1e-7
+        )[0]
         weights = 1 / np.std(rows @ theta - torque, axis=0)
     return unseen.misses(regressor(model, *unseen.states()) @ theta)
 
@@ -157,7 +161,9 @@ def described(urdf: Path, unseen: Log) -> np.ndarray:
     model, terms = load(urdf), joint_terms(urdf)
     q, v, a = unseen.states()
     data = model.createData()
-    rigid = np.array([pinocchio.rnea(model, data, configuration(model, q[k]), v[k], a[k]).copy() for k in range(len(q))])
+    rigid = np.array(
+        [pinocchio.rnea(model, data, configuration(model, q[k]), v[k], a[k]).copy() for k in range(len(q))]
+    )
     names, partner = list(model.names[1:]), partners(urdf)
     predicted = [
         joint_torque(terms[name], q[:, j], v[:, j], rigid[:, j], v[:, names.index(partner[name])])

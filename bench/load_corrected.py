@@ -35,10 +35,13 @@ def pinocchio_model(urdf: Path) -> Any:
 
 
 def mujoco_model(urdf: Path) -> Any:
-    """The model with rotor inertia. MuJoCo reads damping and friction by itself."""
+    """The model with rotor inertia, and without shapes. MuJoCo reads damping and friction by itself."""
     import mujoco
 
-    spec = mujoco.MjSpec.from_file(str(urdf))
+    robot = ET.parse(urdf).getroot()
+    for link in robot.findall("{*}link"):
+        link[:] = link.findall("{*}inertial")  # MuJoCo cannot find a mesh by its package:// address
+    spec = mujoco.MjSpec.from_string(ET.tostring(robot, encoding="unicode"))
     for name, terms in joint_terms(urdf).items():
         if "rotor_inertia" in terms:
             spec.joint(name).armature = terms["rotor_inertia"]

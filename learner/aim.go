@@ -43,7 +43,8 @@ type aim struct {
 // Aim returns the detour from the reference that promises the smallest certified
 // bound. Torque is what each joint's data leave unexplained, by assumption.
 func (l *Learner) Aim(r *control.Reference, e *control.Estimator, data *trace.Data, torque []float64, episode int) []control.Wave {
-	a := &aim{Learner: l, reference: r, theta: e.Theta(l.Model), d: robot.NewDynamics(l.Model), torque: slices.Clone(torque), share: 1 / float64(episode)}
+	a := &aim{Learner: l, reference: r, theta: e.Theta(l.Model), d: robot.NewDynamics(l.Model)}
+	a.torque, a.share = slices.Clone(torque), 1/float64(episode)
 	for j := range torque {
 		a.torque[j] = max(torque[j], 1e-5*l.Settings.EffortLimit[j])
 	}
@@ -135,7 +136,8 @@ func (a *aim) cost(waves []control.Wave) (cost float64) {
 			joint = load.Position.Joint
 		case load.Speed.Share > max(speedShare, a.allowed.Speed.Share):
 			joint = load.Speed.Joint
-		case load.Effort.Share <= max(effortShare, a.allowed.Effort.Share) && load.EffortRate.Share <= max(rateShare, a.allowed.EffortRate.Share):
+		case load.Effort.Share <= max(effortShare, a.allowed.Effort.Share) &&
+			load.EffortRate.Share <= max(rateShare, a.allowed.EffortRate.Share):
 			return a.uncertainty(waves)
 		}
 		if tries == 3*len(waves) {

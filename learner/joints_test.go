@@ -80,7 +80,7 @@ func (b *bench) log(t *testing.T) (*robot.Model, *trace.Data) {
 	return truth, data
 }
 
-func learnerFor(t *testing.T, m *robot.Model) *Learner {
+func learnerFor(t testing.TB, m *robot.Model) *Learner {
 	c := config.Default()
 	s, err := control.NewSettings(m, c)
 	fixture.Check(t, err)
@@ -170,7 +170,6 @@ func TestTheWrittenURDFHasTheOffsetAndTheErrorThatIsReported(t *testing.T) {
 	fixture.Check(t, err)
 	_, data := b.log(t)
 	e := control.NewEstimator(m)
-	e.Drives = m.Drives
 	whole, err := ScoreOn(m, e, data)
 	fixture.Check(t, err)
 	e.Drives = nil
@@ -264,5 +263,48 @@ func TestFrictionNeverPushes(t *testing.T) {
 	level := e.Parameters[truth.Coulomb(0)] + e.Drive(0).Sum(robot.Friction, robot.JointMotion{Speed: 0.5, Load: 10})
 	if level < 0 {
 		t.Errorf("friction of %g under load", level)
+	}
+}
+
+func TestThinningLongDataKeepsTheNewest(t *testing.T) {
+	const rate, episodes, length = 100, 300, 500
+	store := trace.NewStore(1)
+	for k := range episodes * length {
+		if k%length == 0 {
+			store.Break()
+		}
+		store.Add(int64(k)*1e9/rate, []float64{0}, []float64{0}, []float64{0})
+	}
+	data, err := store.Snapshot()
+	fixture.Check(t, err)
+	m := spread(data, data.Samples-length)
+	within(t, "the last sample", float64(slices.Max(m.sample)), float64(data.Samples), 2)
+	within(t, "the seconds kept", float64(len(m.sample))/rate, mostSeconds, 10)
+}
+
+func BenchmarkFit(b *testing.B) {
+	const joints, samples = 7, 100_000
+	m, err := robot.Load(fixture.Write(b, "chain.urdf", fixture.Chain(joints)), nil)
+	fixture.Check(b, err)
+	d, store, random := robot.NewDynamics(m), trace.NewStore(joints), rand.New(rand.NewPCG(1, 1))
+	q, v, a, torque := make([]float64, joints), make([]float64, joints), make([]float64, joints), make([]float64, joints)
+	for k := range samples {
+		for j := range joints {
+			rate := 1 + 0.31*float64(j)
+			sine, cosine := math.Sincos(rate * float64(k) / 1000)
+			q[j], v[j], a[j] = sine, rate*cosine, -rate*rate*sine
+		}
+		d.Pose(q)
+		d.Inverse(m.Nominal, v, a, torque)
+		for j := range torque {
+			torque[j] += plainFriction(j, q, v, 0) + 0.1*math.Sin(100*q[j]) + 0.1*random.NormFloat64()
+		}
+		store.Add(int64(k)*1e6, q, v, torque)
+	}
+	data, err := store.Snapshot()
+	fixture.Check(b, err)
+	for b.Loop() {
+		_, err = learnerFor(b, m).FitStructured(b.Context(), data, 0)
+		fixture.Check(b, err)
 	}
 }

@@ -13,9 +13,11 @@ const (
 	longestLatency = 0.016
 	// A torque that was sampled, and not held until the next sample, seems that many ticks early.
 	earliest, earliestTicks = -0.5, 1
-	// latencyGain is the share of the squared misfit that a delay, or a lag beside it, must remove.
+	// latencyGain is the share of the squared misfit that a delay must remove.
 	// A delay must also beat what an imperfect model gives by chance, over the number of independent windows.
 	latencyGain, chanceLatency = 0.02, 15
+	// A loop bears a lag better than a delay, so a lag must fit much better before it takes a delay's place.
+	lagGain = 0.3
 )
 
 // latency is how a logged torque reaches the joint: after a delay, through a first-order lag. Both are in ticks.
@@ -84,7 +86,7 @@ func (f *fitter) findLatency() {
 			best, least = late, value-margin
 		}
 	}
-	try(delayed, latencyGain)
+	try(delayed, lagGain)
 	// A lag of the same mean differs from a delay in second order only.
 	for delay := 0.0; delay < delayed.delay; delay++ {
 		try(latency{delay, delayed.delay - delay}, 0)
@@ -95,7 +97,8 @@ func (f *fitter) findLatency() {
 // bestDelay returns the pure delay that leaves the least misfit.
 func (f *fitter) bestDelay() latency {
 	const coarsest, finest = 2.0, 0.25 // ticks
-	best, least, latest := 0.0, math.Inf(1), float64(f.latestTicks())
+	const longest = 0.1                // s; a log of a few samples a second would allow more than any loop has
+	best, least, latest := 0.0, math.Inf(1), min(float64(f.latestTicks()), longest/f.tick)
 	try := func(delay float64) {
 		if delay < earliest || delay > latest {
 			return

@@ -48,7 +48,8 @@ func episode(t *testing.T, overrides ...string) (*Learner, *robot.Model, *contro
 func TestRandomRobotsAreIdentifiedAndStayPhysical(t *testing.T) {
 	for seed := range uint64(8) {
 		random := rand.New(rand.NewPCG(seed, 5))
-		l, truth, _, data := episode(t, "robot.urdf:="+fixture.Write(t, "tree.urdf", fixture.Tree(random, 1+int(seed%4))), "plant.coulomb:=0.1", "plant.rotor_inertia:=0.01", "plant.delay:=1")
+		l, truth, _, data := episode(t, "robot.urdf:="+fixture.Write(t, "tree.urdf", fixture.Tree(random, 1+int(seed%4))),
+			"plant.coulomb:=0.1", "plant.rotor_inertia:=0.01", "plant.delay:=1")
 		fit, err := l.FitStructured(t.Context(), data, 0)
 		fixture.Check(t, err)
 		theta := fit.Estimator.Parameters

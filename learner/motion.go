@@ -38,29 +38,52 @@ type motion struct {
 // stretch is an unbroken range of ticks.
 type stretch struct{ from, to int }
 
+// origin is a time in a stretch.
 type origin struct {
 	stretch int
 	time    float64
 }
 
-// track is one joint's motion. Position and velocity are at the ticks; the rest are means from one tick to the next.
+// track is one joint's motion.
 type track struct {
-	reach               int // ticks either way over which the speed is smoothed
-	position, velocity  []float64
-	guess               []float64 // how far off the command may be, where samples were lost
-	command, place      []float64
-	speed, slide, doubt []float64 // smoothed; its sign; 1 where friction may be holding the joint
-	noise, slowestSpeed float64   // of the position; that counts as sliding
+	position, velocity []float64 // at the ticks
+
+	// These are means from one tick to the next.
+	place   []float64 // the position
+	command []float64
+	guess   []float64 // how far off the command may be, where samples were lost
+	speed   []float64 // the velocity, smoothed
+	slide   []float64 // its sign
+	doubt   []float64 // 1 where friction may be holding the joint
+
+	noise        float64 // of a position
+	reach        int     // ticks either way over which the speed is smoothed
+	slowestSpeed float64 // that counts as sliding
 }
 
 func tickFor(period float64) float64 { return period * math.Ceil(shortestTick/period) }
 
-// resample lays an even spread of the data on a grid, with the velocities that serve best.
-func resample(data *trace.Data) *motion { return spread(data).settle() }
+// resample lays the data on a grid, with the velocities that serve best.
+func resample(data *trace.Data) *motion { return spread(data, 0).settle() }
 
-func spread(data *trace.Data) *motion {
+// spread thins long data evenly. Those from sample newest on get at least half of the room.
+func spread(data *trace.Data, newest int) *motion {
 	period := data.Timing().Period
-	return newMotion(data.Spread(int(mostSeconds/period)), data.Joints, tickFor(period))
+	old, recent, room := data.Between(0, newest), data.Between(newest, data.Samples), int(mostSeconds/period)
+	segments := func(yield func(*trace.Segment) bool) {
+		for s := range old.Spread(max(room-recent.Samples, room/2)) {
+			if !yield(s) {
+				return
+			}
+		}
+		for s := range recent.Spread(max(room-old.Samples, room/2)) {
+			s.Offset += old.Samples
+			if !yield(s) {
+				return
+			}
+		}
+	}
+	return newMotion(segments, data.Joints, tickFor(period))
 }
 
 func newMotion(segments iter.Seq[*trace.Segment], joints int, tick float64) *motion {

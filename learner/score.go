@@ -13,7 +13,7 @@ import (
 )
 
 // longestBlur is the most that a prediction is smoothed, in seconds either way, in each of its passes.
-const longestBlur = 0.07
+const longestBlur = 0.17
 
 // Score is how well a model predicts each torque sample of a log. Arrays are per joint, and RMS.
 type Score struct {
@@ -70,7 +70,8 @@ func ScoreOn(m *robot.Model, e *control.Estimator, data *trace.Data) (*Score, er
 			}
 		}
 		t := candidates[best]
-		score.Torque, score.Error = append(score.Torque, math.Sqrt(t.torque/t.samples)), append(score.Error, math.Sqrt(t.all/t.samples))
+		score.Torque = append(score.Torque, math.Sqrt(t.torque/t.samples))
+		score.Error = append(score.Error, math.Sqrt(t.all/t.samples))
 		score.Sliding = append(score.Sliding, math.Sqrt(t.sliding/max(t.slidingSamples, 1)))
 		score.Smoothing = append(score.Smoothing, 2*float64(reaches[best])*tick)
 	}
@@ -84,7 +85,7 @@ func (m *motion) predict(model *robot.Model, e *control.Estimator) [][]float64 {
 	for j := range predicted {
 		predicted[j] = make([]float64, len(m.sample))
 	}
-	q, v, a, load, torque := make([]float64, n), make([]float64, n), make([]float64, n), make([]float64, n), make([]float64, n)
+	q, v, a, torque := make([]float64, n), make([]float64, n), make([]float64, n), make([]float64, n)
 	for _, s := range m.stretches {
 		for k := s.from; k+1 < s.to; k++ {
 			for j := range m.joints {
@@ -105,8 +106,9 @@ func (m *motion) predict(model *robot.Model, e *control.Estimator) [][]float64 {
 	for k := range m.sample {
 		for j := range m.joints {
 			t, drive := &m.joints[j], e.Drive(j)
-			q[j], load[j] = t.place[k], loads[j][k]
-			at := robot.JointMotion{Position: q[j], Speed: t.speed[k], Load: load[j], PartnerSpeed: m.joints[j+drive.Partner].speed[k]}
+			q[j] = t.place[k]
+			at := robot.JointMotion{Position: q[j], Speed: t.speed[k], Load: loads[j][k]}
+			at.PartnerSpeed = m.joints[j+drive.Partner].speed[k]
 			friction := e.Parameters[model.Coulomb(j)] + drive.Sum(robot.Friction, at)
 			torque[j] = e.Parameters[model.Viscous(j)]*at.Speed + drive.Sum(robot.Steady, at) + friction*t.slide[k]
 		}
@@ -137,7 +139,8 @@ func (m *motion) boxed(values []float64, reach int) []float64 {
 	floats.CumSum(sums[1:], values)
 	for _, s := range m.stretches {
 		for k := s.from; k+1 < s.to; k++ {
-			from, to := max(k-reach, s.from), min(k+reach+1, s.to-1)
+			within := min(reach, k-s.from, s.to-2-k) // the same either way, or a slope would be bent at the ends
+			from, to := k-within, k+within+1
 			means[k] = (sums[to] - sums[from]) / float64(to-from)
 		}
 	}

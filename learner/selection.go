@@ -59,23 +59,31 @@ func (f *fitter) dropPushingFriction() (dropped bool) {
 }
 
 // selectTerms keeps the terms that help to predict data that did not set them. It starts
-// from all, and drops the least useful until every one that is left earns its place.
+// from all, and drops each joint's least useful in turn, until every one that is left earns its place.
 func (f *fitter) selectTerms() {
 	all := f.folds()
+	clear(f.kept)
+	if all == nil {
+		return
+	}
 	for j := range f.kept {
 		for term := range robot.Terms {
-			f.kept[j][term] = all != nil
+			f.kept[j][term] = true
+			if f.drives[j].Lacks(&robot.Terms[term]) {
+				f.drop(all, j, term)
+			}
 		}
 	}
-	if all != nil {
-		f.fixGauge(all)
-	}
-	for all != nil {
-		joint, term := f.leastUseful(all)
-		if joint < 0 {
-			return
+	f.fixGauge(all)
+	for dropped := true; dropped; {
+		dropped = false
+		for j := range f.kept {
+			term := f.leastUseful(all, j)
+			if term >= 0 {
+				f.drop(all, j, term)
+				dropped = true
+			}
 		}
-		f.drop(all, joint, term)
 	}
 }
 
@@ -101,25 +109,22 @@ func scalesLoad(term *robot.Term) bool {
 
 func (f *fitter) unknown(j, term int) int { return len(f.Base.Columns) + j*len(robot.Terms) + term }
 
-// leastUseful returns the kept term whose loss costs least, or −1 if each is worth its cost.
-func (f *fitter) leastUseful(all []fold) (joint, term int) {
-	joint = -1
-	least := f.heldOutError(all, -1) + termGain
-	for j := range f.kept {
-		for i, kept := range f.kept[j] {
-			if !kept {
-				continue
-			}
-			if unphysical(all, &robot.Terms[i], f.unknown(j, i)) {
-				return j, i
-			}
-			without := f.heldOutError(all, f.unknown(j, i)) - f.chance(j, i)/f.independent()
-			if without < least {
-				joint, term, least = j, i, without
-			}
+// leastUseful returns the term of joint j whose loss costs least, or −1 if each is worth its cost.
+func (f *fitter) leastUseful(all []fold, j int) int {
+	worst, least := -1, f.heldOutError(all, -1)+termGain
+	for term, kept := range f.kept[j] {
+		if !kept {
+			continue
+		}
+		if unphysical(all, &robot.Terms[term], f.unknown(j, term)) {
+			return term
+		}
+		without := f.heldOutError(all, f.unknown(j, term)) - f.chance(j, term)/f.independent()
+		if without < least {
+			worst, least = term, without
 		}
 	}
-	return joint, term
+	return worst
 }
 
 // unphysical reports whether friction that can only grow with load or speed came out negative.

@@ -144,10 +144,12 @@ func (f *fitter) extent(j int) (low, span float64) {
 	return floats.Min(place), floats.Max(place) - floats.Min(place)
 }
 
+func lowestFastOrder(span float64) float64 { return max(lowestOrder, 2*math.Pi*fewestRipples/span) }
+
 func (f *fitter) findRipple(j int, misses []float64) {
 	const refinements = 4
 	low, span := f.extent(j)
-	lowest := max(lowestOrder, 2*math.Pi*fewestRipples/span)
+	lowest := lowestFastOrder(span)
 	if lowest >= highestOrder {
 		return
 	}
@@ -179,7 +181,7 @@ func (f *fitter) findSlowRipples() (found bool) {
 		s.least *= 1 - slowRippleGain
 		_, span := f.extent(j)
 		before := s.best
-		for order := math.Ceil(math.Pi / span); order < min(max(lowestOrder, 2*math.Pi*fewestRipples/span), highestSlowOrder); order++ {
+		for order := math.Ceil(math.Pi / span); order < min(lowestFastOrder(span), highestSlowOrder); order++ {
 			s.tryOrder(order)
 		}
 		s.set(s.best)

@@ -25,7 +25,8 @@ const (
 	// unexplained, and stays when it cuts the validation error to networkGain of theirs,
 	// and raises no joint's to networkLoss.
 	networkFloor, networkGain, networkLoss = 2e-3, 0.8, 1.1
-	mostUnexplained                        = 0.6
+	// A fit that leaves more than mostUnexplained of the torque's variation is rejected.
+	mostUnexplained = 0.6
 	// Windows double, up to widestWindow blocks, while that cuts the misfit to noiseGain, which is more
 	// than averaging does to white noise, or to widerGain if some joint also comes out heavier by that factor.
 	widestWindow, noiseGain, widerGain, heavier = 8, 0.68, 0.85, 1.02
@@ -59,14 +60,14 @@ func (l *Learner) FitStructured(ctx context.Context, data *trace.Data, newest in
 	if err := Enough(data); err != nil {
 		return nil, err
 	}
-	m := resample(data)
+	m := spread(data, newest).settle()
 	train, check := l.windows(m).split(validateFrom)
 	if min(len(train.first), len(check.first)) < minWindows {
 		return nil, fmt.Errorf("%w: the motion is broken into pieces that are too short", ErrNotEnoughData)
 	}
 	joints, check := l.fitJoints(train, check)
 	if m.hole > fewHoles*m.tick {
-		joints, check = joints.orInstants(check, data, validateFrom)
+		joints, check = joints.orInstants(check, spread(data, newest).trust(), validateFrom)
 	}
 	best := joints
 	if worstRatio(joints.noise, joints.size) > networkFloor {
@@ -119,10 +120,11 @@ func (l *Learner) fitJoints(train, check *windows) (*fitter, *windows) {
 	return f, check
 }
 
-// orInstants fits single ticks, which avoids every torque that was lost, and returns that fit if the data are exact enough for it.
-func (f *fitter) orInstants(check *windows, data *trace.Data, validateFrom int) (*fitter, *windows) {
+// orInstants fits single ticks, which avoids every torque that was lost,
+// and returns that fit if the data are exact enough for it.
+func (f *fitter) orInstants(check *windows, exact *motion, validateFrom int) (*fitter, *windows) {
 	const fewest, hopeless, clearly = 100, 4, 0.5
-	train, instantCheck := f.instants(spread(data).trust()).split(validateFrom)
+	train, instantCheck := f.instants(exact).split(validateFrom)
 	if min(len(train.first), len(instantCheck.first)) < fewest {
 		return f, check
 	}
@@ -191,7 +193,8 @@ func conclude(joints, best *fitter, check *windows, period float64) *Fit {
 	fit := &Fit{Window: float64(len(check.kernel)) * check.tick}
 	// A fit that follows little of the torque's variation has shrunk the robot's mass, whatever its error.
 	if !(floats.Norm(best.noise, 2) < mostUnexplained*best.variation()) {
-		fit.Rejected = "the motion explains too little of the torque's variation: the robot was hardly excited, or was pushed from outside"
+		fit.Rejected = "the motion explains too little of the torque's variation: " +
+			"the robot was hardly excited, or was pushed from outside"
 	} else if !(meanRatio(learned.noise, nominal.noise) < 1) {
 		fit.Rejected = "the fit is no better than the URDF on data that it did not see"
 	}
@@ -247,7 +250,8 @@ func Enough(data *trace.Data) error {
 	case duration < minSeconds:
 		return fmt.Errorf("%w: %.2f s of unbroken motion; record at least a few seconds", ErrNotEnoughData, duration)
 	case travel < minTravel:
-		return fmt.Errorf("%w: no joint moves by as much as %g; record the robot moving through its range under varied torque", ErrNotEnoughData, minTravel)
+		return fmt.Errorf("%w: no joint moves by as much as %g; "+
+			"record the robot moving through its range under varied torque", ErrNotEnoughData, minTravel)
 	}
 	return nil
 }

@@ -69,12 +69,14 @@ func (m *Model) readDrives() error {
 		return err
 	}
 	if min(stated.Delay, stated.Lag) < 0 || stated.Delay+stated.Lag > longestLatency {
-		return fmt.Errorf("%s:%d: delay and lag must not be negative, nor add up to more than a second", description.File, description.Drive[0].Line)
+		return fmt.Errorf("%s:%d: delay and lag must not be negative, nor add up to more than a second",
+			description.File, description.Drive[0].Line)
 	}
 	for _, body := range m.Bodies {
 		joint, drive := description.Joints[body.Name], &stated.Drives[body.Joint]
 		if joint.Mimic != "" && len(joint.Drive) > 0 {
-			return fmt.Errorf("%s:%d: joint %q only follows another; move its <pss_drive> there", description.File, joint.Line, joint.Name)
+			return fmt.Errorf("%s:%d: joint %q only follows another; move its <pss_drive> there",
+				description.File, joint.Line, joint.Name)
 		}
 		err = m.read(joint.Drive, m.jointFields(body.Joint, m.Nominal, drive))
 		if err != nil {
@@ -102,7 +104,8 @@ func (m *Model) findPartner(j int, quantities []urdf.Quantity, drive *Drive) err
 	partner, joint := slices.Index(m.Names(), name), m.Description.Joints[name]
 	switch {
 	case joint == nil || joint.Mimic != "":
-		return fmt.Errorf("its <coupling> must name a joint with a motor; did you mean %q?", suggest.Nearest(name, m.Names()))
+		return fmt.Errorf("its <coupling> must name a joint with a motor; did you mean %q?",
+			suggest.Nearest(name, m.Names()))
 	case partner < 0:
 		drive.Coupling = 0
 	default:
@@ -123,7 +126,8 @@ func (m *Model) read(quantities []urdf.Quantity, fields []field) error {
 				m.Description.File, q.Line, q.Name, suggest.Nearest(q.Name, names))
 		}
 		if q.Unit != "" && urdf.Plain(q.Unit) != urdf.Plain(fields[i].unit) {
-			return fmt.Errorf("%s:%d: <%s> is in %q; convert it to %s", m.Description.File, q.Line, q.Name, q.Unit, urdf.Plain(fields[i].unit))
+			return fmt.Errorf("%s:%d: <%s> is in %q; convert it to %s",
+				m.Description.File, q.Line, q.Name, q.Unit, urdf.Plain(fields[i].unit))
 		}
 		*fields[i].value = q.Value
 	}

@@ -94,7 +94,8 @@ func Load(fileOrName string, locked []string) (*Model, error) {
 func New(description *urdf.Robot, locked []string) (*Model, error) {
 	for _, name := range locked {
 		if description.Joints[name] == nil {
-			return nil, fmt.Errorf("%s has no joint %q to lock; did you mean %q?", description.File, name, suggest.Nearest(name, urdf.Names(description.Joints)))
+			return nil, fmt.Errorf("%s has no joint %q to lock; did you mean %q?",
+				description.File, name, suggest.Nearest(name, urdf.Names(description.Joints)))
 		}
 	}
 	m := &Model{Description: description, Gravity: geom.Vec{Z: -Gravity}}
@@ -102,10 +103,12 @@ func New(description *urdf.Robot, locked []string) (*Model, error) {
 		return nil, err
 	}
 	if len(m.Joints) == 0 {
-		return nil, fmt.Errorf("%s: no joint moves; a robot needs a revolute, continuous or prismatic joint that is not locked", description.File)
+		return nil, fmt.Errorf("%s: no joint moves; a robot needs a revolute, continuous or prismatic joint that is not locked",
+			description.File)
 	}
 	if len(m.Bodies) > MaxJoints {
-		return nil, fmt.Errorf("%s: %d moving joints are more than the limit of %d; lock some with robot.locked", description.File, len(m.Bodies), MaxJoints)
+		return nil, fmt.Errorf("%s: %d moving joints are more than the limit of %d; lock some with robot.locked",
+			description.File, len(m.Bodies), MaxJoints)
 	}
 	m.Nominal = make(Parameters, m.Rotor(len(m.Joints)))
 	for b := range m.Bodies {
@@ -114,7 +117,8 @@ func New(description *urdf.Robot, locked []string) (*Model, error) {
 		leader, _, _, _ := m.leader(joint)
 		body.Joint = slices.Index(m.Names(), leader.Name)
 		if body.Joint < 0 {
-			return nil, fmt.Errorf("%s:%d: joint %q mimics %q, which does not move; lock both", description.File, joint.Line, joint.Name, leader.Name)
+			return nil, fmt.Errorf("%s:%d: joint %q mimics %q, which does not move; lock both",
+				description.File, joint.Line, joint.Name, leader.Name)
 		}
 		if body.Prismatic || body.Ratio != math.Round(body.Ratio) { // a whole turn of the leader then changes the robot
 			m.Joints[body.Joint].Continuous = false
@@ -145,7 +149,8 @@ func (m *Model) leader(joint *urdf.Joint) (leader *urdf.Joint, ratio, offset flo
 	for depth := 0; leader.Mimic != ""; depth++ {
 		next := m.Description.Joints[leader.Mimic]
 		if next == nil || depth > MaxJoints {
-			return nil, 0, 0, fmt.Errorf("%s:%d: joint %q mimics %q, which is missing or mimics it in turn; correct its <mimic>", m.Description.File, leader.Line, leader.Name, leader.Mimic)
+			return nil, 0, 0, fmt.Errorf("%s:%d: joint %q mimics %q, which is missing or mimics it in turn; correct its <mimic>",
+				m.Description.File, leader.Line, leader.Name, leader.Mimic)
 		}
 		leader, ratio, offset = next, ratio*leader.Multiplier, offset+ratio*leader.Offset
 	}
@@ -164,7 +169,10 @@ func (m *Model) grow(part Part, body int, locked []string) error {
 				return err
 			}
 			axis := geom.Frame{Rotation: geom.AlignZ(joint.Axis)}
-			moving := Body{Name: joint.Name, Parent: body, Ratio: ratio, Offset: offset, Prismatic: joint.Type == "prismatic", Rest: child.Frame.Then(axis)}
+			moving := Body{
+				Name: joint.Name, Parent: body, Ratio: ratio, Offset: offset,
+				Prismatic: joint.Type == "prismatic", Rest: child.Frame.Then(axis),
+			}
 			if slices.Contains(locked, leader.Name) || slices.Contains(locked, joint.Name) {
 				var at geom.Frame
 				moving.place(min(max(0, leader.Lower), leader.Upper), &at)
@@ -263,7 +271,8 @@ func (m *Model) Find(link string) (int, Part, error) {
 		}
 	}
 	if link != "" {
-		return 0, Part{}, fmt.Errorf("%s has no moving link %q; did you mean %q?", m.Description.File, link, suggest.Nearest(link, names))
+		return 0, Part{}, fmt.Errorf("%s has no moving link %q; did you mean %q?",
+			m.Description.File, link, suggest.Nearest(link, names))
 	}
 	return deepest, slices.MaxFunc(m.Bodies[deepest].Parts, func(a, b Part) int {
 		return int(math.Round(1e6 * (a.Frame.Origin.Norm() - b.Frame.Origin.Norm())))
@@ -278,7 +287,8 @@ func (m *Model) KinematicsHash() string {
 	}
 	for _, b := range m.Bodies {
 		r := b.Rest.Rotation
-		_, _ = fmt.Fprintln(digest, b.Name, b.Parent, b.Joint, b.Ratio, b.Offset, b.Prismatic, round(b.Rest.Origin), round(r.X), round(r.Y), round(r.Z))
+		_, _ = fmt.Fprintln(digest, b.Name, b.Parent, b.Joint, b.Ratio, b.Offset, b.Prismatic,
+			round(b.Rest.Origin), round(r.X), round(r.Y), round(r.Z))
 	}
 	return fmt.Sprintf("%x", digest.Sum(nil))
 }

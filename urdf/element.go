@@ -131,7 +131,8 @@ func (p *parser) numbers(e *element, attribute string, values ...*float64) {
 		*values[i], valid = x, err == nil && (math.Abs(x) < 1e12 || e.name == "limit" && !math.IsNaN(x))
 	}
 	if !valid {
-		p.fail(e, "<%s %s=%.60q> must be %d finite number(s), with decimal points and separated by spaces", e.name, attribute, text, len(values))
+		p.fail(e, "<%s %s=%.60q> must be %d finite number(s), with decimal points and separated by spaces",
+			e.name, attribute, text, len(values))
 	}
 }
 
@@ -147,7 +148,8 @@ func (p *parser) vector(e *element, attribute string, v geom.Vec) geom.Vec {
 
 func (p *parser) origin(e *element) geom.Frame {
 	origin := e.child("origin")
-	frame := geom.Frame{Rotation: geom.RollPitchYaw(p.vector(origin, "rpy", geom.Vec{})), Origin: p.vector(origin, "xyz", geom.Vec{})}
+	angles := p.vector(origin, "rpy", geom.Vec{})
+	frame := geom.Frame{Rotation: geom.RollPitchYaw(angles), Origin: p.vector(origin, "xyz", geom.Vec{})}
 	if origin.text("quat_xyzw") == "" {
 		return frame
 	}

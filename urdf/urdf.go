@@ -100,7 +100,8 @@ func Parse(text, file string) (*Robot, error) {
 	if root == nil {
 		return nil, fmt.Errorf("%s: no <robot> element; give a URDF file (SDF and MJCF are not read)", file)
 	}
-	r := &Robot{Name: root.text("name"), File: file, Text: text, Links: map[string]*Link{}, Joints: map[string]*Joint{}, element: root}
+	r := &Robot{Name: root.text("name"), File: file, Text: text, element: root}
+	r.Links, r.Joints = map[string]*Link{}, map[string]*Joint{}
 	for _, e := range root.children {
 		if e.name == "link" {
 			p.link(r, e)
@@ -157,7 +158,8 @@ func (p *parser) link(r *Robot, e *element) {
 		r.Note("%s:%d: link %q has a negative moment of inertia, which is raised to zero", r.File, e.line, link.Name)
 		inertia = geom.Sum(inertia, -moments[0], geom.Diagonal(1))
 	} else if moments[0]+moments[1] < moments[2]-slack {
-		r.Note("%s:%d: link %q has an inertia that no body can have: one moment exceeds the sum of the others", r.File, e.line, link.Name)
+		r.Note("%s:%d: link %q has an inertia that no body can have: one moment exceeds the sum of the others",
+			r.File, e.line, link.Name)
 	}
 	link.Inertia = frame.Rotation.Conjugate(inertia)
 }
@@ -179,7 +181,8 @@ func (p *parser) end(r *Robot, joint *element, role string) *Link {
 		r.Links[name] = &Link{Name: name, Line: joint.line}
 	}
 	if r.Links[name] == nil {
-		p.fail(joint, "joint %q has the %s link %q, which is not declared; did you mean %q?", joint.text("name"), role, name, suggest.Nearest(name, Names(r.Links)))
+		p.fail(joint, "joint %q has the %s link %q, which is not declared; did you mean %q?",
+			joint.text("name"), role, name, suggest.Nearest(name, Names(r.Links)))
 		return &Link{}
 	}
 	return r.Links[name]
@@ -197,7 +200,8 @@ func (p *parser) joint(r *Robot, e *element, parents map[*Link]string) {
 	parent := p.end(r, e, "parent")
 	j.Child = p.end(r, e, "child")
 	if other, taken := parents[j.Child]; taken {
-		p.fail(e, "link %q is the child of both %q and %q; closed loops are not supported, so remove one", j.Child.Name, other, j.Name)
+		p.fail(e, "link %q is the child of both %q and %q; closed loops are not supported, so remove one",
+			j.Child.Name, other, j.Name)
 	}
 	r.Joints[j.Name], parents[j.Child] = j, j.Name
 	at, _ := slices.BinarySearchFunc(parent.Children, j.Name, func(a *Joint, name string) int { return strings.Compare(a.Name, name) })
@@ -215,7 +219,8 @@ func (p *parser) joint(r *Robot, e *element, parents map[*Link]string) {
 	dynamics := func(attribute string) float64 {
 		value := p.number(e.child("dynamics"), attribute, 0)
 		if value < 0 {
-			r.Note("%s:%d: joint %q, which moves link %q, has negative %s, which counts as none", r.File, e.line, j.Name, j.Child.Name, attribute)
+			r.Note("%s:%d: joint %q, which moves link %q, has negative %s, which counts as none",
+				r.File, e.line, j.Name, j.Child.Name, attribute)
 		}
 		return max(value, 0)
 	}
@@ -249,7 +254,8 @@ func (p *parser) softLimits(r *Robot, j *Joint, safety *element) {
 	lower, upper = max(lower, j.Lower), min(upper, j.Upper)
 	switch {
 	case j.Type == "continuous":
-		r.Note("%s:%d: joint %q is continuous, so its soft limits do not count; make it revolute if they should", r.File, safety.line, j.Name)
+		r.Note("%s:%d: joint %q is continuous, so its soft limits do not count; make it revolute if they should",
+			r.File, safety.line, j.Name)
 	case lower >= upper:
 		p.fail(safety, "joint %q has no range inside both its soft limits and its <limit>; correct one of them", j.Name)
 	default:

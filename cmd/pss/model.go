@@ -49,7 +49,8 @@ func modelCommand() *cobra.Command {
 		printTable(out, describeDrives(m))
 		rows := []string{"\njoint\tbias\tmass matrix"}
 		for j, name := range m.Names() {
-			rows = append(rows, fmt.Sprintf("%s\t%.6g\t%s", name, bias[j], strings.Join(strings.Fields(strings.Trim(fmt.Sprintf("%.6g", matrix[j]), "[]")), "\t")))
+			rows = append(rows, fmt.Sprintf("%s\t%.6g\t%s",
+				name, bias[j], strings.Join(strings.Fields(strings.Trim(fmt.Sprintf("%.6g", matrix[j]), "[]")), "\t")))
 		}
 		printTable(out, rows)
 		return nil
@@ -75,7 +76,8 @@ func describeJoints(m *robot.Model) []string {
 		for _, part := range body.Parts {
 			links = append(links, part.Link.Name)
 		}
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%.4g\t%.4g\t%.4g\t%s", joint.Name, kind, stated(joint.SoftLower, joint.SoftUpper), stated(joint.Effort), stated(joint.Speed),
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%.4g\t%.4g\t%.4g\t%s",
+			joint.Name, kind, stated(joint.SoftLower, joint.SoftUpper), stated(joint.Effort), stated(joint.Speed),
 			joint.Damping, joint.Friction, m.Nominal.Body(b).Mass(), strings.Join(links, ", ")))
 	}
 	return rows

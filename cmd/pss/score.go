@@ -12,15 +12,21 @@ import (
 
 func scoreCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "score RECORDING...", Short: "Measure how well a URDF or an estimator predicts each torque sample", Args: cobra.MinimumNArgs(1),
+		Use:   "score RECORDING...",
+		Short: "Measure how well a URDF or an estimator predicts each torque sample",
+		Args:  cobra.MinimumNArgs(1),
 	}
 	o, columns := newOptions(command), command.Flags().String("columns", "", columnsHelp)
 	o.shorthand("estimator", "learning.initial", "score this estimator.json `FILE` (default: the run's, or the URDF)")
 	asJSON := command.Flags().Bool("json", false, "print JSON")
 	command.RunE = func(command *cobra.Command, recordings []string) error {
 		s, err := open(o, recordings, *columns, true)
-		if err != nil {
+		if s == nil {
 			return err
+		}
+		if err != nil { // the log was read and does not fit the model, which is what a score is there to measure
+			finding, _, _ := strings.Cut(err.Error(), "\nIf ")
+			s.Notes = append(s.Notes, finding)
 		}
 		if s.otherRobot != nil {
 			return s.otherRobot
@@ -37,7 +43,8 @@ func scoreCommand() *cobra.Command {
 		}
 		rows := []string{"joint\ttorque\terror\terror while sliding\tsmoothing, s"}
 		for j, name := range score.Joints {
-			rows = append(rows, fmt.Sprintf("%s\t%.3g\t%.3g\t%.3g\t%.2g", name, score.Torque[j], score.Error[j], score.Sliding[j], score.Smoothing[j]))
+			rows = append(rows, fmt.Sprintf("%s\t%.3g\t%.3g\t%.3g\t%.2g",
+				name, score.Torque[j], score.Error[j], score.Sliding[j], score.Smoothing[j]))
 		}
 		printTable(command.OutOrStdout(), rows)
 		say(command.OutOrStdout(), "\nRMS over %d samples, in N·m or N", score.Samples)

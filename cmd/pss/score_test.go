@@ -62,7 +62,7 @@ func TestPinocchioAndMuJoCoLoadACorrectedURDF(t *testing.T) {
 	if python == "" || exec.Command(python, "-c", "import mujoco, pinocchio").Run() != nil {
 		t.Skip("SKIPPED: PSS_PYTHON names no Python with mujoco and pinocchio")
 	}
-	m, err := robot.Load("two_link", nil)
+	m, err := robot.Load(fixture.Write(t, "chain.urdf", fixture.Chain(2)), nil)
 	fixture.Check(t, err)
 	values := robot.Values{Theta: slices.Clone(m.Nominal), Drives: []robot.Drive{{}, {Weights: robot.Weights{0.3}}}, Delay: 0.002}
 	copy(values.Theta[m.Rotor(0):], []float64{0.5, 0.1, 0.2, 0.7, 0.3, 0.4})
