@@ -21,12 +21,8 @@ func scoreCommand() *cobra.Command {
 	asJSON := command.Flags().Bool("json", false, "print JSON")
 	command.RunE = func(command *cobra.Command, recordings []string) error {
 		s, err := open(o, recordings, *columns, true)
-		if s == nil {
+		if err != nil {
 			return err
-		}
-		if err != nil { // the log was read and does not fit the model, which is what a score is there to measure
-			finding, _, _ := strings.Cut(err.Error(), "\nIf ")
-			s.Notes = append(s.Notes, finding)
 		}
 		if s.otherRobot != nil {
 			return s.otherRobot
