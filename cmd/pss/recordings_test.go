@@ -136,6 +136,7 @@ func TestMistakenLogsAreNamedAndMended(t *testing.T) {
 		fixture.Mentions(t, read(t, into(t, exitNotProof, "certify", log, "--urdf", "pendulum"), result.CertificateName),
 			`"refused"`, name)
 		fixture.Mentions(t, pss(t, 0, "inspect", log, "--urdf", "pendulum", "--json"), name, `"usable": false`)
+		fixture.Mentions(t, pss(t, 0, "score", log, "--urdf", "pendulum"), name)
 		corrected, err := robot.Load(filepath.Join(into(t, 0, "learn", log, "--urdf", "pendulum", "-p", parameter),
 			result.CorrectedName), nil)
 		fixture.Check(t, err)
