@@ -1,6 +1,6 @@
 // Package certifier bounds how far a controller can let a robot stray from its
-// reference, given stated assumptions and data. docs/certificate.md has the
-// theorem and its proof; the lemma numbers in comments are that page's.
+// reference, given data, and stated assumptions or measured allowances. The assumptions' numbers
+// in comments are those of docs/certificate.md, and the lemmas' those of docs/proof.md.
 package certifier
 
 import (

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"pss_control/certifier/diagnosis"
 	"pss_control/certifier/funnel"
 	"pss_control/config"
@@ -55,10 +57,22 @@ func (p *Problem) explain(ctx context.Context, found *Set, c *Certificate, err e
 	if refusal == nil {
 		return err
 	}
+	if found.learned != nil && failed && failure.Dominant() == funnel.ArbitraryTorque {
+		refusal.Reason += p.unexplained(found, c, failure.Joint)
+	} else if found.learned != nil && refusal.Code == CodeNoise {
+		refusal.Reason += p.unexplained(found, c, floats.MaxIdx(found.assume.PositionError))
+	}
 	if p.Diagnose && (failed || refusal.Code == CodeRange || refusal.Code == CodeFence) {
 		refusal.Reason += ". " + p.remedy(ctx, found, c.Data.Origin)
 	}
 	return refusal
+}
+
+// unexplained says what in the data made a joint's allowances so wide.
+func (p *Problem) unexplained(found *Set, c *Certificate, j int) string {
+	need := found.learned.allowances.Unexplained[j]
+	return fmt.Sprintf(". The model leaves a torque of %.2g unexplained at joint %q, %.1f s into the data, "+
+		"as when the robot is pushed from outside or the model is poor", need.Value, p.Model.Joints[j].Name, float64(need.Sample)*c.Data.Period)
 }
 
 func (p *Problem) word(found *Set, f *funnel.Failure) *Refusal {

@@ -1,4 +1,4 @@
-// Package funnel bounds the tracking error along a reference: Lemmas 3 and 4, and the theorem, of docs/certificate.md.
+// Package funnel bounds the tracking error along a reference: Lemmas 3 to 5, and the theorem, of docs/proof.md.
 package funnel
 
 import (

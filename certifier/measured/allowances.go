@@ -31,6 +31,8 @@ type Allowances struct {
 	Torque, PositionError, VelocityError []float64
 	// Inertial is the largest |M·q̈| in the data.
 	Inertial []float64
+	// Unexplained is the torque that set each allowance, and where.
+	Unexplained []Need
 }
 
 // Measure returns the allowances that a part of the data ask for.
@@ -39,7 +41,7 @@ func (r *Robot) Measure(data *trace.Data, part Part) (*Allowances, error) {
 	if seconds < leastSeconds {
 		return nil, ErrTooShort
 	}
-	a := &Allowances{Inertial: inertial}
+	a := &Allowances{Inertial: inertial, Unexplained: needs}
 	for j, need := range needs {
 		a.Inertial[j] = max(a.Inertial[j], need.Value, leastTorque)
 		a.Torque = append(a.Torque, max(need.Value, leastTorque*a.Inertial[j]))
@@ -69,10 +71,11 @@ func (e *Excess) Error() string {
 
 // Check holds a part of the data against allowances. It returns nil, the largest *Excess, or ErrTooShort if there is no long window.
 func (r *Robot) Check(a *Allowances, data *trace.Data, part Part) error {
-	torque, _, seconds := r.torqueNeeded(data, part, FrictionShare)
-	var granted []float64 // so that a lasting torque is not also blamed on the positions
+	torque, inertial, seconds := r.torqueNeeded(data, part, FrictionShare)
+	var allowed, granted []float64
 	for j, need := range torque {
-		granted = append(granted, max(need.Value, a.Torque[j]))
+		allowed = append(allowed, a.Torque[j]*max(1, inertial[j]/a.Inertial[j]))
+		granted = append(granted, max(need.Value, allowed[j])) // so that a lasting torque is not also blamed on the positions
 	}
 	position, _ := r.positionNeeded(data, part, FrictionShare, granted)
 	var worst *Excess
@@ -82,7 +85,7 @@ func (r *Robot) Check(a *Allowances, data *trace.Data, part Part) error {
 		}
 	}
 	for j, joint := range r.Model.Joints {
-		consider(Excess{joint.Name, "an unexplained torque", "N·m or N", torque[j], a.Torque[j]})
+		consider(Excess{joint.Name, "an unexplained torque", "N·m or N", torque[j], allowed[j]})
 		consider(Excess{joint.Name, "a quick unexplained motion", "rad or m", position[j], a.PositionError[j]})
 	}
 	switch {

@@ -1,4 +1,4 @@
-// Package set finds the robots that fit stated assumptions and data: Lemmas 1 and 2 of docs/certificate.md.
+// Package set finds the robots that fit stated assumptions and data: Lemmas 1 and 2 of docs/proof.md.
 package set
 
 import (

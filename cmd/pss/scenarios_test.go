@@ -141,6 +141,24 @@ func TestTheShippedArmRuns(t *testing.T) {
 	}
 }
 
+// Two percent of such a limit, the assumed friction, would give the wrist 6000 rad/s².
+func TestAStrongMotorOnALightWristIsProvedWithDefaults(t *testing.T) {
+	scenario.Slow(t)
+	arm := strings.ReplaceAll(fixture.Chain(7), `effort="200"`, `effort="300"`)
+	wrist := strings.Index(arm, `<link name="l7">`)
+	light := strings.NewReplacer(`"0.01 0 0.08"`, `"0 0 0.02"`, `"2"`, `"0.3"`, `"0.02"`, `"0.001"`, `"0.01"`, `"0.001"`)
+	o := scenario.Run(t, "robot.urdf:="+fixture.Write(t, "arm.urdf", arm[:wrist]+light.Replace(arm[wrist:])))
+	logOutcome(t, o)
+	o.Proves(t, 0.02)
+}
+
+func TestTheGearedUR5IsProvedTo8Milliradians(t *testing.T) {
+	scenario.Slow(t)
+	o := scenario.Run(t, "geared_ur5", "robot.urdf:="+fixture.Public(t, "urdf/erd_ur5.urdf"))
+	logOutcome(t, o)
+	o.Proves(t, 0.008)
+}
+
 // boundAfter learns and certifies from the first seconds of a run's data.
 func boundAfter(t *testing.T, o *scenario.Outcome, seconds float64) float64 {
 	store := trace.NewStore(len(o.Model.Joints))
