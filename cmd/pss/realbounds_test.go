@@ -46,23 +46,29 @@ func TestRealPendulumsGetABoundOrATrueRefusal(t *testing.T) {
 	}
 }
 
-func TestAllowancesFromOneLogOfARealArmHoldOnItsOthers(t *testing.T) {
+// The third log is at twice the speed of these two, and so in another range.
+func TestAllowancesFromOneLogOfARealArmHoldOnOthersInItsRange(t *testing.T) {
 	log := func(name string) string { return fixture.Public(t, "logs/kuka_lwr4/"+name) }
-	estimator := filepath.Join(into(t, 0, "learn", log("1.csv"), "--urdf", log("robot.urdf")), result.EstimatorName)
-	x := scenario.Experiment(t, scenario.Config(t, "robot.urdf:="+log("robot.urdf"), "learning.initial:="+estimator))
-	load := func(name string) *trace.Data {
-		store := trace.NewStore(len(x.Model.Joints))
-		_, err := recording.Load(log(name), x.Reading(), store)
+	for own, others := range map[string][]string{"1.csv": {"2.csv"}, "2.csv": {"1.csv"}} {
+		estimator := filepath.Join(into(t, 0, "learn", log(own), "--urdf", log("robot.urdf")), result.EstimatorName)
+		x := scenario.Experiment(t, scenario.Config(t, "robot.urdf:="+log("robot.urdf"), "learning.initial:="+estimator))
+		load := func(name string) *trace.Data {
+			store := trace.NewStore(len(x.Model.Joints))
+			_, err := recording.Load(log(name), x.Reading(), store)
+			fixture.Check(t, err)
+			data, err := store.Snapshot()
+			fixture.Check(t, err)
+			return data
+		}
+		verdict, set, err := x.Problem(x.Initial).Certify(t.Context(), load(own))
 		fixture.Check(t, err)
-		data, err := store.Snapshot()
-		fixture.Check(t, err)
-		return data
+		if verdict.Measured == nil {
+			t.Fatal(verdict.Reason)
+		}
+		for _, other := range others {
+			if err := set.Contradiction(load(other)); err != nil {
+				t.Errorf("%s on %s: %v", own, other, err)
+			}
+		}
 	}
-	verdict, set, err := x.Problem(x.Initial).Certify(t.Context(), load("1.csv"))
-	fixture.Check(t, err)
-	if verdict.Measured == nil {
-		t.Fatal(verdict.Reason)
-	}
-	fixture.Check(t, set.Contradiction(load("2.csv")))
-	fixture.Check(t, set.Contradiction(load("3.csv")))
 }

@@ -144,9 +144,9 @@ func TestTheShippedArmRuns(t *testing.T) {
 // Two percent of such a limit, the assumed friction, would give the wrist 6000 rad/s².
 func TestAStrongMotorOnALightWristIsProvedWithDefaults(t *testing.T) {
 	scenario.Slow(t)
-	arm := strings.ReplaceAll(fixture.Chain(7), `effort="200"`, `effort="300"`)
+	arm := strings.NewReplacer(`effort="200"`, `effort="300"`, `izz="0.01"`, `izz="0.03"`).Replace(fixture.Chain(7))
 	wrist := strings.Index(arm, `<link name="l7">`)
-	light := strings.NewReplacer(`"0.01 0 0.08"`, `"0 0 0.02"`, `"2"`, `"0.3"`, `"0.02"`, `"0.001"`, `"0.01"`, `"0.001"`)
+	light := strings.NewReplacer(`"0.01 0 0.08"`, `"0 0 0.02"`, `"2"`, `"0.3"`, `"0.02"`, `"0.001"`, `"0.03"`, `"0.001"`)
 	o := scenario.Run(t, "robot.urdf:="+fixture.Write(t, "arm.urdf", arm[:wrist]+light.Replace(arm[wrist:])))
 	logOutcome(t, o)
 	o.Proves(t, 0.02)
