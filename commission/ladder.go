@@ -202,7 +202,7 @@ func (l *Ladder) advance() {
 
 // conclude hands a glide's measurement to the climb, and reports whether another trial follows.
 func (l *Ladder) conclude() (more bool) {
-	for j, limit := range l.law.EffortLimit {
+	for j, limit := range l.climb.noise.limit {
 		sensitivity, chatter, _ := l.meter.read(j)
 		if l.alarmed {
 			sensitivity, chatter = 0, 0

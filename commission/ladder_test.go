@@ -74,6 +74,18 @@ func TestLadderStopsAtChatterOnACoarseEncoder(t *testing.T) {
 	}
 }
 
+func TestLadderLeavesAnEffortRateLimitToTheFeedback(t *testing.T) {
+	const tick, inertia, rate = 1e-4, 0.25*0.5*0.5 + 0.02, 40
+	b := newBench(t, "pendulum", exactMasses+"encoder=0.0001")
+	b.settings.Period, b.settings.EffortRate = 0.002, []float64{rate}
+	rungs, _, err := climbed(b, b.ladder)
+	fixture.Check(t, err)
+	last := rungs[len(rungs)-1]
+	if jump := inertia * tick * (last.Kp[0] + last.Kd[0]/(last.Filter[0]+0.001)); jump > 0.6*rate*0.002 {
+		t.Errorf("at %+v, one tick of the encoder asks for a step of %g N·m", last, jump)
+	}
+}
+
 func TestLadderStaysBelowAResonanceAndNeverShakes(t *testing.T) {
 	const fine = exactMasses + "encoder=0.000001 rotor_inertia=[0.15,0.05] "
 	rigid, elastic := newBench(t, "two_link", fine), newBench(t, "two_link", fine+"stiffness=[1500,500]")

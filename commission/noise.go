@@ -2,6 +2,7 @@ package commission
 
 import (
 	"math"
+	"slices"
 
 	"pss_control/control"
 )
@@ -9,18 +10,24 @@ import (
 // noiseModel predicts the chatter of other gains. Each encoder's noise becomes a demanded
 // acceleration in proportion to its joint's gains, and reaches every motor through the mass matrix.
 type noiseModel struct {
-	period      float64
-	mass, limit []float64
-	level       []float64 // each joint's jitter per unit of gain
-	correction  []float64 // each joint's measured chatter over the predicted
-	budget      float64   // the chatter that a plan may have, as a share of the effort limit
+	period     float64
+	mass       []float64
+	limit      []float64 // the effort limit, or less under an effort-rate limit
+	level      []float64 // each joint's jitter per unit of gain
+	correction []float64 // each joint's measured chatter over the predicted
+	budget     float64   // the chatter that a plan may have, as a share of the effort limit
 }
 
 func newNoiseModel(s *control.Settings, mass []float64) noiseModel {
 	const planned = 0.95 // of MaxChatter: two measurements differ by a few percent
-	n := len(s.Kp)
+	// Noise must leave most of an effort-rate limit to the feedback, which a limit that binds makes unstable.
+	const rateOverChatter = 6.0
+	n, limit := len(s.Kp), slices.Clone(s.EffortLimit)
+	for j, rate := range s.EffortRate {
+		limit[j] = min(limit[j], rate*s.Period/rateOverChatter/MaxChatter)
+	}
 	return noiseModel{
-		period: s.Period, mass: mass, limit: s.EffortLimit, budget: planned * MaxChatter,
+		period: s.Period, mass: mass, limit: limit, budget: planned * MaxChatter,
 		level: make([]float64, n), correction: make([]float64, n),
 	}
 }
