@@ -15,7 +15,7 @@ const (
 	// mostTrials take 20 s.
 	mostTrials = 16
 	// A joint's ω rises by longStride, by shortStride once its sensitivity passes nearLimit, and by less after each failure.
-	longStride, shortStride, lastStride, nearLimit = 1.25, 1.09, 1.04, 1.75
+	longStride, shortStride, lastStride, nearLimit = 1.25, 1.09, 1.04, 1.65
 	// goalStride leads to gains that the user gave.
 	goalStride = 1.4
 	// Where the first gains fail, ω falls by descent, but not below lowestFrequency.
@@ -40,7 +40,9 @@ type climb struct {
 	noise                noiseModel
 	trial, soft          Gains
 	sensitivity, chatter []float64 // of the trial
+	first                []float64 // both, of a trial that is being repeated
 	stride               []float64 // 1 once a joint has stopped
+	step                 []float64 // as much of the stride as the trial has room for
 	rungs                []Rung
 	passed, trials       int
 
@@ -52,7 +54,8 @@ func newClimb(s *control.Settings, mass []float64, toGoal bool) climb {
 	n := len(s.Kp)
 	c := climb{
 		noise: newNoiseModel(s, mass), trial: GainsOf(s), soft: GainsOf(s), sensitivity: make([]float64, n), chatter: make([]float64, n),
-		stride: slices.Repeat([]float64{longStride}, n),
+		stride: slices.Repeat([]float64{longStride}, n), step: make([]float64, n),
+		first: make([]float64, 0, 2*n),
 	}
 	for range mostTrials {
 		c.rungs = append(c.rungs, Rung{newGains(n), make([]float64, n), make([]float64, n)})
@@ -101,6 +104,9 @@ func (c *climb) fails(j int) bool {
 // Failed is a joint that bears no gains at all, or not the goal, and else −1.
 func (c *climb) next() (more bool, failed int) {
 	c.trials++
+	if c.secondOpinion() {
+		return true, -1
+	}
 	failed = -1
 	for j := range c.stride {
 		if c.fails(j) {
@@ -129,6 +135,24 @@ func (c *climb) next() (more bool, failed int) {
 		c.blame()
 	}
 	return c.raise() && c.trials < mostTrials, -1
+}
+
+// secondOpinion reports whether a narrow failure is to be measured once more. It then takes the mean of the two.
+func (c *climb) secondOpinion() (wanted bool) {
+	const scatter = 1.12 // a coarse encoder's measurements differ by this much
+	if len(c.first) > 0 {
+		for j := range c.stride {
+			c.sensitivity[j] = (c.sensitivity[j] + c.first[j]) / 2
+			c.chatter[j] = (c.chatter[j] + c.first[len(c.stride)+j]) / 2
+		}
+		c.first = c.first[:0]
+		return false
+	}
+	worst := max(slices.Max(c.sensitivity)/MaxSensitivity, slices.Max(c.chatter)/MaxChatter)
+	if worst > 1 && worst < scatter && c.trials < mostTrials-1 {
+		c.first = append(append(c.first, c.sensitivity...), c.chatter...)
+	}
+	return len(c.first) > 0
 }
 
 func (c *climb) descend(failed int) (more bool, hopeless int) {
@@ -175,7 +199,7 @@ func shorter(stride float64) float64 {
 }
 
 // raise sets the trial a stride above the last rung, and reports whether any joint could rise. While the trial
-// would chatter, the joint that adds most gets a longer filter or, at the longest, a shorter stride.
+// would chatter, the joint that adds most gets a longer filter or, at the longest, a shorter step.
 func (c *climb) raise() (rose bool) {
 	const rounded = 0.98 // gains keep only gainDigits
 	last := c.rungs[c.passed-1]
@@ -186,6 +210,7 @@ func (c *climb) raise() (rose bool) {
 		if c.stride[j]*last.Frequency(j) > highestFrequency {
 			c.stride[j] = 1
 		}
+		c.step[j] = c.stride[j]
 		factor := last.filterFactor(j)
 		if last.Chatter[j] < quiet*MaxChatter {
 			factor = shortestFilter
@@ -195,24 +220,24 @@ func (c *climb) raise() (rose bool) {
 		c.plan(j, last, max(factor, shortestFilter))
 	}
 	for {
-		j := c.noise.loudest(c.trial, c.stride)
+		j := c.noise.loudest(c.trial, c.step)
 		if j < 0 {
-			return slices.Max(c.stride) > 1
+			return slices.Max(c.step) > 1
 		}
 		if c.trial.filterFactor(j) < rounded*longestFilter {
 			c.plan(j, last, min(c.trial.filterFactor(j)*math.Sqrt(filterStride), longestFilter))
 		} else {
-			c.stride[j] = shorter(c.stride[j])
+			c.step[j] = shorter(c.step[j])
 			c.plan(j, last, last.filterFactor(j))
 		}
 	}
 }
 
 func (c *climb) plan(j int, last Rung, factor float64) {
-	if c.stride[j] == 1 {
+	if c.step[j] == 1 {
 		c.trial.Kp[j], c.trial.Kd[j], c.trial.Filter[j] = last.Kp[j], last.Kd[j], last.Filter[j]
 		return
 	}
-	frequency := c.stride[j] * last.Frequency(j)
+	frequency := c.step[j] * last.Frequency(j)
 	c.trial.set(j, frequency, factor/frequency)
 }

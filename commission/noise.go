@@ -19,7 +19,7 @@ type noiseModel struct {
 }
 
 func newNoiseModel(s *control.Settings, mass []float64) noiseModel {
-	const planned = 0.95 // of MaxChatter: two measurements differ by a few percent
+	const planned = 0.97 // of MaxChatter: two measurements differ by a few percent
 	// Noise must leave most of an effort-rate limit to the feedback, which a limit that binds makes unstable.
 	const rateOverChatter = 6.0
 	n, limit := len(s.Kp), slices.Clone(s.EffortLimit)
@@ -53,12 +53,20 @@ func (m *noiseModel) predict(g Gains, j int) (torque float64) {
 func (m *noiseModel) learn(g Gains, measured *meter) {
 	for j := range m.level {
 		_, _, jitter := measured.read(j)
-		m.level[j] = jitter / m.gain(g, j)
+		m.level[j] = blend(m.level[j], jitter/m.gain(g, j))
 	}
 	for j := range m.level {
 		_, chatter, _ := measured.read(j)
-		m.correction[j] = chatter / m.predict(g, j)
+		m.correction[j] = blend(m.correction[j], chatter/m.predict(g, j))
 	}
+}
+
+// blend halves the scatter of a series of measurements. Zero means that there was none before.
+func blend(before, latest float64) float64 {
+	if before == 0 {
+		return latest
+	}
+	return (before + latest) / 2
 }
 
 // loudest returns the joint with a stride above 1 that adds most to a chatter past the budget, or −1.
