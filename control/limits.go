@@ -127,7 +127,8 @@ func (c *Controller) explore(dither Dither, t float64, q, v, torque []float64) {
 		share = min(share, c.clearance(j, q[j])/fadeZone, (1-math.Abs(v[j])/c.Speed[j])/fadeZone)
 		// A heavy joint gets less, so that it does not use up the others' share.
 		size := min(c.DitherSize(j), 0.6*effortShare*c.EffortLimit[j]/c.mass[j*len(torque)+j])
-		if c.feedback[j], norm = size*dither.uniform(hold, j), norm+u*u; c.Exploration.Mode == "aimed" {
+		c.feedback[j], norm = size*dither.uniform(hold, j), norm+u*u
+		if c.Exploration.Mode == "aimed" {
 			c.feedback[j] = math.Copysign(size, c.feedback[j]) // only the extremes of the data bound the set
 		}
 	}

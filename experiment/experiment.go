@@ -36,7 +36,8 @@ type Experiment struct {
 // The reference, if not nil, replaces the file. With control.ErrOtherRobot, the experiment is returned too.
 func New(c *config.Config, description *urdf.Robot, reference func(*robot.Model) (*control.Reference, error)) (*Experiment, error) {
 	if len(c.Robot.Passive) > 0 {
-		return nil, fmt.Errorf("joint %q is passive, but underactuated robots are not supported; if it is merely not ours, such as a finger, name it in robot.locked", c.Robot.Passive[0])
+		return nil, fmt.Errorf("joint %q is passive, but underactuated robots are not supported; "+
+			"if it is merely not ours, such as a finger, name it in robot.locked", c.Robot.Passive[0])
 	}
 	m, err := robot.New(description, c.Robot.Locked)
 	if err != nil {
@@ -84,7 +85,8 @@ func (x *Experiment) resolve() (err error) {
 	}
 	s := x.Settings
 	if len(s.Unstated) > 0 && !c.Safety.Simulated && !c.Safety.DryRun {
-		return fmt.Errorf("%s states no effort limit for joint %q, and a real robot is never commanded without one; add <limit effort=…> or set control.effort_limit",
+		return fmt.Errorf("%s states no effort limit for joint %q, and a real robot is never commanded without one; "+
+			"add <limit effort=…> or set control.effort_limit",
 			m.Description.File, s.Unstated[0])
 	}
 	c.Control.Kp, c.Control.Kd, c.Baseline.Kp, c.Baseline.Kd = s.Kp, s.Kd, s.BaselineKp, s.BaselineKd
@@ -102,7 +104,8 @@ func CommandOrder(m *robot.Model, c *config.Config) (order []int, err error) {
 	for _, name := range names {
 		j := slices.Index(m.Names(), name)
 		if j < 0 {
-			return nil, fmt.Errorf("rig.command_order names %q, which is not a controlled joint; did you mean %q?", name, suggest.Nearest(name, m.Names()))
+			return nil, fmt.Errorf("rig.command_order names %q, which is not a controlled joint; did you mean %q?",
+				name, suggest.Nearest(name, m.Names()))
 		}
 		if !slices.Contains(order, j) {
 			order = append(order, j)
@@ -144,13 +147,16 @@ func Stored(text, name string) func(*robot.Model) (*control.Reference, error) {
 // Parameters is the experiment's parameter file, without the names of other files.
 func (x *Experiment) Parameters() string {
 	return x.Config.Record(func(p *config.Parameter) bool {
-		return slices.Contains(p.Nodes, "controller") && !slices.Contains([]string{"robot.urdf", "reference.file", "reference.from_topic", "learning.initial"}, p.Name)
+		elsewhere := []string{"robot.urdf", "reference.file", "reference.from_topic", "learning.initial"}
+		return slices.Contains(p.Nodes, "controller") && !slices.Contains(elsewhere, p.Name)
 	})
 }
 
 // Setup is the message from which FromSetup builds the same experiment.
 func (x *Experiment) Setup(run string) *msgs.Setup {
-	setup := &msgs.Setup{Run: run, URDF: x.Model.Description.Text, Parameters: x.Parameters(), Reference: x.Reference.CSV(x.Model.Names())}
+	setup := &msgs.Setup{
+		Run: run, URDF: x.Model.Description.Text, Parameters: x.Parameters(), Reference: x.Reference.CSV(x.Model.Names()),
+	}
 	if x.Initial != nil {
 		setup.Estimator, _ = x.Initial.JSON() // it was read from JSON
 	}
@@ -161,7 +167,8 @@ func (x *Experiment) Setup(run string) *msgs.Setup {
 func FromSetup(setup *msgs.Setup) (*Experiment, error) {
 	c := config.Default()
 	description, err := urdf.Parse(setup.URDF, "the controller's URDF")
-	if err = errors.Join(err, c.Parse(setup.Parameters, "the controller's parameters")); err != nil {
+	err = errors.Join(err, c.Parse(setup.Parameters, "the controller's parameters"))
+	if err != nil {
 		return nil, err
 	}
 	x, err := New(c, description, Stored(setup.Reference, "the controller's reference"))
@@ -216,7 +223,8 @@ func (x *Experiment) Notes() (notes []string) {
 		derived = append(derived, fmt.Sprintf("%g for %q", s.EffortLimit[slices.Index(m.Names(), name)], name))
 	}
 	if derived != nil {
-		notes = append(notes, fmt.Sprintf("%s states no effort limit; using %s. A real robot is never commanded without one", m.Description.File, strings.Join(derived, ", ")))
+		notes = append(notes, fmt.Sprintf("%s states no effort limit; using %s. A real robot is never commanded without one",
+			m.Description.File, strings.Join(derived, ", ")))
 	}
 	if err := s.CheckFences(m, x.Reference); err != nil {
 		notes = append(notes, err.Error()+"; a real robot would not be commanded to")

@@ -25,7 +25,7 @@ var closing = map[string]string{KindBaseline: KindNominal, KindNominal: KindLear
 
 // Next returns the kind of the next run, and how many of that kind came before it. It goes by the
 // history alone, so that a restarted learner goes on where the last one was. Gains that were found are
-// chosen among before the check motions. For a target, it asks for a rung again after them, which may be passed over.
+// chosen among before the check motions, and again after them, which is passed over if all is well.
 func (x *Experiment) Next(h History, reached bool) (kind string, index int) {
 	last := h.Last()
 	if last != nil && closing[last.Kind] != "" {
@@ -52,7 +52,7 @@ func (x *Experiment) Next(h History, reached bool) (kind string, index int) {
 		return KindRung, 0
 	case checks < commission.CheckRuns:
 		return KindCheck, checks
-	case x.Config.Certificate.Target > 0 && rungs == 1:
+	case rungs == 1:
 		return KindRung, 1
 	}
 	return KindBaseline, 0

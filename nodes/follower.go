@@ -108,7 +108,8 @@ func receive[T any, M interface {
 		} else if name := run(m); f.x != nil && (name == "" || name == f.setup.Run) {
 			use(m)
 		} else {
-			f.early = append(slices.Delete(f.early, 0, max(len(f.early)-2*SamplesTopic.QoS.Depth, 0)), earlyMessage{name, func() { use(m) }})
+			f.early = slices.Delete(f.early, 0, max(len(f.early)-2*SamplesTopic.QoS.Depth, 0))
+			f.early = append(f.early, earlyMessage{name, func() { use(m) }})
 		}
 	})
 }

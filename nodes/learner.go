@@ -56,7 +56,8 @@ func newLearner(n node) *learnerNode {
 		if l.x == nil {
 			return bus.Warn, "waiting for the controller's setup", nil
 		}
-		return bus.Info, fmt.Sprint("plan ", l.planned), []msgs.KeyValue{pair("samples", l.log.Data.Samples), pair("lost samples", l.log.Lost)}
+		counts := []msgs.KeyValue{pair("samples", l.log.Data.Samples), pair("lost samples", l.log.Lost)}
+		return bus.Info, fmt.Sprint("plan ", l.planned), counts
 	})
 	return l
 }

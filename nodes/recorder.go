@@ -40,7 +40,8 @@ func newRecorder(n node) (*recorder, error) {
 	r := &recorder{follower: follower{node: n}}
 	r.follow(r.begin, func(m *msgs.Estimator) { r.write(EstimatorTopic, m) })
 	r.samples(false, r.onSamples)
-	receive(&r.follower, PlanTopic, func(m *msgs.EpisodePlan) string { return m.Run }, func(m *msgs.EpisodePlan) { r.write(PlanTopic, m) })
+	receive(&r.follower, PlanTopic, func(m *msgs.EpisodePlan) string { return m.Run },
+		func(m *msgs.EpisodePlan) { r.write(PlanTopic, m) })
 	receive(&r.follower, BoundTopic, func(m *msgs.Bound) string { return m.Run }, r.onBound)
 	r.Serve("pss/save", r.save)
 	receive(&r.follower, ReportTopic, func(m *msgs.MotionReport) string { return m.Run }, r.onReport)
@@ -86,7 +87,8 @@ func (r *recorder) deployed() bool { return r.x.Config.Result.Deploy != "" }
 
 func (r *recorder) begin() {
 	if r.bag != nil { // results are never mixed
-		r.fail(errors.New("the controller was restarted, and " + r.directory + " holds the previous run's data; launch again with a new directory"))
+		r.fail(fmt.Errorf("the controller was restarted, and %s holds the previous run's data; "+
+			"launch again with a new directory", r.directory))
 		return
 	}
 	r.unwritten = nil

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"time"
@@ -17,7 +18,7 @@ import (
 const (
 	// patience is how long a disarmed controller waits for a joint state before it says so.
 	patience = 3 * time.Second
-	// handOverError is the largest tracking error, in rad, that a hold takes over from a run.
+	// handOverError is the largest tracking error, in rad, that a hold takes over from a learned law.
 	// A larger one would be a step for stiff gains, so the hold then starts where the robot is.
 	handOverError = 0.01
 )
@@ -195,8 +196,9 @@ func (c *controller) stepLaw(t float64) {
 func (c *controller) leave(outcome string) {
 	j, from := c.current, control.NewPoint(len(c.torque))
 	j.reference.Continued(c.track.time(c.states.stamp), from)
-	if floats.Norm(j.law.Error, math.Inf(1)) > handOverError {
+	if !j.learned || floats.Norm(j.law.Error, math.Inf(1)) > handOverError {
 		from = c.states.point()
+		c.mover.Velocity.Sense(0, c.states.q) // it holds the rate of the error that is being dropped
 	}
 	c.finish(outcome)
 	c.hold(from)
@@ -233,15 +235,14 @@ func (c *controller) stepPilot(t float64) {
 	}
 }
 
+// pilotCodes holds the causes that are not a matter of the motors or the mounting.
+var pilotCodes = map[commission.Cause]code{commission.Shaking: codeShaking, commission.Changed: codeChanged}
+
 func (c *controller) pilotFailed(err error) {
 	kind, holds := codeMotor, false
 	if f, known := errors.AsType[*commission.Fault](err); known {
 		holds = f.CanHold()
-		if f.Cause == commission.Shaking {
-			kind = codeShaking
-		} else if f.Cause == commission.Changed {
-			kind = codeChanged
-		}
+		kind = cmp.Or(pilotCodes[f.Cause], kind)
 	}
 	if !holds {
 		c.brake(true)

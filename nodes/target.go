@@ -23,7 +23,7 @@ func rungsOf(m *msgs.Ladder, joints int) (rungs []commission.Gains) {
 }
 
 // rungChoice picks gains from the ladder: the softest that reach certificate.target, or else the
-// stiffest that can be certified. The robot may bear gains at which the proof's loop no longer closes.
+// stiffest that certify well. The robot may bear gains at which the proof's loop no longer closes.
 type rungChoice struct {
 	ctx       context.Context
 	x         *experiment.Experiment
@@ -32,56 +32,66 @@ type rungChoice struct {
 	rungs     []commission.Gains
 }
 
-// plan names the rung. Once the check motions have run, it plans the baseline unless stiffer gains are needed.
+// plan names the rung. Once the check motions have run, it plans the baseline unless other gains are needed.
 func (r rungChoice) plan(plan *msgs.EpisodePlan, checked bool) {
 	taken := slices.IndexFunc(r.rungs, func(g commission.Gains) bool { return slices.Equal(g.Kp, r.x.Settings.Kp) })
 	certificate, set, err := r.x.Certify(r.ctx, r.estimator, r.history, false)
-	own, target := largestBound(certificate, err), r.x.Config.Certificate.Target
+	own, target, top := largestBound(certificate, err), r.x.Config.Certificate.Target, len(r.rungs)-1
 	find := func(rung int) float64 { return r.bound(r.rungs[rung], set) }
-	if checked {
-		if own <= target || taken < 0 {
-			plan.Kind = experiment.KindBaseline
-			return
-		}
+	chosen := top
+	switch {
+	case err != nil || taken < 0:
+	case math.IsInf(own, 1) && !slices.Contains(gainRefusals, certificate.Code):
+		chosen = taken
+	case !checked:
+		chosen = choose(top, target, remembering(find, taken, own))
+	case math.IsInf(own, 1):
+		chosen = choose(taken, 0, remembering(r.unchecked, taken, own))
+	case target == 0 || own <= target:
+		chosen = taken
+	default: // the check motions have raised the bound, and their error falls in proportion to kp
 		const headroom = 0.8 // since there is no third choice
-		target *= headroom
-		find = func(rung int) float64 { // the check motions have raised the bound, and their error falls with kp
+		chosen = choose(top, headroom*target, remembering(func(rung int) float64 {
 			if rung < taken {
 				return math.Inf(1)
 			}
 			return max(r.unchecked(rung), own*floats.Min(r.rungs[taken].Kp)/floats.Min(r.rungs[rung].Kp))
-		}
+		}, taken, own))
 	}
-	known := map[int]float64{taken: own}
-	chosen := choose(len(r.rungs), target, func(rung int) float64 {
-		if _, found := known[rung]; !found {
-			known[rung] = find(rung)
-		}
-		return known[rung]
-	})
 	plan.Seed = uint64(chosen)
 	if checked && chosen == taken {
 		plan.Kind = experiment.KindBaseline
 	}
 }
 
-// choose returns the first rung that reaches the target, if there is one, or else the last that has a bound.
-func choose(rungs int, target float64, bound func(rung int) float64) int {
-	for rung := 0; rung < rungs && target > 0; rung++ {
+// gainRefusals are those that other gains can mend.
+var gainRefusals = []string{certifier.CodeGain, certifier.CodeEffort, certifier.CodeFence, certifier.CodeNumerical}
+
+// remembering finds each rung's bound once. That of one rung is known already.
+func remembering(find func(rung int) float64, rung int, bound float64) func(int) float64 {
+	known := map[int]float64{rung: bound}
+	return func(rung int) float64 {
+		if _, found := known[rung]; !found {
+			known[rung] = find(rung)
+		}
+		return known[rung]
+	}
+}
+
+// choose returns the first rung up to top that reaches the target. If there is none, it walks down from the
+// top while that helps: just short of where the loop fails to close, the bound is loose.
+func choose(top int, target float64, bound func(rung int) float64) int {
+	const worthwhile = 0.9 // softer gains track worse, so they must cut the bound to this share
+	for rung := 0; rung <= top && target > 0; rung++ {
 		if bound(rung) <= target {
 			return rung
 		}
 	}
-	top := rungs - 1
-	if !math.IsInf(bound(top), 1) {
-		return top
-	}
-	// Just short of where the loop fails to close, the bound is loose, and other motions would have none.
 	best := top
 	for rung := top - 1; rung >= 0; rung-- {
-		if bound(rung) < bound(best) {
+		if bound(rung) < worthwhile*bound(best) {
 			best = rung
-		} else if best != top {
+		} else if !math.IsInf(bound(best), 1) {
 			break
 		}
 	}

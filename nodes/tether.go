@@ -34,24 +34,29 @@ func (t *tether) length() float64 {
 	return slices.Max(t.corridor)
 }
 
-// pull adds half of the learned model's feedback, on what of the error lies outside the corridor.
+// pull adds a spring and a damper, through the learned mass matrix, on what of the error lies outside the corridor.
+// The spring would take the whole effort limit at twice the corridor, but has at most half of the learned law's gains.
 func (t *tether) pull(q, trackingError, rate, torque []float64) (pulled bool) {
-	const onset = 0.005 // rad over which the damping sets in, so that the torque has no step
-	s := t.settings
+	const (
+		dampingFactor = 1.6 // kd/ω
+		onset         = 0.5 // share of the corridor over which the damping sets in, so that the torque has no step
+	)
+	s, n := t.settings, len(q)
+	t.dynamics.Pose(q)
+	t.dynamics.Mass(t.theta, t.mass)
 	for j, e := range trackingError {
 		toFence := s.Upper[j] - (q[j] - e)
 		if e < 0 {
 			toFence = q[j] - e - s.Lower[j]
 		}
-		excess := max(math.Abs(e)-min(t.corridor[j], toFence/2), 0)
-		t.acceleration[j] = -s.Kp[j]/2*math.Copysign(excess, e) - s.Kd[j]/2*min(excess/onset, 1)*rate[j]
+		corridor := max(min(t.corridor[j], toFence/2), rounding)
+		excess := max(math.Abs(e)-corridor, 0)
+		kp := min(s.Kp[j]/2, s.EffortLimit[j]/(t.mass[j*n+j]*corridor))
+		kd := min(s.Kd[j]/2, dampingFactor*math.Sqrt(kp)) * min(excess/(onset*corridor), 1)
+		t.acceleration[j] = -kp*math.Copysign(excess, e) - kd*rate[j]
 		pulled = pulled || excess > 0
 	}
-	if pulled {
-		t.dynamics.Pose(q)
-		t.dynamics.Mass(t.theta, t.mass)
-		robot.MulAdd(torque, 1, t.mass, t.acceleration)
-	}
+	robot.MulAdd(torque, 1, t.mass, t.acceleration)
 	return pulled
 }
 

@@ -74,7 +74,8 @@ func Claim(directory string) (string, error) {
 	for try := 1; ; try++ {
 		name := directory
 		if name == "" {
-			if name = filepath.Join("runs", time.Now().Format("2006-01-02_15-04-05")); try > 1 {
+			name = filepath.Join("runs", time.Now().Format("2006-01-02_15-04-05"))
+			if try > 1 {
 				name += fmt.Sprint("_", try)
 			}
 		}
@@ -84,7 +85,8 @@ func Claim(directory string) (string, error) {
 		err := Vacant(name)
 		if err == nil { // of two programs that got this far, one loses here
 			var first *os.File
-			if first, err = os.OpenFile(filepath.Join(name, ModelName), os.O_CREATE|os.O_EXCL, 0o666); err == nil {
+			first, err = os.OpenFile(filepath.Join(name, ModelName), os.O_CREATE|os.O_EXCL, 0o666)
+			if err == nil {
 				return name, first.Close()
 			} else if !errors.Is(err, fs.ErrExist) {
 				return "", fmt.Errorf("cannot write the result: %w", err)

@@ -88,7 +88,8 @@ func (r *Result) content() *report.Content {
 	for _, v := range r.Verdicts {
 		c.Episodes[v.Number], c.Certificate = v.Certificate, v.Certificate
 	}
-	if c.Certificate != nil && c.Certificate.Status != certifier.Refused && c.Certificate.Hashes.Controller != r.Settings.Hash(r.Model, r.Estimator) {
+	if c.Certificate != nil && c.Certificate.Status != certifier.Refused &&
+		c.Certificate.Hashes.Controller != r.Settings.Hash(r.Model, r.Estimator) {
 		c.Certificate = nil
 	}
 	if c.Certificate != nil && c.Certificate.Remark != "" {
@@ -153,7 +154,9 @@ func (r *Result) Write(directory string) error {
 	certificate, corrected := content.Certificate, ""
 	if certificate == nil {
 		certificate = &certifier.Certificate{Version: certifier.Version, Joints: r.Model.Names()}
-		certificate.Refuse(&certifier.Refusal{Code: certifier.CodeNotTried, Reason: "no proof was attempted for this estimator; run pss certify"})
+		certificate.Refuse(&certifier.Refusal{
+			Code: certifier.CodeNotTried, Reason: "no proof was attempted for this estimator; run pss certify",
+		})
 	}
 	if r.Fit != nil {
 		corrected = r.Fit.URDF

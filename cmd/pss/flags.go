@@ -30,7 +30,8 @@ func newParameterOptions(command *cobra.Command) *options {
 	o := &options{command: command}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVar(&o.files, "config", nil, "a ROS 2 parameter `FILE`, or one of "+strings.Join(config.Scenarios(), ", ")+"; later ones win")
+	flags.StringArrayVar(&o.files, "config", nil,
+		"a ROS 2 parameter `FILE`, or one of "+strings.Join(config.Scenarios(), ", ")+"; later ones win")
 	flags.StringArrayVarP(&o.overrides, "param", "p", nil, "set a parameter, as `name:=value`; see pss parameters")
 	return o
 }

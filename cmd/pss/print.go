@@ -65,7 +65,8 @@ func printResult(out io.Writer, directory string) (*certifier.Certificate, error
 		}
 	}
 	if certificate.Proposal != "" {
-		say(out, "\n%s\nIf they are true of the robot, certify again with --config %s", certificate.Proposal, filepath.Join(directory, result.ProposalName))
+		say(out, "\n%s\nIf they are true of the robot, certify again with --config %s",
+			certificate.Proposal, filepath.Join(directory, result.ProposalName))
 	}
 	say(out, "report: %s", filepath.Join(directory, result.ReportName))
 	return certificate, nil
