@@ -44,7 +44,8 @@ func (c *Codec) Decode(data []byte, m Message) error {
 	}
 	c.data, c.at, c.reading, c.bigEndian, c.failed = data[headerSize:], 0, true, data[1] == 0, false
 	m.Fields(c)
-	if c.data = nil; c.failed {
+	c.data = nil
+	if c.failed {
 		return ErrMalformed
 	}
 	return nil
@@ -82,7 +83,8 @@ func (c *Codec) Uint32(v *uint32) {
 		c.pad(4)
 		c.out = binary.LittleEndian.AppendUint32(c.out, *v)
 	} else if b := c.take(4, 4); b != nil {
-		if *v = binary.LittleEndian.Uint32(b); c.bigEndian {
+		*v = binary.LittleEndian.Uint32(b)
+		if c.bigEndian {
 			*v = bits.ReverseBytes32(*v)
 		}
 	}
@@ -94,7 +96,8 @@ func (c *Codec) Uint64(v *uint64) {
 		c.pad(8)
 		c.out = binary.LittleEndian.AppendUint64(c.out, *v)
 	} else if b := c.take(8, 8); b != nil {
-		if *v = binary.LittleEndian.Uint64(b); c.bigEndian {
+		*v = binary.LittleEndian.Uint64(b)
+		if c.bigEndian {
 			*v = bits.ReverseBytes64(*v)
 		}
 	}
@@ -106,7 +109,8 @@ func (c *Codec) Bool(v *bool) {
 	if *v {
 		b = 1
 	}
-	if c.Uint8(&b); c.reading {
+	c.Uint8(&b)
+	if c.reading {
 		*v = b != 0
 	}
 }
@@ -114,7 +118,8 @@ func (c *Codec) Bool(v *bool) {
 // Int64 visits a signed 64-bit field.
 func (c *Codec) Int64(v *int64) {
 	u := uint64(*v)
-	if c.Uint64(&u); c.reading {
+	c.Uint64(&u)
+	if c.reading {
 		*v = int64(u)
 	}
 }
@@ -122,7 +127,8 @@ func (c *Codec) Int64(v *int64) {
 // Float64 visits a double.
 func (c *Codec) Float64(v *float64) {
 	u := math.Float64bits(*v)
-	if c.Uint64(&u); c.reading {
+	c.Uint64(&u)
+	if c.reading {
 		*v = math.Float64frombits(u)
 	}
 }
@@ -135,7 +141,8 @@ func (c *Codec) Time(ns *int64) {
 	}
 	sec, nano := uint32(whole), uint32(*ns-whole*1e9)
 	c.Uint32(&sec)
-	if c.Uint32(&nano); c.reading {
+	c.Uint32(&nano)
+	if c.reading {
 		*ns = int64(int32(sec))*1e9 + int64(nano)
 	}
 }
@@ -143,12 +150,14 @@ func (c *Codec) Time(ns *int64) {
 // String visits a string.
 func (c *Codec) String(v *string) {
 	size := uint32(len(*v) + 1)
-	if c.Uint32(&size); !c.reading {
+	c.Uint32(&size)
+	if !c.reading {
 		c.out = append(append(c.out, *v...), 0)
 		return
 	}
 	b := c.take(int(size), 1)
-	if b = b[:max(len(b)-1, 0)]; string(b) != *v { // names repeat, so most are not copied
+	b = b[:max(len(b)-1, 0)]
+	if string(b) != *v { // names repeat, so most are not copied
 		*v = string(b)
 	}
 }
@@ -157,7 +166,8 @@ func (c *Codec) String(v *string) {
 // which keeps a corrupt length from causing a huge allocation.
 func length[T any](c *Codec, v *[]T, minSize int) {
 	n := uint32(len(*v))
-	if c.Uint32(&n); !c.reading {
+	c.Uint32(&n)
+	if !c.reading {
 		return
 	}
 	if c.failed || int(n) > (len(c.data)-c.at)/minSize {

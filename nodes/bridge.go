@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
+	"sync"
 	"time"
 
 	"pss_control/msgs"
@@ -103,10 +105,17 @@ func (b *bridge) serve(ctx context.Context) error {
 	}
 }
 
+// reserveProcessors adds one for the loop and one for the reader of rows. Go
+// would else let them wait for 10 ms each behind the workers of a fit.
+var reserveProcessors = sync.OnceFunc(func() { runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2) })
+
 // await returns once there is a row, and nothing else that it has to wait for.
 func (b *bridge) await(ctx context.Context) error {
 	for {
 		realTime := b.pace.realTime()
+		if realTime {
+			reserveProcessors()
+		}
 		if b.pace.elapsed >= trial {
 			b.Dispatch(realTime)
 		} else { // until it is known whether the rig can wait, only what the controller itself needs is done

@@ -222,11 +222,25 @@ func TestAGapIsRiddenThroughForABoundedTime(t *testing.T) {
 	m.expect(safe, codeStale)
 }
 
+func TestTrainingGoesOnAfterAGapFromWhereItLastRested(t *testing.T) {
+	m := newMachinery(t, "pendulum", 0, nil).launch()
+	m.until("the second training run", func() bool { return m.now() == running && m.status.Number == 3 })
+	began := m.wire.Now()
+	m.wait(15 * time.Second)
+	m.state = func(*msgs.JointState) bool { return false }
+	m.wait(60 * time.Millisecond)
+	m.state = nil
+	m.until("its end", func() bool { return len(m.runs) == 4 })
+	if run := m.runs[3]; run.Number != 3 || run.Outcome != experiment.Finished || run.Origin-began > 8e9 || run.MaxError[0] > 0.002 {
+		t.Errorf("the gap cost %v: %+v", time.Duration(run.Origin-began), run)
+	}
+}
+
 func TestGapsThatKeepComingEndTheRun(t *testing.T) {
 	m := newMachinery(t, "pendulum", 0, nil).launch()
 	m.reach(running, 0)
 	m.state = func(*msgs.JointState) bool { return m.wire.Steady()%(3*time.Second) > 50*time.Millisecond }
-	m.wait(25 * time.Second)
+	m.wait(40 * time.Second)
 	m.expect(safe, codeStale)
 	if len(m.runs) < 2 || m.runs[1].Number != 1 || m.runs[0].Outcome != experiment.Interrupted {
 		t.Errorf("the interrupted run was not repeated: %+v", m.runs)

@@ -53,6 +53,8 @@ type job struct {
 	outset outset
 	// reference is what the law follows. Of a pilot's, only the start counts.
 	reference *control.Reference
+	// from is the time on the reference at which the job begins. It is 0, unless it goes on after an interruption.
+	from float64
 
 	pilot      pilot // or nil, for a job of the law
 	unrecorded bool
@@ -103,10 +105,21 @@ func restsAt(p control.Point, position []float64) bool {
 	return atRest(p)
 }
 
-// approach leads from rest into a reference, and has joined it control.LeadIn before its start.
-func approach(s *control.Settings, from control.Point, r *control.Reference) *control.Reference {
-	joint, start := control.NewPoint(r.Joints()), r.Point(0)
-	r.Continued(-control.LeadIn, joint)
+// lastRest is the latest time, up to that one, at which a reference has been at rest for control.LeadIn, or else 0.
+func lastRest(r *control.Reference, until float64) float64 {
+	for t := until; t > control.LeadIn; t -= control.LeadIn / 10 {
+		if p := r.Point(t); atRest(p) && restsAt(r.Point(t-control.LeadIn), p.Position) {
+			return t
+		}
+	}
+	return 0
+}
+
+// approach leads from rest into a job's reference, and has joined it control.LeadIn before the job begins.
+func approach(s *control.Settings, from control.Point, j *job) *control.Reference {
+	r := j.reference
+	joint, start := control.NewPoint(r.Joints()), r.Point(j.from)
+	r.Continued(j.from-control.LeadIn, joint)
 	leadIn := control.NewReference([]float64{0, control.LeadIn}, []control.Point{joint, start})
 	if restsAt(joint, from.Position) {
 		return leadIn

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"gonum.org/v1/gonum/floats"
@@ -106,6 +107,9 @@ func (l *learnerNode) worse(run *experiment.Run) bool {
 func (l *learnerNode) fit(run experiment.Run) {
 	x, history, e := l.x, l.log.History, l.weights.estimator
 	history.Data = history.Data.Between(0, run.To)
+	if run.Kind == experiment.KindTraining { // it may have gone on after an interruption
+		run.From = history.Runs[slices.IndexFunc(history.Runs, func(r experiment.Run) bool { return r.Number == run.Number })].From
+	}
 	rollback := run.Kind == experiment.KindEpisode && l.worse(&run)
 	if rollback {
 		l.logf(bus.Warn, "episode %d went worse than the one before; returning to the last good estimator", run.Number)

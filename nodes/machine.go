@@ -48,7 +48,7 @@ const (
 	// quietTime is how long a fault that lingers or passes must have been absent.
 	quietTime = 1100 * time.Millisecond
 	// mostGaps in the states are ridden through while no job ends, unless gapMemory lies between them.
-	mostGaps, gapMemory = 5, time.Minute
+	mostGaps, gapMemory = 10, time.Minute
 )
 
 // machine is the state of the safety state machine.

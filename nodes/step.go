@@ -77,7 +77,7 @@ func (c *controller) step() {
 	if c.state == holding {
 		c.advance()
 	}
-	if c.state == approaching && c.states.stamp >= c.origin {
+	if c.state == approaching && c.states.stamp >= c.origin+int64(seconds(c.current.from)) {
 		c.begin()
 	}
 	t := c.track.time(c.states.stamp)
@@ -112,11 +112,11 @@ func (c *controller) advance() {
 		c.begin()
 		return
 	}
-	from, start := c.track.end(), j.reference.Point(0).Position
+	from, start := c.track.end(), j.reference.Point(j.from).Position
 	c.states.rewind(start, c.settings.Lower)
 	nearestTurn(c.x.Model, c.settings.Lower, from.Position, c.states.q)
-	c.follow(approach(c.settings, from, j.reference), c.states.stamp)
-	c.origin += int64(seconds(c.track.reference.Duration()))
+	c.follow(approach(c.settings, from, j), c.states.stamp)
+	c.origin += int64(seconds(c.track.reference.Duration()) - seconds(j.from))
 	c.enter(approaching)
 }
 

@@ -18,7 +18,9 @@ type training struct {
 	outset outset
 	plan   *msgs.EpisodePlan // the latest that is still to be done
 	done   uint32            // the number of the last plan that ended for good
-	busy   bool              // in the background
+	// progress is how far the plan's reference has been followed, in seconds, before an interruption.
+	progress float64
+	busy     bool // in the background
 
 	ready *job
 	made  recipe // of ready
@@ -31,6 +33,7 @@ type recipe struct {
 	x         *experiment.Experiment
 	settings  *control.Settings
 	estimator *control.Estimator
+	progress  float64
 }
 
 func (t *training) onPlan(m *msgs.EpisodePlan) {
@@ -69,7 +72,9 @@ func (t *training) check(m *msgs.EpisodePlan) error {
 	return nil
 }
 
-func (t *training) recipe() recipe { return recipe{t.plan, t.c.x, t.c.settings, t.c.weights.estimator} }
+func (t *training) recipe() recipe {
+	return recipe{t.plan, t.c.x, t.c.settings, t.c.weights.estimator, t.progress}
+}
 
 // prepare makes the plan's job in the background, once its weights are here, and again if they change.
 func (t *training) prepare() {
@@ -111,14 +116,18 @@ func (t *training) ended(j *job, outcome string) {
 		t.rungs = ladder.Rungs()
 		t.publishRungs()
 		t.takeGains(t.rungs[len(t.rungs)-1].Gains)
-	case climbed, outcome == experiment.Interrupted: // it is repeated
+	case climbed: // it is repeated
+	case outcome == experiment.Interrupted:
+		if t.c.state == running {
+			t.progress = min(t.c.track.time(t.c.states.stamp), j.reference.Duration()-control.LeadIn)
+		}
 	default:
 		t.conclude(j.number)
 	}
 }
 
 func (t *training) conclude(number uint32) {
-	t.done = number
+	t.done, t.progress = number, 0
 	if t.plan != nil && t.plan.Number <= number {
 		t.plan = nil
 	}
@@ -169,8 +178,10 @@ func (r recipe) job(home []float64) *job {
 		return j
 	case experiment.KindTraining:
 		motion = planner.Training(int(plan.Seed), r.estimator)
+		j.from = lastRest(motion.Reference, r.progress)
 	case experiment.KindCheck:
 		motion = planner.Check(int(plan.Seed), r.estimator)
+		j.from = lastRest(motion.Reference, r.progress)
 	case experiment.KindEpisode, experiment.KindLearned:
 		motion.Reference = x.Reference.Detour(waves(plan))
 	default:

@@ -33,7 +33,9 @@ func Deploy(given *config.Config) (*experiment.Experiment, error) {
 	case summary.Motions != nil:
 		return nil, fmt.Errorf("%s is the record of a deployment; deploy the result of a run", directory)
 	case !IsRun(directory):
-		return nil, fmt.Errorf("%s has no bag, and each motion is certified from the data; deploy the result of a run", directory)
+		return nil, fmt.Errorf("%s is not the result of a run, so its controller has never been tried on the robot; "+
+			"do that with pss run --rig … --episodes 0 --estimator %s, and deploy its result",
+			directory, filepath.Join(directory, EstimatorName))
 	}
 	// By way of a parameter file, so that what nobody stated for the run is not stated now.
 	inherited := stored.Record(func(p *config.Parameter) bool {

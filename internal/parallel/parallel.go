@@ -7,10 +7,13 @@ import (
 	"sync/atomic"
 )
 
+// processors is fixed at the start, so that those which a control loop adds later stay free for it.
+var processors = runtime.GOMAXPROCS(0)
+
 // Ranges splits [0, n) into one contiguous range per processor, and waits for work on each.
 func Ranges(n int, work func(from, to int)) {
 	var group sync.WaitGroup
-	workers := min(runtime.GOMAXPROCS(0), n)
+	workers := min(processors, n)
 	for w := range workers {
 		group.Go(func() { work(w*n/workers, (w+1)*n/workers) })
 	}
