@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"pss_control/certifier"
+	"pss_control/commission"
 	"pss_control/control"
 	"pss_control/experiment"
 	"pss_control/msgs"
@@ -43,6 +44,7 @@ type verdicts struct {
 	broken error
 	// recheck is the deployment's check of the robot, until it has been judged.
 	recheck *experiment.Log
+	untried bool // the data are those of a trial on the robot, and not the stored ones
 }
 
 type claim struct {
@@ -63,8 +65,9 @@ type watch struct {
 func newCertifier(n node) *certifierNode {
 	c := &certifierNode{follower: follower{node: n}}
 	c.publishBound, c.publishFunnel = bus.Publish[*msgs.Bound](c, BoundTopic), bus.Publish[*msgs.Funnel](c, FunnelTopic)
-	c.follow(func() { c.verdicts = verdicts{recheck: experiment.NewLog(len(c.x.Model.Joints))} },
-		func(*msgs.Estimator) { c.withdraw(errNewWeights, bus.Info) })
+	c.follow(func() {
+		c.verdicts = verdicts{recheck: experiment.NewLog(len(c.x.Model.Joints)), untried: result.Untried(c.x)}
+	}, func(*msgs.Estimator) { c.withdraw(errNewWeights, bus.Info) })
 	c.samples(n.config.Rig.LossySamples, c.onSamples)
 	receive(&c.follower, MotionTopic, func(m *msgs.Motion) string { return m.Run }, func(m *msgs.Motion) { c.motion = m })
 	c.Every(50*time.Millisecond, c.work)
@@ -83,7 +86,7 @@ func (c *certifierNode) onSamples(m *msgs.Samples) {
 		if _, _, err := c.recheck.Add(m); err != nil {
 			c.logf(bus.Warn, "samples refused: %v", err)
 		}
-	case c.x.Config.Result.Deploy == "":
+	case m.Kind != experiment.KindMotion && m.Kind != experiment.KindRecheck: // a deployment's motions go on for ever
 		c.record(m)
 	}
 	c.observe(m)
@@ -95,7 +98,9 @@ func (c *certifierNode) work() {
 	case c.x.Config.Result.Deploy == "":
 		c.judgeRun()
 	case c.data == nil && c.broken == nil:
-		c.load()
+		if !c.untried || c.log.Count(experiment.KindCheck, 0) >= commission.CheckRuns {
+			c.load()
+		}
 	case c.recheck != nil && c.recheck.Last() != nil:
 		c.judgeRecheck()
 	case c.motion != nil && c.motion.Number > c.judged:
@@ -157,14 +162,15 @@ func (c *certifierNode) judge(number uint32, last bool, find func() (claim, erro
 	})
 }
 
-// load finds the set of robots from the deployed result's own data, once.
+// load finds the set of robots from the deployed result's own data, or from its trial, once.
 func (c *certifierNode) load() {
-	x := c.x
-	var history experiment.History
+	x, history, untried := c.x, c.log.History, c.untried
 	var stored claim
 	var err error
 	c.aside(func() {
-		history, err = result.DeployedHistory(x)
+		if !untried {
+			history, err = result.DeployedHistory(x)
+		}
 		if err == nil {
 			stored.certificate, stored.set, err = x.Certify(c.ctx, x.Initial, history, false)
 		}
@@ -177,10 +183,13 @@ func (c *certifierNode) load() {
 			c.broken = fmt.Errorf("nothing can be certified from %s: %w", x.Config.Result.Deploy, err)
 			c.Log(bus.Error, c.broken.Error())
 		}
+		if untried {
+			c.admitRobot(c.broken)
+		}
 	})
 }
 
-// judgeRecheck answers, with the number 0, whether the robot still is one of the set.
+// judgeRecheck finds whether the robot still is one of the set.
 func (c *certifierNode) judgeRecheck() {
 	run, set, err := c.recheck.Last(), c.stored.set, c.broken
 	data := c.recheck.Data.Between(run.From, run.To)
@@ -192,15 +201,18 @@ func (c *certifierNode) judgeRecheck() {
 		if contradiction := set.Contradiction(data); contradiction != nil {
 			err = fmt.Errorf("this is not the robot that was learned, or it has changed: %w", contradiction)
 		}
-	}, func() {
-		verdict := msgs.Bound{Run: c.setup.Run, Status: certifier.Withdrawn}
-		if err != nil {
-			c.broken, verdict.Reason = err, err.Error()
-		} else {
-			verdict.Status = c.stored.certificate.Status
-		}
-		c.publishBound(&verdict)
-	})
+	}, func() { c.admitRobot(err) })
+}
+
+// admitRobot tells the controller, with the number 0, whether it may ask for motions.
+func (c *certifierNode) admitRobot(objection error) {
+	verdict := msgs.Bound{Run: c.setup.Run, Status: certifier.Withdrawn}
+	if objection != nil {
+		c.broken, verdict.Reason = objection, objection.Error()
+	} else {
+		verdict.Status = c.stored.certificate.Status
+	}
+	c.publishBound(&verdict)
 }
 
 func (c *certifierNode) judgeMotion(m msgs.Motion) {

@@ -159,7 +159,7 @@ func (c *controller) build(parameters *config.Config) (err error) {
 }
 
 func (c *controller) chooseSources() (sources []source) {
-	if c.deployment != nil {
+	if c.deployment != nil && !c.deployment.untried {
 		return []source{c.deployment}
 	}
 	if c.x.MakesContact() {
@@ -167,6 +167,9 @@ func (c *controller) chooseSources() (sources []source) {
 	}
 	if c.x.Fenced() && !c.x.Config.Given("control.rate") {
 		sources = append(sources, &rateFinder{c: c})
+	}
+	if c.deployment != nil {
+		return append(sources, newTrial(c), c.deployment)
 	}
 	c.training = &training{c: c, outset: byApproach}
 	if c.venue.placed {

@@ -32,8 +32,12 @@ const (
 
 // deployment is the source that checks the robot, and then has each requested motion certified before it is made.
 type deployment struct {
-	c       *controller
-	origin  trace.Origin // of the result's data
+	c      *controller
+	origin trace.Origin // of the result's data
+	// proved means that the result is, so that no motion may be merely validated.
+	proved bool
+	// untried means that its controller has never run on the robot. A trial then comes first, in place of the recheck.
+	untried bool
 	stage   recheckStage
 	recheck *job
 	// revoked is why no further motion is made, once an assumption has proved false.
@@ -61,8 +65,14 @@ func newDeployment(c *controller, parameters *config.Config) (*experiment.Experi
 	if err != nil {
 		return nil, nil, err
 	}
-	d := &deployment{c: c}
-	if x.Config.Safety.CheckEffort == 0 {
+	certificate, err := result.ReadCertificate(x.Config.Result.Deploy)
+	if err != nil {
+		return nil, nil, err
+	}
+	d := &deployment{c: c, proved: certificate.Status == certifier.Proved, untried: result.Untried(x)}
+	if d.untried {
+		d.stage = toJudge
+	} else if x.Config.Safety.CheckEffort == 0 {
 		d.stage = passed
 	}
 	d.origin, err = result.Origin(x.Config.Result.Deploy)
@@ -80,8 +90,8 @@ func (d *deployment) refuseSimulated(robot trace.Origin) *fault {
 
 func (d *deployment) arming() *fault {
 	c := d.c
-	if refusal := d.refuseSimulated(c.states.origin); refusal != nil || d.stage != toMove {
-		return refusal
+	if d.stage != toMove {
+		return nil
 	}
 	sweep, err := commission.NewRecheck(c.x.Model, c.settings, c.x.Initial, c.x.Config.Safety.CheckEffort, c.states.q)
 	if err != nil {
@@ -107,6 +117,9 @@ func (d *deployment) request(trajectory *msgs.JointTrajectory) {
 		return
 	case d.pending != nil:
 		d.refuse(r, errors.New("another motion is under way; the controller takes a reference while it holds its position"))
+		return
+	case c.jobs() != source(d):
+		d.refuse(r, errors.New("the controller is still being tried on the robot"))
 		return
 	case c.state != holding:
 		d.refuse(r, fmt.Errorf("the controller is %s; it takes a reference while it holds its position", c.state))
@@ -181,10 +194,12 @@ func (d *deployment) onBound(m *msgs.Bound) {
 		d.withdraw(m)
 	case m.Number == 0 && d.stage == toJudge:
 		d.stage = passed
-		c.Log(bus.Info, "the robot is still the one that was learned")
+		c.Log(bus.Info, "the robot has passed its check")
 	case r == nil || r.job == nil || m.Number != r.job.number:
 	case !certifier.Bounded(m.Status):
 		d.refuse(r, errors.New(m.Reason))
+	case d.proved && m.Status != certifier.Proved:
+		d.refuse(r, errors.New("the result is proved, and on this robot the motion can only be validated"))
 	case m.Reference != r.hash || m.Controller != r.job.hash:
 		d.refuse(r, errors.New("the certificate is about another controller or reference"))
 	default:

@@ -56,6 +56,9 @@ func (c *controller) chooseGuards() guards {
 	if c.x.Commissions() || c.deployment != nil {
 		g.eachState = append(g.eachState, c.checkLeash)
 	}
+	if c.deployment != nil {
+		g.beforeArming = append(g.beforeArming, func() *fault { return c.deployment.refuseSimulated(c.states.origin) })
+	}
 	return g
 }
 
@@ -155,7 +158,7 @@ func (c *controller) knowsFriction() bool { return c.x.Initial != nil || c.weigh
 // checkRate holds the states' rate against the gains, and against a rate that was stated or certified.
 func (c *controller) checkRate() *fault {
 	period, x := c.states.cadence.median, c.x
-	fixed := x.Config.Given("control.rate") || c.deployment != nil
+	fixed := x.Config.Given("control.rate") || c.deployment != nil && !c.deployment.untried
 	count, window := c.states.cadence.count, len(c.states.cadence.recent)
 	switch {
 	case period == 0 || count > window && c.commanding:

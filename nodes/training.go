@@ -22,9 +22,28 @@ type training struct {
 	progress float64
 	busy     bool // in the background
 
+	// script holds all plans, if they are not the learner's.
+	script []msgs.EpisodePlan
+
 	ready *job
 	made  recipe // of ready
 	rungs []commission.Rung
+}
+
+// newTrial is training without a learner: it tries a deployed controller's gains, and gathers the data to certify it from.
+func newTrial(c *controller) *training {
+	t := &training{c: c, outset: byApproach}
+	add := func(kind string, index int) {
+		t.script = append(t.script, msgs.EpisodePlan{Number: uint32(len(t.script) + 1), Kind: kind, Seed: uint64(index), Trust: 1})
+	}
+	add(experiment.KindTraining, 0)
+	add(experiment.KindGains, 0)
+	add(experiment.KindTraining, 1)
+	for index := range commission.CheckRuns {
+		add(experiment.KindCheck, index)
+	}
+	t.conclude(0)
+	return t
 }
 
 // recipe is all that a job is made from. Each part is immutable, so equal recipes give the same job.
@@ -131,6 +150,9 @@ func (t *training) conclude(number uint32) {
 	if t.plan != nil && t.plan.Number <= number {
 		t.plan = nil
 	}
+	if int(number) < len(t.script) {
+		t.plan = &t.script[number]
+	}
 }
 
 // takeGains ends the plan with a change of the gains. Those that the user gave stay.
@@ -162,9 +184,9 @@ func (t *training) publishRungs() {
 	t.c.publishLadder(m)
 }
 
-func (*training) arming() *fault  { return nil }
-func (*training) disturbed()      {}
-func (*training) exhausted() bool { return false }
+func (*training) arming() *fault    { return nil }
+func (*training) disturbed()        {}
+func (t *training) exhausted() bool { return t.script != nil && t.plan == nil }
 
 // job makes the plan's job. Home is where the robot was found.
 func (r recipe) job(home []float64) *job {

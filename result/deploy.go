@@ -32,10 +32,8 @@ func Deploy(given *config.Config) (*experiment.Experiment, error) {
 		return nil, err
 	case summary.Motions != nil:
 		return nil, fmt.Errorf("%s is the record of a deployment; deploy the result of a run", directory)
-	case !IsRun(directory):
-		return nil, fmt.Errorf("%s is not the result of a run, so its controller has never been tried on the robot; "+
-			"do that with pss run --rig … --episodes 0 --estimator %s, and deploy its result",
-			directory, filepath.Join(directory, EstimatorName))
+	case !IsRun(directory) && !certifier.Bounded(certificate.Status):
+		return nil, fmt.Errorf("%s certifies nothing: %s", directory, certificate.Reason)
 	}
 	// By way of a parameter file, so that what nobody stated for the run is not stated now.
 	inherited := stored.Record(func(p *config.Parameter) bool {
@@ -56,12 +54,19 @@ func Deploy(given *config.Config) (*experiment.Experiment, error) {
 	if err != nil {
 		return nil, err
 	}
+	if Untried(x) && !x.Commissions() {
+		return nil, fmt.Errorf("the controller of %s has never run on the robot, and cannot be tried there in a simulation "+
+			"or with safety.check_effort 0; deploy the result of a run", directory)
+	}
 	if what := mismatch(x, certificate); what != "" {
 		return nil, fmt.Errorf("the %s is not the one that %s certifies: a file was changed, or a parameter overrides it",
 			what, directory)
 	}
 	return x, nil
 }
+
+// Untried reports whether a deployed result is that of pss certify, whose controller has not run on the robot.
+func Untried(x *experiment.Experiment) bool { return !IsRun(x.Config.Result.Deploy) }
 
 // mismatch names what of an experiment a certificate is not about, if anything.
 func mismatch(x *experiment.Experiment, certificate *certifier.Certificate) string {

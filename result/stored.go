@@ -104,8 +104,15 @@ func ReadHistory(directory string, joints int) (experiment.History, error) {
 	return log.History, err
 }
 
-// Origin says where the data of a run directory came from.
+// Origin says where the data of a result came from.
 func Origin(directory string) (trace.Origin, error) {
+	if !IsRun(directory) {
+		summary, err := ReadSummary(directory)
+		if err != nil || summary.Provenance == nil { // version 1 took every log for simulated
+			return trace.Simulator, err
+		}
+		return summary.Provenance.Origin, nil
+	}
 	origin, enough := trace.Log, errors.New("one batch tells")
 	err := readSamples(directory, func(m *msgs.Samples) error {
 		provenance, _ := recording.ProvenanceOf(m)

@@ -19,7 +19,7 @@ import (
 func deployCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "deploy RESULT --rig COMMAND --trajectory FILE...",
-		Short: "Certify motions with the result of a run, and make them on its robot; exit 3 if one is refused or withdrawn",
+		Short: "Certify motions with a result, and make them on its robot; exit 3 if one is refused or withdrawn",
 		Args:  cobra.ExactArgs(1),
 	}
 	rig := command.Flags().String("rig", "", rigHelp)

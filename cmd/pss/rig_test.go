@@ -126,6 +126,19 @@ func TestTheWholeJobOnARig(t *testing.T) {
 			}
 		}
 	})
+	t.Run("gains that never ran are tried first", func(t *testing.T) {
+		move := smoothFile(t, 0.1, 0.5)
+		certified := into(t, exitNotProof, "certify", filepath.Join(learned, result.BagName), "--urdf", "pendulum", "--trajectory", move,
+			"--estimator", filepath.Join(learned, result.EstimatorName), "-p", "control.kp:=900", "-p", "control.kd:=48")
+		rig, _ := ownRig(t, "pendulum", 2)
+		if m := summaryOf(t, into(t, 0, "deploy", certified, "--rig", rig, "--trajectory", move)).Motions[0]; m.Start < 30 {
+			t.Errorf("with no trial: %+v", m)
+		}
+		rig, _ = ownRig(t, "pendulum", 2, "delay=8")
+		if m := summaryOf(t, into(t, exitNotProof, "deploy", certified, "--rig", rig, "--trajectory", move)).Motions[0]; m.Status != certifier.Refused {
+			t.Errorf("on a robot that does not bear them: %+v", m)
+		}
+	})
 	t.Run("the same rows give the same bag", func(t *testing.T) {
 		rig, _ := ownRig(t, "pendulum", 4)
 		first, second := deploy(t, 0, rig, moves[:1]), deploy(t, 0, rig, moves[:1])
