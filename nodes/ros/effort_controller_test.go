@@ -81,6 +81,14 @@ func TestEffortControllerTimesOutAndResumes(t *testing.T) {
 		c.send([]float64{commanded})
 		c.settlesOn(t, commanded)
 	}
+	c.send([]float64{stale})
+	c.settlesOn(t, stale)
+	released := c.send(nil)
+	eventually(t, "the brakes", func() bool { return c.braked.Swap(false) })
+	c.safeSince(t, released, func(w write) bool { return w.torque == stale })
+
+	c.send([]float64{commanded})
+	c.settlesOn(t, commanded)
 	ros2(t, []string{"run", "controller_manager", "unspawner", "effort_controller"}, "Unloaded")
 	c.settlesOn(t, stale)
 }

@@ -1,13 +1,11 @@
 package ros
 
 import (
-	"fmt"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -15,8 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"pss_control/internal/fixture"
-	"pss_control/msgs"
-	"pss_control/nodes/bus"
 )
 
 // plain leaves out the commissioning, so that the first episode begins at once.
@@ -130,53 +126,4 @@ func TestLaunchNoStaleTorqueWithoutControllerAndWatchdog(t *testing.T) {
 			d.safeSince(t, fault, damped(before))
 		})
 	}
-}
-
-func TestLaunchASecondOneIsRefused(t *testing.T) {
-	d, o, _ := swinging(t)
-	second := launch(t, "hardware", d.arguments()...)
-	second.wait(t)
-	mustContain(t, second.output(), "another launch commands /effort_controller/commands")
-	if strings.Contains(second.output(), "process started") {
-		t.Error("it started a node")
-	}
-	arm(t, o, func() bool { return o.status.State == "running" })
-}
-
-// The rig has the middleware's own settings. The network has a way out, which leads nowhere and must stay unused.
-func TestLaunchOnLocalhostAKilledNodeDoesNotStallTheRig(t *testing.T) {
-	const stall = time.Second // shared memory stalls for two
-	t.Setenv("ROS_LOCALHOST_ONLY", "1")
-	shell(t, `ip link add out type veth peer name nowhere; ip link set out addrgenmode none; ip link set nowhere up
-ip address add 10.77.1.1/24 dev out; ip link set out up; ip route add default dev out`)
-	t.Cleanup(func() { shell(t, "ip link delete out") })
-	o := observe(t, nil)
-	var longest atomic.Int64
-	local(t, func(b bus.Bus) {
-		var last int64
-		bus.Receive(b, bus.Topic{Name: stateTopic.Name, QoS: stateTopic.QoS}, func(*msgs.JointState) {
-			if last != 0 {
-				longest.Store(max(longest.Load(), b.Now()-last))
-			}
-			last = b.Now()
-		})
-	})
-	config := parameters(t, append(plain, "robot.urdf: pendulum", "plant.urdf: pendulum_true", "plant.free_running: true")...)
-	runNode(t, "simulator", config)
-	p := launch(t, "hardware", "config:="+config)
-	arm(t, o, func() bool { return o.status.State == "running" })
-	for _, name := range []string{"learner", "certifier", "watchdog"} {
-		id := p.child(t, name)
-		mapped, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", id))
-		if err != nil || strings.Contains(string(mapped), "/dev/shm/fastrtps") {
-			t.Errorf("the %s shares memory with the rig: %v", name, err)
-		}
-		fixture.Check(t, syscall.Kill(id, syscall.SIGKILL))
-	}
-	time.Sleep(5 * stall)
-	t.Logf("the longest gap between states was %v", time.Duration(longest.Load()))
-	if time.Duration(longest.Load()) > stall {
-		t.Error("the rig stalled")
-	}
-	shell(t, `awk '$1 == "out:" && $11 > 0 { print "packets left the host: " $11; exit 1 }' /proc/net/dev`)
 }

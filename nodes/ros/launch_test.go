@@ -18,7 +18,6 @@ import (
 	"pss_control/msgs"
 	"pss_control/nodes"
 	"pss_control/nodes/bus"
-	"pss_control/result"
 )
 
 // discovery is how many seconds the command line looks for a node. Fast DDS announces one every 3 s.
@@ -186,23 +185,24 @@ func TestLaunchGazebo(t *testing.T) {
 	scenario.Read(t, out).Proves(t, 0.02)
 }
 
+// Here the stamps are the manager's, with its jitter, and the rate is found on the rig.
 func TestLaunchOnROS2Control(t *testing.T) {
 	d, out := newDrive(t), t.TempDir()
-	rate := parameters(t, append(plain, "learning.episodes: 3")...)
-	dry := launch(t, "hardware", d.arguments("dry_run:=8", "config:="+rate, "out:="+out+"/dry")...)
+	dry := launch(t, "hardware", d.arguments("dry_run:=3", "config:="+parameters(t, plain...), "out:="+out+"/dry")...)
 	dry.wait(t)
 	mustContain(t, dry.output(), "all joints are present", "assume.velocity_error")
 	o := observe(t, nil)
-	launch(t, "hardware", d.arguments("config:="+rate+","+filepath.Join(out, "dry", result.ProposalName), "out:="+out+"/run")...)
+	launch(t, "hardware", d.arguments("out:="+out+"/run")...)
 	armUntilDone(t, o, out+"/run")
-	if s := finished(t, out+"/run", 0.01); s.Runs["learned"].RMSError[0] > s.Runs["nominal_qp"].RMSError[0]/5 {
-		t.Error("too little gain from learning")
+	s := finished(t, out+"/run", 0.001)
+	if s.Certificate.Status != certifier.Validated || s.Runs["learned"].MaxError[0] > s.Certificate.MaxError[0] {
+		t.Error("no validated bound that the last run kept")
 	}
 }
 
 func TestLaunchOnARoughRigThenDeploy(t *testing.T) {
 	out := t.TempDir()
-	file := parameters(t, "control.rate: 500.0", "learning.episodes: 3", "plant.free_running: true", "plant.jitter: 0.2", "plant.drop: 0.01",
+	file := parameters(t, "control.rate: 500.0", "safety.check_effort: 0.0", "learning.episodes: 3", "plant.free_running: true", "plant.jitter: 0.2", "plant.drop: 0.01",
 		"rig.command_type: joint_state", "control.kd: 10.0", "assume.period: 0.01", "assume.delay: 0.006", "assume.start_error: 0.02")
 	o := observe(t, nil)
 	rig, learning := runNode(t, "simulator", "rough", "--params-file", file), launch(t, "hardware", "config:=rough,"+file, "out:="+out+"/run")

@@ -230,7 +230,13 @@ class EffortController : public controller_interface::ControllerInterface {
       return Phase::kForwarding;
     }
     const double ride = is_ending ? std::min(orders_.ride_through, kLongestEnding) : orders_.ride_through;
-    return silence < ride ? Phase::kRidingThrough : Phase::kStale;
+    return silence < ride && !released() ? Phase::kRidingThrough : Phase::kStale;
+  }
+
+  // Whoever commanded has ridden through already if it ended on the stale command, and the torque must not come back.
+  bool released() const {
+    return std::equal(orders_.efforts.begin(), orders_.efforts.end(), orders_.fallback.begin(),
+                      [](double effort, const JointFallback &joint) { return effort == joint.stale; });
   }
 
   void enter(Phase next) {
