@@ -3,6 +3,7 @@ package funnel
 import (
 	"context"
 	"math"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -13,7 +14,8 @@ import (
 )
 
 const (
-	// A cell is cellShare/kd long, but from shortestCell to longestCell seconds.
+	// A cell is cellShare/kd long, but from shortestCell to longestCell seconds. Under measured allowances a robot
+	// waits for the verdict, so the share is twice that, which costs under a tenth of the bound.
 	cellShare, shortestCell, longestCell = 0.15, 2e-4, 2e-3
 	// About batchBytes of cells are expanded at once.
 	batchBytes = 24 << 20
@@ -76,7 +78,11 @@ func newProof(problem *Problem) *proof {
 	p.tipBody, p.tipPart, _ = p.Model.Find(p.Tip) // the experiment has checked the name
 
 	const rounding = 1e-9
-	p.cells = int(math.Ceil(p.Reference.Duration()/max(min(longestCell, cellShare/floats.Max(s.Kd)), shortestCell) - rounding))
+	length := cellShare / floats.Max(s.Kd)
+	if p.Learned != nil {
+		length *= 2
+	}
+	p.cells = int(math.Ceil(p.Reference.Duration()/max(min(longestCell, length), shortestCell) - rounding))
 	p.cell = p.Reference.Duration() / float64(p.cells)
 	p.result.Cell = p.cell
 	lead := s.Lead(p.Estimator)
@@ -144,19 +150,29 @@ func (p *proof) viscousDamping() []float64 {
 	return damping
 }
 
+// march closes the cells in order. While it closes one batch, the next is expanded.
 func (p *proof) march(ctx context.Context) error {
-	const floatBytes, leastBatch = 8, 8
-	n := p.joints
-	cellBytes := floatBytes * n * n * (9*n + 2*len(p.Base.Columns) + 20)
-	batch := make([]*cell, min(max(batchBytes/cellBytes, leastBatch), p.cells))
-	for i := range batch {
-		batch[i] = newCell(n, len(p.Model.Bodies))
+	ctx, cancel := context.WithCancel(ctx)
+	var expanding sync.WaitGroup
+	defer expanding.Wait()
+	defer cancel()
+	buffers, t := [2][]*cell{p.newBatch(), p.newBatch()}, p.newTube()
+	var next []*cell
+	var err error
+	prepare := func(first int) {
+		buffer := buffers[first/len(buffers[0])%2]
+		next = buffer[:min(len(buffer), p.cells-first)]
+		err = p.expand(ctx, first, next)
 	}
-	t := p.newTube()
-	for first := 0; first < p.cells; first += len(batch) {
-		batch = batch[:min(len(batch), p.cells-first)]
-		if err := p.expand(ctx, first, batch); err != nil {
+	prepare(0)
+	for closed := 0; closed < p.cells; expanding.Wait() {
+		if err != nil {
 			return err
+		}
+		batch := next
+		closed += len(batch)
+		if closed < p.cells {
+			expanding.Go(func() { prepare(closed) })
 		}
 		for _, c := range batch {
 			if failure := t.close(c); failure != nil {
@@ -168,6 +184,17 @@ func (p *proof) march(ctx context.Context) error {
 		return p.breach
 	}
 	return nil
+}
+
+func (p *proof) newBatch() []*cell {
+	const floatBytes, leastBatch = 8, 8
+	n := p.joints
+	cellBytes := floatBytes * n * n * (9*n + 2*len(p.Base.Columns) + 20)
+	batch := make([]*cell, min(max(batchBytes/cellBytes, leastBatch), p.cells))
+	for i := range batch {
+		batch[i] = newCell(n, len(p.Model.Bodies))
+	}
+	return batch
 }
 
 // expand fills a batch of cells, from the one with that number on.
