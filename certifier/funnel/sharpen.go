@@ -14,7 +14,7 @@ import (
 
 // Linear programs are solved this far apart on the reference, in seconds: for the
 // mismatch, for the mass matrix, which changes more slowly, and for both where they are cheap.
-const mismatchSpacing, massSpacing, cheapSpacing = 0.1, 0.3, 0.02
+const mismatchSpacing, massSpacing, cheapSpacing = 0.1, 1, 0.02
 
 // sharpen narrows the cells' unknowns from the enclosure's bounds, which on an arm are
 // about five times too wide, to almost the set's own. Each unknown and side keeps its

@@ -37,6 +37,9 @@ type LP struct {
 	// X is the last iterate, which is optimal unless the iteration limit was hit. It is padded with zeros.
 	X []float64
 
+	// near is the distance outside a row that counts as none. It only loosens the bound.
+	near float64
+
 	width   int
 	box     float64
 	rows    []float64 // the caller's, then the box's, each padded like X
@@ -93,6 +96,29 @@ func (p *LP) Fork() *LP {
 	}
 	fork.basis, fork.upper, fork.working, fork.breaks, fork.values = slices.Clone(p.basis), slices.Clone(p.upper), nil, nil, nil
 	return &fork
+}
+
+// Relaxed returns a quicker LP, whose bounds are a little looser. It has only that many of
+// the rows, the nearest to the origin, and stops at a point within that distance of them all.
+func (p *LP) Relaxed(count int, near float64) *LP {
+	own := len(p.Low) - p.width
+	distance, order := make([]float64, own), make([]int, own)
+	for i := range distance {
+		distance[i] = min(p.High[i], -p.Low[i]) * p.scale[i]
+	}
+	floats.Argsort(distance, order)
+	order = order[:min(count, own)]
+	slices.Sort(order)
+	var matrix []float64
+	for _, i := range order {
+		matrix = append(matrix, p.Row(i)[:p.width]...)
+	}
+	relaxed := New(matrix, p.width, p.box)
+	relaxed.near = near
+	for k, i := range order {
+		relaxed.Low[k], relaxed.High[k] = p.Low[i], p.High[i]
+	}
+	return relaxed
 }
 
 // Reset returns to the basis of the box, so that the next result does not depend on earlier ones.
@@ -177,7 +203,7 @@ func (p *LP) slack(i int) float64 {
 func (p *LP) worst(among []int) int {
 	p.values = slices.Grow(p.values[:0], len(among))[:len(among)]
 	rows.Dots(p.values, p.rows, among, p.X)
-	found, furthest := -1, 0.0
+	found, furthest := -1, p.near
 	values, lows, highs, scale := p.values[:len(among)], p.Low, p.High[:len(p.Low)], p.scale[:len(p.Low)]
 	for at, i := range among {
 		if value := values[at]; value > highs[i] || value < lows[i] {

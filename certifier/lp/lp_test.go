@@ -97,3 +97,23 @@ func TestAnUnfinishedBoundIsStillSafe(t *testing.T) {
 		}
 	}
 }
+
+func TestARelaxedProgramNeverBoundsLower(t *testing.T) {
+	const width, count = 6, 400
+	random := rand.New(rand.NewPCG(1, 7))
+	exact := New(fixture.Uniform(random, width*count, 3), width, 1)
+	for i := range count {
+		exact.Low[i], exact.High[i] = -1-random.Float64(), 1+random.Float64()
+	}
+	relaxed := exact.Relaxed(count/4, 0.005)
+	for range 50 {
+		c := fixture.Uniform(random, width, 1)
+		want, err := exact.Maximise(c)
+		fixture.Check(t, err)
+		got, err := relaxed.Maximise(c)
+		fixture.Check(t, err)
+		if got < want-1e-9 || got > 1.2*want {
+			t.Fatalf("%g, and with all rows %g", got, want)
+		}
+	}
+}

@@ -159,7 +159,7 @@ func (s *Set) weigh(norms *robot.Norms) (sum float64) {
 
 // Contains reports whether a robot's parameters lie in the set's enclosure.
 func (s *Set) Contains(theta robot.Parameters) bool {
-	const slack = 1e-9 // for the rounding of the change of coordinates
+	const rounding = 1e-9 // of the change of coordinates
 	base := s.base.Of(theta)
 	z := floats.SubTo(make([]float64, len(base)), base, s.centre)
 	for i := range slices.Backward(z) {
@@ -167,11 +167,11 @@ func (s *Set) Contains(theta robot.Parameters) bool {
 		z[i] = (z[i] - floats.Dot(row[i+1:], z[i+1:])) / row[i]
 	}
 	for i, x := range z {
-		if !s.box[i].Widen(slack).Has(x) || !s.bounds[i].Widen(slack).Has(base[i]) {
+		if !s.box[i].Widen(rounding).Has(x) || !s.bounds[i].Widen(rounding).Has(base[i]) {
 			return false
 		}
 	}
-	return floats.Norm(z, 2) <= 1+slack
+	return floats.Norm(z, 2) <= 1+rounding
 }
 
 // Extreme returns the robot of the set that makes row·θ largest, for a row of the regressor.

@@ -1,0 +1,133 @@
+package set
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"pss_control/certifier/lp"
+)
+
+const (
+	// reweightings bring the enclosing ellipsoid close to the smallest one.
+	reweightings = 10
+	// From that round on, each drops the lighter half of the rows, down to so many for each parameter.
+	firstThinning, fewestPerParameter = 2, 64
+	// ridge lets the early rounds, which only need a change of coordinates, factor a nearly singular matrix.
+	ridge = 1e-10
+)
+
+// ellipsoid is Σ λ·(a·θ − b)² ≤ 1, which constraints |a·θ − b| ≤ 1 imply for any weights λ that sum to 1.
+// In the coordinates z, with θ = centre + shape·z, it is about the unit ball.
+type ellipsoid struct {
+	centre []float64
+	shape  *mat.Dense // upper triangular
+	// The constraints that have weight, in z, and their indices.
+	rows           *mat.Dense
+	target, weight []float64
+	chosen         []int
+}
+
+// searchEllipsoid applies Titterington's update, λ ∝ λ·aᵀG⁻¹a with G = Σ λ·a·aᵀ, which shrinks the volume.
+// Each round changes to coordinates in which G is the identity, so rounding never builds up.
+func searchEllipsoid(rows *mat.Dense, target []float64) (*ellipsoid, error) {
+	count, p := rows.Dims()
+	e := &ellipsoid{
+		centre: make([]float64, p), shape: mat.NewDense(p, p, nil),
+		rows: mat.DenseCopyOf(rows), target: slices.Clone(target), weight: slices.Repeat([]float64{1}, count),
+	}
+	for k := range p {
+		e.shape.Set(k, k, 1)
+	}
+	for i := range count {
+		e.chosen = append(e.chosen, i)
+	}
+	for round := range reweightings {
+		for i := 0; i < len(e.weight) && round > 0; i++ {
+			e.weight[i] *= floats.Dot(e.rows.RawRowView(i), e.rows.RawRowView(i))
+		}
+		if round >= firstThinning && len(e.weight)/2 >= fewestPerParameter*p {
+			e.dropLighterHalf()
+		}
+		floats.Scale(1/floats.Sum(e.weight), e.weight)
+		if !e.whiten(round < reweightings/2) {
+			return nil, errIllConditioned
+		}
+	}
+	return e, nil
+}
+
+func (e *ellipsoid) dropLighterHalf() {
+	order := make([]int, len(e.weight))
+	floats.Argsort(slices.Clone(e.weight), order)
+	kept := order[len(order)/2:]
+	slices.Sort(kept)
+	for to, from := range kept {
+		e.rows.SetRow(to, e.rows.RawRowView(from))
+		e.target[to], e.weight[to], e.chosen[to] = e.target[from], e.weight[from], e.chosen[from]
+	}
+	count := len(kept)
+	e.rows = e.rows.Slice(0, count, 0, len(e.centre)).(*mat.Dense)
+	e.target, e.weight, e.chosen = e.target[:count], e.weight[:count], e.chosen[:count]
+}
+
+// moments returns the terms of Σ λ·(a·z − b)² = zᵀ·gram·z − 2·pull·z + misfit.
+func (e *ellipsoid) moments() (gram *mat.SymDense, pull *mat.VecDense, misfit float64) {
+	p := len(e.centre)
+	weighted := mat.NewDense(len(e.weight), p, nil)
+	gram, pull = mat.NewSymDense(p, nil), mat.NewVecDense(p, nil)
+	for i, weight := range e.weight {
+		floats.ScaleTo(weighted.RawRowView(i), math.Sqrt(weight), e.rows.RawRowView(i))
+		floats.AddScaled(pull.RawVector().Data, weight*e.target[i], e.rows.RawRowView(i))
+		misfit += weight * e.target[i] * e.target[i]
+	}
+	gram.SymOuterK(1, weighted.T())
+	return gram, pull, misfit
+}
+
+// whiten moves the coordinates to the ellipsoid's centre and axes, and reports whether it has any.
+func (e *ellipsoid) whiten(roughly bool) bool {
+	gram, pull, _ := e.moments()
+	for k := 0; k < len(e.centre) && roughly; k++ {
+		gram.SetSym(k, k, gram.At(k, k)*(1+ridge))
+	}
+	var factor mat.Cholesky
+	if !factor.Factorize(gram) {
+		return false
+	}
+	upper := factor.RawU().(*mat.TriDense).RawTriangular()
+	vector := func(values []float64) blas64.Vector { return blas64.Vector{N: len(values), Data: values, Inc: 1} }
+	blas64.Trsm(blas.Right, blas.NoTrans, 1, upper, e.rows.RawMatrix())
+	blas64.Trsm(blas.Right, blas.NoTrans, 1, upper, e.shape.RawMatrix())
+	blas64.Trsv(blas.Trans, upper, pull.RawVector())
+	blas64.Gemv(blas.NoTrans, -1, e.rows.RawMatrix(), pull.RawVector(), 1, vector(e.target))
+	blas64.Gemv(blas.NoTrans, 1, e.shape.RawMatrix(), pull.RawVector(), 1, vector(e.centre))
+	return true
+}
+
+// verifiedRadius bounds ‖z‖ on the set, from all constraints as they were taken to z afresh. It trusts only the weights.
+func (e *ellipsoid) verifiedRadius(rows *mat.Dense, target []float64) (float64, error) {
+	for to, from := range e.chosen {
+		e.rows.SetRow(to, rows.RawRowView(from))
+		e.target[to] = target[from]
+	}
+	gram, pull, misfit := e.moments()
+	for k := range e.centre {
+		gram.SetSym(k, k, gram.At(k, k)-1)
+	}
+	// With least below the Gram matrix's eigenvalues, least·‖z‖² − 2·offset·‖z‖ + misfit ≤ 1.
+	const leastUseful = 0.5
+	least, offset := 1-mat.Norm(gram, 2)-slack, mat.Norm(pull, 2)
+	room := offset*offset + least*(1+slack-misfit)
+	switch {
+	case !(least > leastUseful):
+		return 0, errIllConditioned
+	case room < 0:
+		return 0, lp.ErrEmpty
+	}
+	return (offset + math.Sqrt(room)) / least, nil
+}
