@@ -142,7 +142,7 @@ func (d *deployment) request(trajectory *msgs.JointTrajectory) {
 			c.logf(bus.Warn, "motion %d: %s", r.report.Number, note)
 		}
 		r.passage, r.job, r.hash = made.passage, made.job, made.hash
-		r.job.number, r.job.observe, c.fault = r.report.Number, r.observe, fault{}
+		r.job.number, r.job.observe, c.fault = r.report.Number, d.observe, fault{}
 		c.publishMotion(&msgs.Motion{Run: c.run, Number: r.job.number, Reference: text})
 	})
 }
@@ -162,12 +162,20 @@ func planMotion(x *experiment.Experiment, held control.Point, trajectory *msgs.J
 	return &request{passage: p, job: j, hash: control.Hash(text)}, text, nil
 }
 
-func (r *request) observe(t float64, trackingError []float64) {
-	if t < r.start-rounding || t > r.end+rounding {
-		return
-	}
+// observe measures the motion under way, and holds it against its bound. The
+// certifier checks more, but it hears of a sample later, and may have died.
+func (d *deployment) observe(t float64, trackingError []float64) {
+	r, passed := d.pending, -1
 	for j, e := range trackingError {
-		r.report.MaxError[j] = max(r.report.MaxError[j], math.Abs(e))
+		if t >= r.start-rounding && t <= r.end+rounding {
+			r.report.MaxError[j] = max(r.report.MaxError[j], math.Abs(e))
+		}
+		if math.Abs(e) > r.report.Bound[j]+d.c.x.Config.Assume.PositionError[j] {
+			passed = j
+		}
+	}
+	if passed >= 0 {
+		d.withdraw(r.job.number, fmt.Sprintf("joint %q passed its bound of %g", d.c.name(passed), r.report.Bound[passed]))
 	}
 }
 
@@ -191,7 +199,7 @@ func (d *deployment) onBound(m *msgs.Bound) {
 	switch {
 	case m.Run != c.run:
 	case m.Status == certifier.Withdrawn:
-		d.withdraw(m)
+		d.withdraw(m.Number, m.Reason)
 	case m.Number == 0 && d.stage == toJudge:
 		d.stage = passed
 		c.Log(bus.Info, "the robot has passed its check")
@@ -224,18 +232,21 @@ func (d *deployment) accept(r *request, text string) {
 }
 
 // withdraw stops the robot, and refuses all further motions.
-func (d *deployment) withdraw(m *msgs.Bound) {
+func (d *deployment) withdraw(number uint32, reason string) {
 	c := d.c
 	if d.revoked != nil {
 		return
 	}
-	d.revoked = errors.New("the certificate was withdrawn: " + m.Reason)
+	d.revoked = errors.New("the certificate was withdrawn: " + reason)
 	c.raise(faultf(codeWithdrawn, "%v", d.revoked))
 	switch {
 	case c.state == running:
 		c.leave(experiment.Interrupted)
-	case d.made != nil && d.made.job.number == m.Number: // its last samples showed it
-		d.conclude(d.made, certifier.Withdrawn, m.Reason)
+	case d.made != nil && d.made.job.number == number: // its last samples showed it
+		d.conclude(d.made, certifier.Withdrawn, reason)
+		if c.state == holding { // frozen feedback may be the cause, and an error that stays would push for ever
+			c.hold(control.Rest(c.states.q))
+		}
 	}
 	d.disturbed()
 }

@@ -85,19 +85,29 @@ func TestFrozenFeedbackEndsWithin100ms(t *testing.T) {
 }
 
 func TestAQuietSensorThatFreezesAtRestShowsUnderTorque(t *testing.T) {
-	m := deployed(t)
-	for j := range m.nodes["controller"].(*controller).states.sensors {
-		m.nodes["controller"].(*controller).states.sensors[j] = sensor{}
-	}
-	m.freeze([]int{0}, func(m *msgs.JointState) { m.Velocity[0] = 0 })
-	m.endpoints["certifier"].Drop = func(topic string) bool { return topic == "/pss/samples" } // or it would withdraw first
+	m := heldArm(t)
+	m.freeze([]int{0, 1}, func(m *msgs.JointState) { clear(m.Velocity) })
 	m.wait(time.Second)
 	m.expect(holding, "")
-	m.send(0.7)
-	m.reach(safe, 0)
+	m.fastest = 0
+	m.start("learner").reach(safe, 0)
 	m.expect(safe, codeFrozen)
-	if m.fastest > 1 {
+	if m.fastest > 2 {
 		t.Errorf("the speed reached %g", m.fastest)
+	}
+}
+
+func TestAWithdrawalLeavesNoPushOnFrozenFeedback(t *testing.T) {
+	for _, distance := range []float64{0.002, 0.5} {
+		m := deployed(t)
+		m.freeze([]int{0}, func(m *msgs.JointState) { m.Velocity[0] = 0 })
+		m.wait(500 * time.Millisecond)
+		resting := m.nodes["controller"].(*controller).resting[0]
+		report := m.move(m.q[0] + distance)
+		m.wait(500 * time.Millisecond)
+		if report.Status != certifier.Withdrawn || math.Abs(m.last()[0]-resting) > 0.05 {
+			t.Errorf("%+v, and the command is %v, where %g would hold it", report, m.last(), resting)
+		}
 	}
 }
 

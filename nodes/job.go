@@ -64,7 +64,7 @@ type job struct {
 	trust   float64
 	dither  control.Dither
 	tether  *tether // or nil
-	// observe, if not nil, sees the tracking error at each time on the reference.
+	// observe, if not nil, sees the tracking error at each time on the reference, and may end the job.
 	observe func(t float64, trackingError []float64)
 }
 

@@ -160,14 +160,20 @@ func TestAChangedRobotMakesNoMotion(t *testing.T) {
 }
 
 func TestAPushWithdrawsTheMotionAndAllThatFollow(t *testing.T) {
-	m := deployed(t)
-	m.send(0.6, 0)
-	m.reach(running, 500*time.Millisecond)
-	m.command = func(u []float64) { u[0] += 1 }
-	m.reach(holding, time.Second)
-	m.command = nil
-	if len(m.reports) != 1 || m.reports[0].Status != certifier.Withdrawn || m.move(0.2).Status != certifier.Refused {
-		t.Errorf("%+v", m.reports)
+	for words, push := range map[string]float64{"passed its bound": 2, "new data contradict": 0.2} {
+		m := deployed(t)
+		m.send(0.6, 0.3, 0)
+		m.reach(running, 500*time.Millisecond)
+		if push > 1 { // the controller sees that much by itself
+			m.endpoints["certifier"].Kill()
+		}
+		m.command = func(u []float64) { u[0] += push }
+		m.reach(holding, time.Second)
+		m.command = nil
+		if len(m.reports) != 1 || m.reports[0].Status != certifier.Withdrawn || m.move(0.2).Status != certifier.Refused {
+			t.Fatalf("%+v", m.reports)
+		}
+		fixture.Mentions(t, m.reports[0].Reason, words)
 	}
 }
 
@@ -286,6 +292,7 @@ func TestTheControlLoopDoesNotAllocate(t *testing.T) {
 	m.reach(running, 300*time.Millisecond)
 	c := m.nodes["controller"].(*controller)
 	c.publish, c.batch.publish = func([]byte) {}, func(*msgs.Samples) {}
+	c.deployment.pending.report.Bound = []float64{1} // the states below are made up
 	c.heartbeat, c.publishFallback = func(*msgs.Float64MultiArray) {}, func(*msgs.Fallback) {}
 	state := &msgs.JointState{Name: []string{"hinge"}, Position: slices.Clone(m.q), Velocity: []float64{0.1}}
 	state.Stamp = c.states.stamp

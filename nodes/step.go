@@ -187,7 +187,7 @@ func (c *controller) stepLaw(t float64) {
 	if j.observe != nil {
 		j.observe(t, j.law.Error)
 	}
-	if t >= j.reference.Duration()-rounding {
+	if c.current == j && t >= j.reference.Duration()-rounding {
 		c.leave(experiment.Finished)
 	}
 }
@@ -196,7 +196,7 @@ func (c *controller) stepLaw(t float64) {
 func (c *controller) leave(outcome string) {
 	j, from := c.current, control.NewPoint(len(c.torque))
 	j.reference.Continued(c.track.time(c.states.stamp), from)
-	if !j.learned || floats.Norm(j.law.Error, math.Inf(1)) > handOverError {
+	if !j.learned || outcome != experiment.Finished || floats.Norm(j.law.Error, math.Inf(1)) > handOverError {
 		from = c.states.point()
 		c.mover.Velocity.Sense(0, c.states.q) // it holds the rate of the error that is being dropped
 	}

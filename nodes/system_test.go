@@ -140,7 +140,7 @@ func TestDeployment(t *testing.T) {
 	r.wait(time.Second)
 	r.send(0)
 	r.wait(time.Second)
-	r.expect(holding, codeReference, "left the funnel")
+	r.expect(holding, codeReference, "withdrawn")
 
 	deploy := func(overrides ...string) error {
 		other := newRig(t, slices.Concat(settings, []string{"result.deploy:=" + saved}, overrides)...)
