@@ -69,7 +69,9 @@ type Measured struct {
 	// InertialTorque is the largest |M·q̈| in the data, beyond which the torque's allowance grows in proportion.
 	InertialTorque []float64 `json:"inertial_torque"`
 	// Chatter bounds the feedback's torque beyond its answer to friction and to the arbitrary torque.
-	Chatter []float64     `json:"chatter"`
+	Chatter []float64 `json:"chatter"`
+	// Reserve, from the check motions, bounds what a command takes for dry friction and feedback.
+	Reserve []float64     `json:"reserve,omitempty"`
 	Timing  timing.Timing `json:"timing"`
 	// Overdue bounds the integral of the acceleration that the feedback misses while states are overdue.
 	Overdue []timing.Bucket `json:"overdue,omitempty"`

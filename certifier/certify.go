@@ -172,11 +172,7 @@ func (p *Problem) attempt(ctx context.Context, found *Set) (*funnel.Funnel, erro
 		Harmonics: found.harmonics,
 	}
 	if found.learned != nil {
-		problem.Learned = &funnel.Learned{
-			FrictionShare: measured.FrictionShare, Inertial: found.learned.allowances.Inertial,
-			Chatter: found.learned.chatterUnder(p.Settings),
-		}
-		problem.Overdue = found.learned.overdue
+		problem.Learned, problem.Overdue = found.learned.under(p.Settings), found.learned.overdue
 	}
 	return problem.Prove(ctx)
 }

@@ -42,7 +42,8 @@ func (s *Set) describe(c *Certificate) {
 	}
 	c.Measured = &Measured{
 		Factor: measured.Factor, FrictionShare: measured.FrictionShare, InertialTorque: s.learned.allowances.Inertial,
-		Chatter: s.learned.chatter, Timing: s.timing, Overdue: s.learned.overdue, CheckError: s.learned.worstError,
+		Chatter: s.learned.chatter, Reserve: s.learned.reserve,
+		Timing: s.timing, Overdue: s.learned.overdue, CheckError: s.learned.worstError,
 	}
 }
 

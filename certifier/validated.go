@@ -3,8 +3,10 @@ package certifier
 import (
 	"errors"
 	"math"
+	"reflect"
 	"slices"
 
+	"pss_control/certifier/funnel"
 	"pss_control/certifier/measured"
 	"pss_control/certifier/timing"
 	"pss_control/config"
@@ -21,10 +23,10 @@ type learned struct {
 	allowances *measured.Allowances
 	data       *trace.Data
 	part       measured.Part // of the data that set the allowances
-	// chatter is the allowance for the feedback's torque under the law.
-	law     *control.Settings
-	chatter []float64
-	overdue []timing.Bucket
+	// chatter and reserve are the allowances for the feedback's torque under the law. Only check motions give a reserve.
+	law              *control.Settings
+	chatter, reserve []float64
+	overdue          []timing.Bucket
 	// worstError is that of the check motions, or nil without any.
 	worstError []float64
 }
@@ -79,6 +81,9 @@ func (p *Problem) measure(data *trace.Data) (*Set, error) {
 	}
 	l.data, l.part = data, both
 	l.chatter, l.law = l.robot.Chatter(data, both, &p.Settings.Law), p.Settings
+	if trial.WorstError != nil {
+		l.reserve = l.robot.Reserve(data, trial.Checks)
+	}
 	times := p.measuredTiming(data)
 	if times.Gap > 0 {
 		l.overdue = l.robot.Overdue(data, both, &times)
@@ -89,12 +94,15 @@ func (p *Problem) measure(data *trace.Data) (*Set, error) {
 	}, nil
 }
 
-// chatterUnder measures the chatter again for other settings.
-func (l *learned) chatterUnder(s *control.Settings) []float64 {
-	if s == l.law {
-		return l.chatter
+// under returns the allowances for some settings. For other ones than the law's, the chatter is measured again.
+func (l *learned) under(s *control.Settings) *funnel.Learned {
+	allowed := &funnel.Learned{
+		FrictionShare: measured.FrictionShare, Inertial: l.allowances.Inertial, Chatter: l.chatter, Reserve: l.reserve,
 	}
-	return l.robot.Chatter(l.data, l.part, &s.Law)
+	if !reflect.DeepEqual(s.Law, l.law.Law) {
+		allowed.Chatter, allowed.Reserve = l.robot.Chatter(l.data, l.part, &s.Law), nil
+	}
+	return allowed
 }
 
 // measuredAssumptions are those of the theorem that a learned model needs.

@@ -64,7 +64,9 @@ func allowances(m *certifier.Measured) []assumption {
 		{"chatter", values(m.Chatter), "N·m", "Torque with which the feedback may answer quick motion that the model lacks"},
 	}
 	if m.CheckError != nil {
-		lines = append(lines, assumption{"check error", values(m.CheckError), "rad", "Worst in the check motions; the bound is at least twice this"})
+		lines = append(lines,
+			assumption{"reserve", values(m.Reserve), "N·m", "Torque that dry friction and feedback may take beyond the reference's"},
+			assumption{"check error", values(m.CheckError), "rad", "Worst in the check motions; the bound is at least twice this"})
 	}
 	return lines
 }

@@ -17,6 +17,8 @@ type Learned struct {
 	Inertial []float64
 	// Chatter bounds each joint's feedback torque beyond its answer to disturbing torques.
 	Chatter []float64
+	// Reserve, if not nil, bounds what a command takes for dry friction and feedback, beyond the arbitrary torque.
+	Reserve []float64
 }
 
 type learned struct {
@@ -54,6 +56,10 @@ func (l *learned) disturb(t *tube, c *cell) {
 		inertial := floats.Dot(c.row(c.mass, j), c.at[2*n:])
 		arbitrary := l.Assume.Torque[j] * max(1, math.Abs(inertial)/l.Learned.Inertial[j])
 		friction := l.friction(t, c, j)
+		if l.Learned.Reserve != nil {
+			smooth := t.commandedDrive(c, j, robot.Steady).Size() + l.feedforward(c, j)
+			t.command[j] = min(t.command[j], smooth+arbitrary+l.Learned.Reserve[j])
+		}
 		t.addTorque(ArbitraryTorque, j, interval.Around(0, arbitrary))
 		t.addTorque(Friction, j, friction.Widen(viscous))
 		t.addTorque(MeasurementError, j, interval.Around(0, drive.Change(robot.Steady, low, high, step)+l.networkChange[j]))

@@ -164,3 +164,10 @@ func TestOverdueStatesAreChargedWhatTheCommandThenChanged(t *testing.T) {
 		t.Errorf("%+v, for %g every 10 ms", got, each)
 	}
 }
+
+func TestTheReserveIsTwiceWhatFrictionAndFeedbackTook(t *testing.T) {
+	got := pendulum(t).Reserve(swing{torque: 0.1, frictionScale: 1.5}.record(t, 1), all)[0]
+	if want := 2 * (0.1 + 1.5*friction); math.Abs(got/want-1) > 0.05 {
+		t.Errorf("%g, want %g", got, want)
+	}
+}

@@ -30,6 +30,8 @@ type node struct {
 	// joint may stick, and by friction times the share by which that may have changed.
 	residual, doubt, friction []float64
 	velocityError             []float64 // of the measured velocity
+	// smooth is the model's torque for the smoothed motion, without dry friction.
+	smooth []float64
 }
 
 // Robot is a learned model, and how its data are read.
@@ -58,7 +60,7 @@ func (r *Robot) nodes(s *trace.Segment) []node {
 			all = append(all, node{sample: s.Offset + k, time: s.Time(k), position: s.Position(k)})
 		}
 	}
-	const vectors = 6
+	const vectors = 7
 	pool := make([]float64, vectors*n*len(all))
 	take := func() []float64 {
 		part := pool[:n:n]
@@ -68,7 +70,7 @@ func (r *Robot) nodes(s *trace.Segment) []node {
 	for i := 1; i+1 < len(all); i++ {
 		at := &all[i]
 		at.velocity, at.acceleration, at.velocityError = take(), take(), take()
-		at.residual, at.doubt, at.friction = take(), take(), take()
+		at.residual, at.doubt, at.friction, at.smooth = take(), take(), take(), take()
 		differentiate(&all[i-1], at, &all[i+1], at.velocity, at.acceleration)
 		floats.SubTo(at.velocityError, s.Velocity(at.sample-s.Offset), at.velocity)
 		subtractCommands(s, delay, all[i-1:i+2])
@@ -113,7 +115,8 @@ func (r *Robot) addModel(dynamics *robot.Dynamics, all []node, i int, work [2][]
 	dynamics.Inverse(theta, at.velocity, at.acceleration, load)
 	floats.Add(at.residual, load)
 	if r.Estimator != nil && r.Estimator.Residual != nil {
-		r.Estimator.Residual.Add(at.residual, at.position)
+		r.Estimator.Residual.Add(at.smooth, at.position)
+		floats.Add(at.residual, at.smooth)
 	}
 	differentiate(&all[max(i-loadNodes, 0)], at, &all[min(i+loadNodes, len(all)-1)], load, acceleration)
 	dynamics.Inverse(theta, at.velocity, acceleration, load)
@@ -121,7 +124,9 @@ func (r *Robot) addModel(dynamics *robot.Dynamics, all []node, i int, work [2][]
 		drive, motion := r.Estimator.Drive(j), robot.JointMotion{Position: at.position[j], Speed: speed, Load: load[j]}
 		motion.PartnerSpeed = at.velocity[j+drive.Partner]
 		viscous := theta[r.Model.Viscous(j)] * speed
-		at.residual[j] += viscous + drive.Sum(robot.Steady, motion)
+		steady := viscous + drive.Sum(robot.Steady, motion)
+		at.residual[j] += steady
+		at.smooth[j] += load[j] + steady
 		sign := r.direction(&all[i-1], at, j)
 		if sign == 0 || sign != r.direction(at, &all[i+1], j) {
 			sign, motion.Speed = 0, 0
