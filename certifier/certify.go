@@ -77,7 +77,7 @@ func (p *Problem) Blank(data *trace.Data) *Certificate {
 		Controller: Controller{s.Period, s.Kp, s.Kd, s.Filter, s.EffortLimit, learned},
 		Data:       DataSummary{data.Samples, steps.Period, steps.Longest, provenance(data)},
 		Hashes: Hashes{
-			Model: control.Hash(p.Model.Description.Text), Reference: control.Hash(p.Reference.CSV(p.Model.Names())),
+			Model: control.Hash(p.Model.Description.Text), Reference: p.Reference.Hash(p.Model.Names()),
 			Controller: s.Hash(p.Model, p.Estimator), Data: data.Hash,
 		},
 	}

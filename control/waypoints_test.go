@@ -228,6 +228,17 @@ func TestNoColumnIsDropped(t *testing.T) {
 	}
 }
 
+func TestAReferenceOfVersion1KeepsItsHash(t *testing.T) {
+	const stored = "time,=a.position,=a.velocity,=a.acceleration," +
+		`"-b c.position","-b c.velocity","-b c.acceleration"` + "\n0,0,0,0,0,0,0\n1,0.5,0,0,-1,0,0\n"
+	names := []string{"=a", "-b c"}
+	reference, err := ParseReference(stored, "reference.csv", names)
+	fixture.Check(t, err)
+	if reference.Hash(names) != Hash(stored) {
+		t.Errorf("the hash is not that of the stored file; it is now written as %s", reference.CSV(names))
+	}
+}
+
 func TestOddJointNamesSurviveAndStayText(t *testing.T) {
 	names := []string{`a"b`, "=1+1", "'=x", "-c, d", "'e"}
 	rest := Rest(make([]float64, len(names)))

@@ -159,7 +159,7 @@ func planMotion(x *experiment.Experiment, held control.Point, trajectory *msgs.J
 		reference: p.reference, law: control.NewController(x.Model, x.Settings), learned: true, trust: 1,
 	}
 	j.law.Use(x.Initial)
-	return &request{passage: p, job: j, hash: control.Hash(text)}, text, nil
+	return &request{passage: p, job: j, hash: p.reference.Hash(x.Model.Names())}, text, nil
 }
 
 // observe measures the motion under way, and holds it against its bound. The

@@ -79,7 +79,7 @@ func mismatch(x *experiment.Experiment, certificate *certifier.Certificate) stri
 	switch {
 	case hashes.Model != control.Hash(x.Model.Description.Text):
 		return "model"
-	case hashes.Reference != control.Hash(x.Reference.CSV(x.Model.Names())):
+	case hashes.Reference != x.Reference.Hash(x.Model.Names()):
 		return "reference"
 	case hashes.Controller != controller:
 		return "controller or estimator"

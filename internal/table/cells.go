@@ -66,6 +66,11 @@ func Quote(name string) string {
 	if formula.MatchString(name) {
 		name = "'" + name
 	}
+	return Enclose(name)
+}
+
+// Enclose puts a name in double quotes if it holds one, or a separator.
+func Enclose(name string) string {
 	if strings.ContainsAny(name, ",\" ;\t") {
 		return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 	}
