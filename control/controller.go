@@ -9,8 +9,6 @@ import (
 )
 
 const (
-	// FrictionSpeed is the reference speed from which Coulomb friction is compensated in full.
-	FrictionSpeed = 0.01
 	// LeadIn is for how many seconds before its start a reference is already followed.
 	LeadIn = 0.1
 	// JumpSize is the least unexplained change of a measured position that stops the controller.
@@ -74,9 +72,6 @@ func (l *Law) Lead(e *Estimator) float64 {
 	}
 	return l.Period/2 + e.Latency()
 }
-
-// FrictionSign is the share of Coulomb friction that is compensated at a reference speed.
-func FrictionSign(v float64) float64 { return min(max(v/FrictionSpeed, -1), 1) }
 
 // Slide is the share of friction that is compensated at a reference speed, with its sign.
 func (l *Law) Slide(speed float64) float64 { return min(max(speed/l.FrictionSpeed, -1), 1) }

@@ -119,7 +119,7 @@ func (a *aim) sweep(waves []control.Wave, dither float64, visit func(k int, y *m
 		a.d.Pose(at.Position)
 		a.d.Regressor(at.Velocity, at.Acceleration, raw)
 		for j, v := range at.Velocity {
-			raw[j*width+a.Model.Coulomb(j)] = control.FrictionSign(v)
+			raw[j*width+a.Model.Coulomb(j)] = a.Settings.Slide(v)
 			a.Base.Pick(y.RawRowView(j), raw[j*width:])
 		}
 		visit(k, y)
