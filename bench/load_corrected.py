@@ -10,6 +10,7 @@ import numpy as np
 
 Array = np.ndarray
 Terms = dict[str, float]
+HARMONICS = (1, 2)
 
 
 def joint_terms(urdf: Path) -> dict[str, Terms]:
@@ -75,6 +76,8 @@ def joint_torque(terms: Terms, position: Array, speed: Array, load: Array, partn
         + weight("one_sided_viscous") * np.abs(speed)
         + weight("ripple_sine") * np.sin(angle)
         + weight("ripple_cosine") * np.cos(angle)
+        + sum(weight(f"harmonic_{k}_sine") * np.sin(k * position) for k in HARMONICS)
+        + sum(weight(f"harmonic_{k}_cosine") * np.cos(k * position) for k in HARMONICS)
         + weight("coupled_viscous") * gear
         + weight("coupled_friction") * np.clip(gear / 0.05, -1, 1)
         + friction * np.sign(speed)

@@ -14,6 +14,9 @@ import (
 const (
 	// A term is expected to reach termShare of the joint's torque, and a pure number to reach largestGain.
 	termShare, largestGain = 0.3, 0.1
+	// Over a short range, large harmonics can cancel each other and then run wild outside it.
+	// So one is expected to reach only harmonicSize times the misfit.
+	harmonicSize = 2
 	// A window's error from friction that may be holding is taken as doubtFactor times its bound,
 	// since such errors have one sign for long and do not average out.
 	doubtFactor = 3
@@ -90,7 +93,7 @@ func (f *fitter) setTerms(j int, wanted func(term int) bool) {
 			continue
 		}
 		term, largest := &robot.Terms[i], 0.0
-		if f.drives[j].Lacks(term) {
+		if f.lacks(j, term) {
 			clear(means)
 			f.tables[j].set(f.tables[j].termColumn(i), means)
 			continue
@@ -117,6 +120,11 @@ func (f *fitter) setTerms(j int, wanted func(term int) bool) {
 		f.tables[j].set(f.tables[j].termColumn(i), means)
 		f.termSize[j][i] = largest
 	}
+}
+
+// lacks reports whether joint j cannot have a term.
+func (f *fitter) lacks(j int, term *robot.Term) bool {
+	return f.drives[j].Lacks(term) || isHarmonic(term) && f.Model.Joints[j].Prismatic
 }
 
 // loads returns joint j's rigid-body torque in each window, and at each tick as interpolated between their middles.
@@ -194,13 +202,26 @@ func (f *fitter) breakaway(j int) float64 {
 	return max(coulomb, coulomb+f.drives[j].Sum(robot.Friction, robot.JointMotion{Load: f.size[j]}))
 }
 
+// solveUnwarily fits without discounting pushes, so that what is new in the windows is not taken for one.
+func (f *fitter) solveUnwarily(noise []float64) {
+	for j, t := range f.tables {
+		f.weigh(j, f.breakaway(j), noise[j])
+		t.moment = t.sum(0, len(t.weight))
+	}
+	f.measure()
+	f.solve()
+}
+
 // refresh brings the weights and the moments up to date with the hypothesis, given each joint's misfit.
 func (f *fitter) refresh(noise []float64) {
 	for j, t := range f.tables {
 		t.moment = nil
 		f.setTerms(j, func(term int) bool { return robot.Terms[term].Uses&robot.UsesLoad != 0 })
 		f.weigh(j, f.breakaway(j), noise[j])
-		t.moment = t.sum(0, len(t.weight))
+	}
+	for j, misses := range f.misses() {
+		f.discountPushes(j, misses)
+		f.tables[j].moment = f.tables[j].sum(0, len(misses))
 	}
 	f.measure()
 }
@@ -210,6 +231,9 @@ func (f *fitter) expected(j, term int) float64 {
 	deviation := termShare * (f.size[j] + f.tables[j].floor) / (f.termSize[j][term] + 1e-9)
 	if robot.Terms[term].Unit == "1" {
 		return min(deviation, largestGain)
+	}
+	if isHarmonic(&robot.Terms[term]) {
+		return min(deviation, harmonicSize*max(f.noise[j], f.tables[j].floor))
 	}
 	return deviation
 }

@@ -23,7 +23,7 @@ type bench struct {
 	extra                 func(j int, q, v []float64, load float64) float64
 	delay, encoder, noise float64
 	velocity              func(exact, earlier float64) float64 // as it is logged; exact if nil
-	frozen                bool                                 // the second joint never moves
+	frozenUntil           float64                              // the time at which the second joint starts to move
 }
 
 const benchPeriod, benchSeconds = 0.002, 24
@@ -31,8 +31,8 @@ const benchPeriod, benchSeconds = 0.002, 24
 // state has fast and slow spells, with a little shaking that shows a delay.
 func (b *bench) state(t float64) (q, v, a []float64) {
 	place := func(t float64, j int) float64 {
-		if b.frozen && j == 1 {
-			return 0.3
+		if j == 1 && b.frozenUntil > 0 {
+			return 0.3 + 0.5*math.Pow(math.Sin(1.5*max(t-b.frozenUntil, 0)), 3)
 		}
 		phase := 1.3*t - 1.22*math.Sin(t+float64(j))
 		shaking := 4e-4 * math.Sin(70*t) * math.Pow(math.Sin((t+float64(j))/2), 8)
@@ -195,7 +195,7 @@ func TestTheTrueModelScoresTheNoise(t *testing.T) {
 }
 
 func TestUncertaintiesCoverTheTruthAndAStillJointIsNotShown(t *testing.T) {
-	truth, fit := (&bench{extra: plainFriction, noise: 0.2, frozen: true}).fit(t)
+	truth, fit := (&bench{extra: plainFriction, noise: 0.2, frozenUntil: 2 * benchSeconds}).fit(t)
 	const viscous, coulomb = 2, 3
 	for i, want := range map[int]float64{viscous: 0.5, coulomb: 1} {
 		moving, still := fit.Identified.Joints[0][i], fit.Identified.Joints[1][i]

@@ -69,7 +69,7 @@ func (f *fitter) selectTerms() {
 	for j := range f.kept {
 		for term := range robot.Terms {
 			f.kept[j][term] = true
-			if f.drives[j].Lacks(&robot.Terms[term]) {
+			if f.lacks(j, &robot.Terms[term]) {
 				f.drop(all, j, term)
 			}
 		}
@@ -82,9 +82,29 @@ func (f *fitter) selectTerms() {
 			if term >= 0 {
 				f.drop(all, j, term)
 				dropped = true
+			} else if f.dropHarmonics(all, j) {
+				dropped = true
 			}
 		}
 	}
+}
+
+// dropHarmonics drops all of joint j's harmonics unless they earn their place together. Over less than
+// a turn they resemble each other, so a choice among them would follow chance.
+func (f *fitter) dropHarmonics(all []fold, j int) (dropped bool) {
+	var terms, unknowns []int
+	for term, kept := range f.kept[j] {
+		if kept && isHarmonic(&robot.Terms[term]) {
+			terms, unknowns = append(terms, term), append(unknowns, f.unknown(j, term))
+		}
+	}
+	if terms == nil || f.heldOutError(all, unknowns...) > f.heldOutError(all)+termGain+chanceGain/f.independent() {
+		return false
+	}
+	for _, term := range terms {
+		f.drop(all, j, term)
+	}
+	return true
 }
 
 func (f *fitter) drop(all []fold, j, term int) {
@@ -103,6 +123,8 @@ func (f *fitter) fixGauge(all []fold) {
 	}
 }
 
+func isHarmonic(term *robot.Term) bool { return term.Uses&robot.UsesTurn != 0 }
+
 func scalesLoad(term *robot.Term) bool {
 	return term.Kind == robot.Steady && term.Uses == robot.UsesLoad
 }
@@ -111,9 +133,9 @@ func (f *fitter) unknown(j, term int) int { return len(f.Base.Columns) + j*len(r
 
 // leastUseful returns the term of joint j whose loss costs least, or −1 if each is worth its cost.
 func (f *fitter) leastUseful(all []fold, j int) int {
-	worst, least := -1, f.heldOutError(all, -1)+termGain
+	worst, least := -1, f.heldOutError(all)+termGain
 	for term, kept := range f.kept[j] {
-		if !kept {
+		if !kept || isHarmonic(&robot.Terms[term]) {
 			continue
 		}
 		if unphysical(all, &robot.Terms[term], f.unknown(j, term)) {
@@ -153,14 +175,11 @@ func (f *fitter) chance(j, term int) float64 {
 	return rippleChance
 }
 
-// heldOutError sums the logarithms of the joints' squared errors, with one unknown held at zero unless that is −1.
-func (f *fitter) heldOutError(all []fold, without int) (sum float64) {
+// heldOutError sums the logarithms of the joints' squared errors, with some unknowns held at zero.
+func (f *fitter) heldOutError(all []fold, without ...int) (sum float64) {
 	p, squares := len(f.Base.Columns), make([]float64, len(f.tables))
 	for _, one := range all {
-		mean := one.mean
-		if without >= 0 {
-			mean = one.without(without)
-		}
+		mean := one.without(without...)
 		for j, moment := range one.heldOut {
 			squares[j] += quadratic(moment, slices.Concat(mean[:p], []float64{-1}, mean[f.unknown(j, 0):f.unknown(j+1, 0)]))
 		}
@@ -182,10 +201,19 @@ func quadratic(a *mat.SymDense, x []float64) (sum float64) {
 	return sum
 }
 
-// without returns the mean, given that one unknown is zero.
-func (one *fold) without(unknown int) []float64 {
-	column := mat.Col(nil, unknown, one.covariance)
-	return floats.AddScaledTo(column, one.mean, -one.mean[unknown]/(column[unknown]+tiny), column)
+// without returns the mean, given that some unknowns are zero.
+func (one *fold) without(unknowns ...int) []float64 {
+	mean := slices.Clone(one.mean)
+	var columns [][]float64 // of the covariance, each given the unknowns before it
+	for i, unknown := range unknowns {
+		column := mat.Col(nil, unknown, one.covariance)
+		for k, earlier := range unknowns[:i] {
+			floats.AddScaled(column, -column[earlier]/(columns[k][earlier]+tiny), columns[k])
+		}
+		floats.AddScaled(mean, -mean[unknown]/(column[unknown]+tiny), column)
+		columns = append(columns, column)
+	}
+	return mean
 }
 
 func (one *fold) drop(unknown int) {

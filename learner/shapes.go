@@ -115,7 +115,8 @@ func (f *fitter) findStribeck(j int) {
 func (s *shapeSearch) stribeckSpeed(exponent float64) (robot.Shape, float64) {
 	const coarse, fine = 3.0, 1.1 // ratios of neighbouring speeds
 	track := &s.joints[s.joint]
-	slowest := slowestStribeck * track.slowestSpeed
+	oneCount := math.Sqrt(12) * track.noise / blockSeconds // an encoder does not resolve less than a count in a block
+	slowest := max(slowestStribeck*track.slowestSpeed, oneCount)
 	fastest := fastestStribeck * floats.Norm(track.speed, math.Inf(1))
 	try := func(speed float64) {
 		if speed >= slowest && speed <= fastest {

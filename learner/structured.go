@@ -25,8 +25,6 @@ const (
 	// unexplained, and stays when it cuts the validation error to networkGain of theirs,
 	// and raises no joint's to networkLoss.
 	networkFloor, networkGain, networkLoss = 2e-3, 0.8, 1.1
-	// A fit that leaves more than mostUnexplained of the torque's variation is rejected.
-	mostUnexplained = 0.6
 	// Windows double, up to widestWindow blocks, while that cuts the misfit to noiseGain, which is more
 	// than averaging does to white noise, or to widerGain if some joint also comes out heavier by that factor.
 	widestWindow, noiseGain, widerGain, heavier = 8, 0.68, 0.85, 1.02
@@ -39,7 +37,8 @@ type Fit struct {
 	Estimator *control.Estimator
 	// URDF is the corrected description: the best fit without a network.
 	URDF string
-	// Written is each joint's validation error under that description. It is the estimator's, unless that has a network.
+	// Written is each joint's validation error without a network. Like all that concerns
+	// validation, it is that of the fit which had not yet seen those windows.
 	Written []float64
 	// Identified sets the numbers of URDF beside the given ones. It is nil if they are the same.
 	Identified *Identified
@@ -54,7 +53,7 @@ type Fit struct {
 
 // FitStructured corrects the inertial and friction parameters, and adds the joint terms, the latency
 // and a network where they help. The newest data begin at sample newest,
-// and their last 30% only validate.
+// and their last 30% validate a fit to the rest. If that passes, the result is fitted to all the data.
 func (l *Learner) FitStructured(ctx context.Context, data *trace.Data, newest int) (*Fit, error) {
 	validateFrom := data.Samples - int(validationShare*float64(data.Samples-newest))
 	if err := Enough(data); err != nil {
@@ -70,7 +69,7 @@ func (l *Learner) FitStructured(ctx context.Context, data *trace.Data, newest in
 		joints, check = joints.orInstants(check, spread(data, newest).trust(), validateFrom)
 	}
 	best := joints
-	if worstRatio(joints.noise, joints.size) > networkFloor {
+	if joints.leavesMuch() {
 		full, err := joints.withNetwork(ctx)
 		if err != nil {
 			return nil, err
@@ -83,7 +82,47 @@ func (l *Learner) FitStructured(ctx context.Context, data *trace.Data, newest in
 			joints.refit()
 		}
 	}
-	return conclude(joints, best, check, data.Timing().Period), nil
+	fit, describable := validate(joints, best, check, data.Timing().Period)
+	if fit.Rejected != "" {
+		return fit, nil
+	}
+	joints, best, err := joints.onAllData(ctx, best.network != nil)
+	if err != nil {
+		return nil, err
+	}
+	validation := fit.Estimator.Validation
+	fit.Estimator = best.estimator()
+	fit.Estimator.Validation = validation
+	if describable {
+		fit.URDF, fit.Identified = l.Model.Describe(joints.values()), joints.identified()
+	}
+	return fit, nil
+}
+
+func (f *fitter) leavesMuch() bool { return worstRatio(f.noise, f.size) > networkFloor }
+
+// onAllData repeats the fit with the validation windows included. Best has a network if one is wanted.
+func (f *fitter) onAllData(ctx context.Context, networked bool) (joints, best *fitter, err error) {
+	joints = f.newFitter(f.rejoined(), f.hypothesis, nil)
+	joints.solveUnwarily(f.noise)
+	joints.refresh(joints.noise)
+	joints.solve()
+	joints.refresh(joints.noise)
+	joints.findShapes()
+	joints.refit()
+	best = joints
+	if networked {
+		best, err = joints.withNetwork(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	if joints.leavesMuch() && joints.findSlowRipples() {
+		joints.refit()
+	}
+	joints.refresh(joints.noise)
+	joints.refit()
+	return joints, best, nil
 }
 
 // fitJoints fits all but the network. It returns the validation windows at the width that it chose.
@@ -176,67 +215,6 @@ func (f *fitter) inertiaRows() (rows [][]float64) {
 	return rows
 }
 
-// hold measures a hypothesis on other windows, weighted as this fit weighs its own.
-func (f *fitter) hold(h hypothesis, w *windows) *fitter {
-	held := f.newFitter(w, h, nil)
-	for j := range held.tables {
-		held.weigh(j, f.breakaway(j), f.noise[j])
-	}
-	held.measure()
-	return held
-}
-
-// conclude holds the best fit, and the one without a network, against the URDF on the validation windows.
-func conclude(joints, best *fitter, check *windows, period float64) *Fit {
-	nominal := joints.hold(joints.assuming(joints.Model.Stated(), nil, check.tick), check)
-	learned, written := joints.hold(best.hypothesis, check), joints.hold(joints.hypothesis, check)
-	fit := &Fit{Window: float64(len(check.kernel)) * check.tick}
-	// A fit that follows little of the torque's variation has shrunk the robot's mass, whatever its error.
-	if !(floats.Norm(best.noise, 2) < mostUnexplained*best.variation()) {
-		fit.Rejected = "the motion explains too little of the torque's variation: " +
-			"the robot was hardly excited, or was pushed from outside"
-	} else if !(meanRatio(learned.noise, nominal.noise) < 1) {
-		fit.Rejected = "the fit is no better than the URDF on data that it did not see"
-	}
-	if fit.Rejected != "" {
-		learned = nominal
-	}
-	if fit.Rejected != "" || !(meanRatio(written.noise, nominal.noise) < 1) {
-		written = nominal
-	} else {
-		fit.Identified = joints.identified()
-	}
-	fit.Estimator = learned.estimator()
-	fit.URDF = joints.Model.Describe(written.values())
-	validation := &control.Validation{}
-	fit.Estimator.Validation = validation
-	for i := range check.first {
-		fit.Time = append(fit.Time, float64(check.sample[check.middle(i)])*period)
-	}
-	_, fit.Written = written.predictions()
-	fit.Nominal, validation.Nominal = nominal.predictions()
-	fit.Learned, validation.Learned = learned.predictions()
-	fit.Measured = make([][]float64, len(check.first))
-	for j := range learned.tables {
-		for i, torque := range learned.measured(j) {
-			fit.Measured[i] = append(fit.Measured[i], torque)
-		}
-	}
-	return fit
-}
-
-// predictions returns each window's predicted torques, and each joint's RMS error over all windows alike.
-func (f *fitter) predictions() (torques [][]float64, errors []float64) {
-	torques = make([][]float64, len(f.first))
-	for j, misses := range f.misses() {
-		errors = append(errors, rootMeanSquare(misses))
-		for i, torque := range f.measured(j) {
-			torques[i] = append(torques[i], torque+misses[i])
-		}
-	}
-	return torques, errors
-}
-
 // Enough returns ErrNotEnoughData, with the reason, for data that are too short or too still.
 func Enough(data *trace.Data) error {
 	var duration, travel float64
@@ -254,14 +232,6 @@ func Enough(data *trace.Data) error {
 			"record the robot moving through its range under varied torque", ErrNotEnoughData, minTravel)
 	}
 	return nil
-}
-
-// variation is the torque's standard deviation, pooled over the joints.
-func (f *fitter) variation() (pooled float64) {
-	for j := range f.tables {
-		pooled = math.Hypot(pooled, stat.PopStdDev(f.measured(j), nil))
-	}
-	return pooled
 }
 
 func meanRatio(a, b []float64) (mean float64) {

@@ -25,6 +25,8 @@ type windows struct {
 	first  []int     // each window's first tick
 	// rigid holds, for each joint, a row of the base regressor for each window.
 	rigid []*mat.Dense
+	// unsplit holds the shortest windows of all the data, if these come from a part of them.
+	unsplit *windows
 }
 
 // windows averages the dynamics under raised cosines that overlap by half.
@@ -135,7 +137,18 @@ func (w *windows) split(sample int) (before, after *windows) {
 	tick, _ := slices.BinarySearch(w.sample, sample)
 	end, _ := slices.BinarySearch(w.first, tick-len(w.kernel))
 	start, _ := slices.BinarySearch(w.first, tick)
-	return w.part(0, end), w.part(start, len(w.first))
+	before, after = w.part(0, end), w.part(start, len(w.first))
+	before.unsplit, after.unsplit = w, w
+	return before, after
+}
+
+// rejoined returns windows of the same length over all the data from which these were split.
+func (w *windows) rejoined() *windows {
+	all := w.unsplit
+	for all.blocks < w.blocks {
+		all = all.widen()
+	}
+	return all
 }
 
 func (w *windows) part(from, to int) *windows {
@@ -151,6 +164,7 @@ func (w *windows) part(from, to int) *windows {
 func (w *windows) widen() *windows {
 	shares, shift := []float64{0.25, 0.5, 0.25}, len(w.kernel)/2
 	wider := &windows{motion: w.motion, kernel: make([]float64, 2*len(w.kernel)), stride: w.stride, blocks: 2 * w.blocks}
+	wider.unsplit = w.unsplit
 	for k, share := range shares {
 		floats.AddScaled(wider.kernel[k*shift:][:len(w.kernel)], share, w.kernel)
 	}

@@ -48,6 +48,8 @@ const (
 	UsesStribeck
 	UsesRipple
 	UsesPartner
+	// UsesTurn marks a term that repeats with each turn of the joint, and so means nothing on one that slides.
+	UsesTurn
 )
 
 // Term is one function in the basis of friction and drive torques. The learner, the
@@ -128,6 +130,17 @@ var Terms = [...]Term{
 			return min(gearSlide(gearSpeed(s, high))-gearSlide(gearSpeed(s, low)), gearSpeedChange(s, step)/gearSlideSpeed)
 		},
 	},
+	// Cables and an eccentric gear repeat once in a turn. A strain-wave gear, and a torque sensor on it, repeat twice.
+	harmonic("harmonic_1_sine", 1, math.Sin), harmonic("harmonic_1_cosine", 1, math.Cos),
+	harmonic("harmonic_2_sine", 2, math.Sin), harmonic("harmonic_2_cosine", 2, math.Cos),
+}
+
+func harmonic(name string, order float64, wave func(float64) float64) Term {
+	return Term{
+		Name: name, Unit: "N·m", Kind: Steady, Uses: UsesTurn,
+		Value:  func(_ Shape, at JointMotion) float64 { return wave(order * at.Position) },
+		Change: func(_ Shape, _, _, step JointMotion) float64 { return min(order*step.Position, 2) },
+	}
 }
 
 // gearSlideSpeed is the speed of a coupled gear from which its friction is whole, in rad/s.

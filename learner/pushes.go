@@ -1,0 +1,50 @@
+package learner
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+)
+
+// A miss is taken for a push from outside if it is far beyond both the usual miss, by pushDeviations,
+// and pushShare of the torque's variation. The second keeps the weight of what a term may yet explain.
+const pushDeviations, pushShare = 4, 0.2
+
+// discountPushes lowers the weight of joint j's windows that no torque of its own can account for.
+func (f *fitter) discountPushes(j int, misses []float64) {
+	const medianOfUnitNoise = 0.6745
+	t, sizes := f.tables[j], make([]float64, len(misses))
+	for i, miss := range misses {
+		sizes[i] = math.Abs(miss)
+	}
+	counts := floats.MulTo(make([]float64, len(misses)), t.weight, t.weight)
+	variation := stat.PopStdDev(f.measured(j), counts)
+	sorted := slices.Clone(sizes)
+	stat.SortWeighted(sorted, counts)
+	usual := stat.Quantile(0.5, stat.Empirical, sorted, counts) / medianOfUnitNoise
+	limit := max(pushDeviations*usual, pushShare*variation, exactMargin*t.floor)
+	for i, size := range sizes {
+		excess := size / limit
+		t.weight[i] /= math.Hypot(1, excess*excess)
+	}
+}
+
+// discountSharedPushes weighs rivals on the same windows alike, and discounts only those that all of them miss.
+func discountSharedPushes(rivals ...*fitter) {
+	least := rivals[0].misses()
+	for _, rival := range rivals[1:] {
+		for j, misses := range rival.misses() {
+			for i, miss := range misses {
+				least[j][i] = min(math.Abs(least[j][i]), math.Abs(miss))
+			}
+		}
+	}
+	for _, rival := range rivals {
+		for j, misses := range least {
+			rival.discountPushes(j, misses)
+		}
+		rival.measure()
+	}
+}
