@@ -39,7 +39,7 @@ func (p Problem) Measures(data *trace.Data) bool {
 	p.Blank(data)
 	velocities, positions := diagnosis.Noisier(data, &p.Assume)
 	_, late := diagnosis.CheckTiming(data, p.Assume, p.statedTiming(&p.Assume))
-	return velocities || positions || len(late) > 0
+	return velocities || positions || len(late) > 0 || 2*data.Timing().Bridged > data.Samples
 }
 
 func (p *Problem) statedTiming(a *config.Assume) timing.Timing {

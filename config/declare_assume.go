@@ -17,8 +17,8 @@ type Assume struct {
 	Period        float64   `name:"period" unit:"s" range:"0,1" doc:"Longest time between two joint states. 0: the control period, or the data's usual period if that is longer."`
 	Delay         float64   `name:"delay" unit:"s" range:"0,1" doc:"Longest time from a state's stamp until its command acts. It may differ at every step."`
 	DelayMin      float64   `name:"delay_min" unit:"s" range:"0,1" doc:"Shortest such time."`
-	Loss          float64   `name:"loss" range:"0,0.5" doc:"Share of the time by which joint states may come later than assume.period and assume.delay allow, as when some are lost."`
-	Gap           float64   `name:"gap" unit:"s" range:"0,0.1" doc:"Most that one state is late, and most lateness that piles up beyond that share."`
+	Loss          float64   `name:"loss" range:"0,0.5" doc:"Share of the time by which joint states may lie further apart than assume.period, as when some are lost."`
+	Gap           float64   `name:"gap" unit:"s" range:"0,0.1" doc:"Most that one step is late, and most lateness that piles up beyond that share."`
 	DriveGain     float64   `name:"drive_gain" range:"0,0.5" doc:"Share by which a commanded torque may act more or less than a logged one did. Unless stated: 0, or 0.15 where efforts were measured."`
 	Jerk          float64   `name:"jerk" default:"20000" unit:"rad/s³" range:"0,1e12" doc:"In the data, apart from jumps in torque, no joint's acceleration changed faster than this."`
 	StartError    []float64 `name:"start_error" unit:"rad" range:"0,100" doc:"Position extent of the start set {V ≤ c₀}, on top of the measurement error. Empty: 0.001 for one joint, else 0.0001."`

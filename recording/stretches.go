@@ -140,7 +140,7 @@ func (r *stretches) cross(a, b *state, effort []float64, c *screen) {
 				open.effort[j] += (next - open.effort[j]) * (steps - 1) / (2 * steps)
 			}
 		}
-		open.guessed = hole || r.unanswered
+		open.guessed = hole || r.unanswered || r.varied || r.absorbed // a mean is no held torque
 		if hole {
 			t.bridged, t.longestBridged = t.bridged+1, max(t.longestBridged, interval)
 		} else {

@@ -61,8 +61,10 @@ func (m *Model) gears(j int) (gears []float64) {
 }
 
 // sampleColumns returns the regressor's columns at random states. They turn every body all the way
-// round, whatever gear it is behind, and also cover any stated range that is longer than that.
+// round, whatever gear it is behind, and also cover a stated range that is longer than that.
 func (m *Model) sampleColumns(random *rand.Rand, states int) [][]float64 {
+	// A column is a polynomial in a slide's position, so this is far enough. Farther, the mass's would drown the others.
+	const farthest = 100
 	n, width, d, home := len(m.Joints), len(m.Nominal), NewDynamics(m), m.Home()
 	columns, y := make([][]float64, width), make([]float64, n*width)
 	q, v, a := make([]float64, n), make([]float64, n), make([]float64, n)
@@ -73,7 +75,7 @@ func (m *Model) sampleColumns(random *rand.Rand, states int) [][]float64 {
 			reach, half := turn*gears[random.IntN(len(gears))], (joint.Upper-joint.Lower)/2
 			q[j], v[j], a[j] = home[j]+uniform(reach), uniform(reach), uniform(reach)
 			if state%2 == 1 && half > reach && !math.IsInf(half, 0) {
-				q[j] = home[j] + uniform(half)
+				q[j] = home[j] + uniform(min(half, farthest*reach))
 			}
 		}
 		d.Pose(q)

@@ -86,3 +86,15 @@ func TestAReductionThatMissesAColumnFailsItsCheck(t *testing.T) {
 		t.Error("the check does not tell a whole reduction from a short one")
 	}
 }
+
+func TestAnEndlessSlideHidesNoBaseParameter(t *testing.T) {
+	count := func(limit string) int {
+		arm := strings.Replace(fixture.Chain(3), `name="j2" type="revolute"`, `name="j2" type="prismatic"`, 1)
+		m, err := parse(t, strings.ReplaceAll(arm, "2.5", limit))
+		fixture.Check(t, err)
+		return len(NewBase(m).Columns)
+	}
+	if near, far := count("0.5"), count("999999"); far != near {
+		t.Errorf("%d base parameters, and %d with a short slide", far, near)
+	}
+}

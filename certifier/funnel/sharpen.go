@@ -79,6 +79,9 @@ func (s *stated) sharpenSeries(series []*unknown, stride int, solver [2]*lp.LP) 
 			floats.AddScaled(rest, -share, series[to].direction)
 			mixed := before.Scale(1 - share).Plus(after.Scale(share))
 			u.within = u.within.Meet(mixed.Plus(s.Set.Span(rest)).Plus(u.offset))
+			if u.within.Radius() < 0 {
+				return set.ErrEmpty
+			}
 		}
 	}
 	return err

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"pss_control/certifier/interval"
+	"pss_control/robot"
 	"pss_control/trace"
 )
 
@@ -93,15 +94,25 @@ func (c *cutter) straying(s *trace.Segment, from, to int) {
 			}
 		}
 	}
+	stray := func(j int, kick float64) float64 { return a.VelocityError[j] + longest*(kick/4+longest*a.Jerk/8) }
+	var travel [robot.MaxJoints]float64 // of the measured motion, from the block's centre
 	for j := range b.jump {
+		for k := from; k < to; k++ {
+			furthest := max(math.Abs(s.Position(k)[j]-b.centre.position[j]), math.Abs(s.Position(k + 1)[j]-b.centre.position[j]))
+			travel[j] = max(travel[j], furthest+longest*math.Abs(s.Velocity(k + 1)[j]-s.Velocity(k)[j])/8)
+		}
 		b.jump[j] += 2 * a.Torque[j]
 		b.sliding[j] = true
 	}
 	for changed := true; changed; {
 		changed = false
-		c.bounds.acceleration(b.kick, b.jump)
+		c.bounds.roughAcceleration(b.kick, b.jump)
+		for j, kick := range b.kick { // a first extent, which describe narrows
+			b.extent.position[j] = travel[j] + a.PositionError[j] + longest*stray(j, kick)/2
+		}
+		c.bounds.refineAcceleration(b, b.kick, b.jump)
 		for j, kick := range b.kick {
-			b.stray.velocity[j] = a.VelocityError[j] + longest*(kick/4+longest*a.Jerk/8)
+			b.stray.velocity[j] = stray(j, kick)
 			if b.sliding[j] && c.maySlow(s, from, to, j) {
 				b.sliding[j], changed = false, true
 				b.jump[j] += 2 * c.coulomb[j]

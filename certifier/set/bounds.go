@@ -13,7 +13,7 @@ const (
 	// nudge is the step of the finite differences. The majorants cover their truncation error.
 	nudge = 1e-6
 	// refinements of the bound on an acceleration are each valid, and converge geometrically.
-	refinements = 8
+	refinements = 4
 	// unresolved is the mobility at a singular pose, where a block says nothing.
 	unresolved = 1e6
 )
@@ -123,11 +123,17 @@ func (b *bounds) differentiate(centre state) {
 	}
 }
 
-// acceleration bounds |M⁻¹·ξ| for jumps ξ in torque of at most that size.
-func (b *bounds) acceleration(out, jump []float64) {
-	floats.ScaleTo(out, floats.Dot(b.mobility, jump), b.mobility) // by A7 and Cauchy-Schwarz
+// roughAcceleration bounds |M⁻¹·ξ| for jumps ξ in torque of at most that size, by A7 and Cauchy-Schwarz.
+func (b *bounds) roughAcceleration(out, jump []float64) {
+	floats.ScaleTo(out, floats.Dot(b.mobility, jump), b.mobility)
+}
+
+// refineAcceleration lowers such a bound by the set's mass matrices, anywhere in a block's extent.
+func (b *bounds) refineAcceleration(in *block, out, jump []float64) {
 	for round := 0; round < refinements && b.invertible; round++ {
-		copy(b.work, jump)
+		for j, jet := range b.whole(in, state{in.extent.position, b.zero}, state{b.zero, out}).momentum {
+			b.work[j] = jump[j] + jet.XY
+		}
 		robot.MulAdd(b.work, 1, b.massDoubt, out)
 		for j := range out {
 			out[j] = min(out[j], floats.Dot(b.inverse[j*len(out):(j+1)*len(out)], b.work))

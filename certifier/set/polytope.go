@@ -101,6 +101,9 @@ func Between(lower, upper *lp.LP, c []float64) (interval.Interval, error) {
 		return interval.Interval{}, err
 	}
 	low, err := lower.Maximise(floats.ScaleTo(make([]float64, len(c)), -1, c))
+	if err == nil && -low > high { // each side is a valid bound
+		err = ErrEmpty
+	}
 	return interval.New(-low, high), err
 }
 
