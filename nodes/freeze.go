@@ -1,6 +1,10 @@
 package nodes
 
-import "math"
+import (
+	"math"
+
+	"pss_control/control"
+)
 
 const (
 	// A suspect reading is frozen after frozenTime seconds.
@@ -12,18 +16,20 @@ const (
 	noisyFlips, noisyShare, noisyRepeats = 4, 0.9, 8
 	// unseenTicks of the encoder are more than a joint can travel without a new position.
 	unseenTicks = 10
-	// No friction stops a joint at abruptStop rad/s², from a speed of more than abruptTicks per state.
-	abruptStop, abruptTicks = 200, 4.5
+	// A stop is abrupt at abruptStop rad/s², from more than abruptTicks per state, if the last step kept more than
+	// the share unslowed of the speed before. However strong friction is, its last step has at most half.
+	abruptStop, abruptTicks, unslowed = 200, 4.5, 0.7
 )
 
 // sensor tells a joint's frozen feedback from a joint that sticks. Both repeat their position. But
 // a joint that sticks has slowed down first, and has a velocity that dies away or stays noisy.
 type sensor struct {
-	q, v float64
-	seen bool
+	q, v  float64
+	speed float64 // of the last change of position
+	seen  bool
 	// How often, and for how long, the position has repeated exactly, and the velocity with it.
 	position, both repetition
-	abrupt         bool // the last change of position was too fast to be the last
+	abrupt         bool // the last change of position was no jump, and too fast to be the last
 
 	stutter       float64 // see stutterShare
 	tick, quantum float64 // the smallest changes of position and of velocity; 0 until there was one
@@ -45,9 +51,14 @@ func smallest(known, change float64) float64 {
 	return known
 }
 
+// restart makes the next reading the first, as after a reset. What is known of the sensor stays.
+func (s *sensor) restart() {
+	s.seen, s.abrupt, s.position, s.both = false, false, repetition{}, repetition{}
+}
+
 // observe takes a reading that follows the previous after that time. An absent velocity is zero.
 func (s *sensor) observe(elapsed, q, v float64) {
-	step, change := q-s.q, v-s.v
+	step, change := math.Remainder(q-s.q, 2*math.Pi), v-s.v
 	flipped, first := v*s.v < 0, !s.seen
 	s.stutter -= s.stutter / stutterMemory
 	if (step != 0 || change != 0) && s.unexplained().count > 0 {
@@ -59,7 +70,9 @@ func (s *sensor) observe(elapsed, q, v float64) {
 		return
 	case step != 0:
 		s.position, s.tick = repetition{}, smallest(s.tick, step)
-		s.abrupt = math.Abs(step) > max(abruptStop*elapsed*elapsed, abruptTicks*s.tick)
+		size := math.Abs(step)
+		s.abrupt = size > max(abruptStop*elapsed*elapsed, abruptTicks*s.tick, unslowed*s.speed*elapsed) && size < control.JumpSize
+		s.speed = size / elapsed
 	case change == 0:
 		s.position.add(elapsed)
 		s.both.add(elapsed)

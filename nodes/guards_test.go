@@ -137,9 +137,24 @@ func TestAJointThatSticksIsNotFrozen(t *testing.T) {
 			before := read
 			read = tick * math.Round(q/tick)
 			v = velocity((read-before)/period, v)
-			s.observe(period, read, v)
+			s.observe(period, math.Remainder(read, 2*math.Pi), v)
 			if s.frozen() {
 				t.Fatalf("a velocity that is %s passes for frozen at sample %d: %+v", name, k, s)
+			}
+		}
+	}
+}
+
+func TestAJointThatRestsAfterAWrapAResetOrHardFrictionIsNotSuspect(t *testing.T) {
+	for name, positions := range map[string][]float64{
+		"wrap": {3.1411, 3.1415, -3.1413}, "reset": {1, 1.0004, 0.2},
+		"stop at 1000 rad/s²": {0, 1e-9, 0.0025, 0.004, 0.0045},
+	} {
+		var s sensor
+		for k := range 100 {
+			s.observe(0.001, positions[min(k, len(positions)-1)], 0)
+			if s.suspect() {
+				t.Fatalf("after a %s: %+v", name, s)
 			}
 		}
 	}

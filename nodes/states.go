@@ -135,7 +135,7 @@ func (s *states) accept(m *msgs.JointState) (bool, *fault) {
 		return false, faultf(codeClock, "joint states are stamped on another clock than this node's; "+
 			"set use_sim_time to true on a simulator that publishes /clock, and to false otherwise")
 	}
-	if s.suspect(stamp, hasVelocity) {
+	if originOf(m) != trace.Simulator && s.suspect(stamp, hasVelocity) {
 		return false, nil
 	}
 	if s.pinned && originOf(m) != s.origin {
@@ -165,7 +165,7 @@ func (s *states) accept(m *msgs.JointState) (bool, *fault) {
 // suspect shows a message to the sensors. A reading that may be frozen counts as lost until that is
 // clear, since feedback on it would wind up at once. After that the other joints need their states.
 func (s *states) suspect(stamp int64, hasVelocity bool) (suspect bool) {
-	if stamp <= s.sensedAt || !s.anchored {
+	if stamp <= s.sensedAt && s.anchored {
 		s.sensedAt = stamp
 		return false
 	}
@@ -175,6 +175,9 @@ func (s *states) suspect(stamp int64, hasVelocity bool) (suspect bool) {
 		sensor, v := &s.sensors[j], 0.0
 		if hasVelocity {
 			v = s.velocity[j]
+		}
+		if !s.anchored {
+			sensor.restart()
 		}
 		sensor.observe(elapsed, s.position[j], v)
 		suspect, frozen = suspect || sensor.suspect(), frozen || sensor.frozen()
