@@ -55,6 +55,9 @@ type Set struct {
 	fenced    bool
 	harmonics *robot.Harmonics // of the estimator
 
+	model        *robot.Model
+	driveGravity bool
+
 	*set.Set // nil for measured allowances
 	learned  *learned
 }
@@ -177,12 +180,14 @@ func (p *Problem) attempt(ctx context.Context, found *Set) (*funnel.Funnel, erro
 	return problem.Prove(ctx)
 }
 
-// timing is the set's, with the shortest step that a stated one implies for this law.
+// timing is the set's, for this law.
 func (p *Problem) timing(found *Set) timing.Timing {
-	if found.learned != nil {
-		return found.timing
+	if found.learned == nil {
+		return p.statedTiming(&found.assume)
 	}
-	return p.statedTiming(&found.assume)
+	t := found.timing // a controller that is set to another rate than the data's may run at either
+	t.Shortest, t.Period = min(t.Shortest, p.Settings.Period), max(t.Period, p.Settings.Period)
+	return t
 }
 
 // checkLoop refuses assumptions under which the controller would stop, or not run as it is set to.

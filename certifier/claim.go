@@ -94,10 +94,13 @@ func (p *Problem) claim(found *Set, proved *funnel.Funnel, c *Certificate) {
 	kept := p.keeps(c)
 	if found.learned != nil {
 		c.Status, c.Remark = Validated, p.remark(found, c)
-		c.Claim = "On the robot as it was measured, this controller, started at rest on the reference, " + kept + " " + Difference
+		c.Claim = "On the robot as it was measured, this controller, started on the reference, " + kept + " " + Difference
 		return
 	}
 	c.Status, c.Claim = Proved, "For every robot that fits the assumptions and the data, this controller, started in the start set, "+kept
+	if c.Data.UnstatedEffort && found.assume.DriveGain == 0 {
+		c.Remark = "The log's efforts are taken to be the commands, as its format says. If they were measured, set log.effort."
+	}
 	p.writeFunnel(found, proved, c)
 }
 

@@ -3,14 +3,18 @@ package certifier
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"strings"
+
+	"gonum.org/v1/gonum/floats"
 
 	"pss_control/certifier/diagnosis"
 	"pss_control/certifier/measured"
 	"pss_control/certifier/set"
 	"pss_control/certifier/timing"
 	"pss_control/config"
+	"pss_control/robot"
 	"pss_control/trace"
 )
 
@@ -67,8 +71,8 @@ func (p *Problem) fit(ctx context.Context, data *trace.Data) (*Set, error) {
 	if len(late) > 0 {
 		return nil, &contradiction{survey, timed, late}
 	}
-	found := &Set{assume: p.Assume}
-	found.Set, err = survey.Find(ctx, &found.assume, nil)
+	found := &Set{assume: p.Assume, driveGravity: p.Settings.DriveGravity, model: p.Model}
+	found.Set, err = survey.Find(ctx, found.assumedOf(certain), nil)
 	if err == nil {
 		err = found.Sharpen()
 	}
@@ -89,6 +93,29 @@ func (p *Problem) fit(ctx context.Context, data *trace.Data) (*Set, error) {
 		found.ranges = measured.Ranges(p.Model, data, everything)
 	}
 	return found, nil
+}
+
+// assumedOf returns the assumptions that some data obey. Where the drive adds gravity, their
+// efforts hold it as at each state, although it changed until the next command acted.
+func (s *Set) assumedOf(data *trace.Data) *config.Assume {
+	a, n := s.assume, data.Joints
+	if !s.driveGravity {
+		return &a
+	}
+	size, step, change := make([]float64, n), make([]float64, n), make([]float64, n)
+	age := a.Period + a.Gap + a.Delay
+	for segment := range data.All() {
+		for k := range segment.Len() {
+			for j, v := range segment.Velocity(k) {
+				// The speed between two samples is taken to stay within twice the data's largest.
+				step[j] = max(step[j], a.PositionError[j]+2*age*(math.Abs(v)+a.VelocityError[j]))
+				size[j] = max(size[j], math.Abs(segment.Position(k)[j])+step[j])
+			}
+		}
+	}
+	robot.NewGravityChange(s.model).Bound(change, size, step)
+	a.Torque = floats.AddTo(change, change, a.Torque)
+	return &a
 }
 
 func everything(int) bool { return true }

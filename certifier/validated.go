@@ -141,7 +141,7 @@ func (p *Problem) startLevels(found *Set) (levels []float64) {
 	if found.learned == nil {
 		return StartLevels(p.Settings, &found.assume)
 	}
-	for j, clf := range p.Settings.CLF { // for a robot at rest
+	for j, clf := range p.Settings.CLF { // for a robot at the reference's speed
 		levels = append(levels, clf.Value(found.assume.StartError[j]+found.assume.PositionError[j], 0))
 	}
 	return levels
@@ -171,7 +171,7 @@ func (s *Set) Contradiction(data *trace.Data) error {
 		return err
 	}
 	certain, err := data.Certain()
-	if err == nil && !s.Admits(&s.assume, certain) {
+	if err == nil && !s.Admits(s.assumedOf(certain), certain) {
 		err = errors.New("no robot of the certified set moves like this")
 	}
 	return err

@@ -134,7 +134,7 @@ func TestALogOfMeasuredEffortsAllowsForTheDrivesGain(t *testing.T) {
 }
 
 func TestNothingIsClaimedOutsideALogsRangeOrTheFences(t *testing.T) {
-	far := "reference.file:=" + fixture.Write(t, "far.csv", "time,hinge.position\n0,0\n3,2.5\n")
+	far := "reference.file:=" + fixture.Write(t, "far.csv", "time,hinge.position\n0,0\n4,4\n")
 	for _, name := range []string{"pendulum", "rough"} {
 		l := newLogged(t, name)
 		data := l.data(t, commanded, nil)
@@ -184,6 +184,25 @@ func TestAValidatedBoundIsAtLeastTwiceTheCheckMotionsError(t *testing.T) {
 	if verdict.Status != certifier.Validated || verdict.MaxError[0] < 2*worst {
 		t.Errorf("%s to %v, after a check motion that erred by %g: %s", verdict.Status, verdict.MaxError, worst, verdict.Reason)
 	}
+}
+
+func TestARigsDataValidateNoControllerThatIsTooSlowOrStartsTooFarOff(t *testing.T) {
+	l := newLogged(t, "rough")
+	data, gains := l.data(t, trace.Provenance{Origin: trace.Rig}, nil), []string{"control.kp:=900", "control.kd:=48", "control.velocity_filter:=0.005"}
+	for setting, code := range map[string]string{
+		"control.rate:=1000": "", "control.rate:=50": certifier.CodeGain, "assume.start_error:=0.2": certifier.CodeEffort,
+	} {
+		if _, verdict, _ := l.certify(t, data, append(gains, setting)...); verdict.Code != code {
+			t.Errorf("%s: %s, %s", setting, verdict.Status, verdict.Reason)
+		}
+	}
+}
+
+// The data hold gravity as at each state, and the drive's changes until the command acts.
+func TestADriveThatAddsGravityLateIsProved(t *testing.T) {
+	o := scenario.Run(t, "pendulum", "learning.episodes:=2", "control.drive_gravity:=true",
+		"plant.delay:=3", "assume.delay:=0.003", "assume.delay_min:=0.003", "assume.torque:=0.0005")
+	o.Proves(t, 0.05)
 }
 
 func TestASetKnowsItsRobotAgain(t *testing.T) {

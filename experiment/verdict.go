@@ -118,7 +118,7 @@ func (h History) holdAgainstOwnRun(p certifier.Problem, c *certifier.Certificate
 	}
 	err := h.replay(certifier.NewMonitor(p, c), run)
 	if errors.Is(err, certifier.ErrOutsideStart) {
-		c.Remark = "The claim does not cover the recorded final run: " + err.Error() + "."
+		c.Remark = strings.TrimSpace(c.Remark + " The claim does not cover the recorded final run: " + err.Error() + ".")
 	} else if err != nil {
 		c.Refuse(&certifier.Refusal{Code: certifier.CodeWithdrawn, Reason: "the controller's own run refutes the bound: " + err.Error()})
 	}

@@ -40,8 +40,25 @@ func (l *learned) end(t *tube, c *cell) { l.effort.record(t, c, l.answer) }
 func (l *learned) boundFeedbackTorque(t *tube, c *cell) {
 	l.effort.bound(t, c, l.answer)
 	for j, answer := range l.answer {
-		t.feedbackTorque[j] = min(max(answer, l.effort.recent[j])+l.Learned.Chatter[j], t.feedbackBox(c, j))
+		torque := max(answer, l.effort.recent[j]) + l.startTorque(t, c, j) + l.Learned.Chatter[j]
+		t.feedbackTorque[j] = min(torque, t.feedbackBox(c, j))
 	}
+}
+
+// startTorque bounds the feedback's answer to the start set, on the cells from which a command may still act.
+func (l *learned) startTorque(t *tube, c *cell, j int) (torque float64) {
+	for i, mass := range c.row(c.mass, j) {
+		k, closed := &l.history[i].kernels[outFeedback], len(l.history[i].bounds)
+		feedback := 0.0
+		if closed < t.memory {
+			feedback = l.start[i][outFeedback]
+		}
+		for m := max(closed-t.memory, 0); m <= closed; m++ {
+			feedback = max(feedback, entry(k.free, m, k.freeTail))
+		}
+		torque += math.Abs(mass) * feedback
+	}
+	return torque
 }
 
 func (l *learned) disturb(t *tube, c *cell) {
@@ -56,14 +73,14 @@ func (l *learned) disturb(t *tube, c *cell) {
 		inertial := floats.Dot(c.row(c.mass, j), c.at[2*n:])
 		arbitrary := l.Assume.Torque[j] * max(1, math.Abs(inertial)/l.Learned.Inertial[j])
 		friction := l.friction(t, c, j)
+		t.addTorque(DriveGain, j, interval.Around(0, l.Assume.DriveGain*t.command[j]))
 		if l.Learned.Reserve != nil {
 			smooth := t.commandedDrive(c, j, robot.Steady).Size() + l.feedforward(c, j)
-			t.command[j] = min(t.command[j], smooth+arbitrary+l.Learned.Reserve[j])
+			t.command[j] = min(t.command[j], smooth+arbitrary+l.startTorque(t, c, j)+l.Learned.Reserve[j])
 		}
 		t.addTorque(ArbitraryTorque, j, interval.Around(0, arbitrary))
 		t.addTorque(Friction, j, friction.Widen(viscous))
 		t.addTorque(MeasurementError, j, interval.Around(0, drive.Change(robot.Steady, low, high, step)+l.networkChange[j]))
-		t.addTorque(DriveGain, j, interval.Around(0, l.driveError(c, j, arbitrary+friction.Size())))
 	}
 }
 
@@ -77,15 +94,4 @@ func (l *learned) friction(t *tube, c *cell, j int) interval.Interval {
 	apart := compensated.Times(slide).Minus(level.Widen(drift).Times(sign))
 	together := compensated.Times(slide.Minus(sign)).Widen(drive.Change(robot.Friction, low, high, step) + drift)
 	return apart.Meet(together)
-}
-
-// driveError is the allowance for a drive whose gain the data do not show: that share
-// of the torque which the reference takes, and which answers the disturbance.
-func (l *learned) driveError(c *cell, j int, disturbance float64) float64 {
-	gain, drive := l.Assume.DriveGain, l.Estimator.Drive(j)
-	speeds := c.at[l.joints:]
-	motion := robot.JointMotion{Position: c.at[j], Speed: speeds[j], Load: c.torque[j], PartnerSpeed: speeds[j+drive.Partner]}
-	friction := l.theta[l.Model.Coulomb(j)] + drive.Sum(robot.Friction, motion)
-	needed := l.feedforward(c, j) + math.Abs(friction) + math.Abs(drive.Sum(robot.Steady, motion))
-	return gain / (1 - gain) * (needed + disturbance)
 }

@@ -14,7 +14,7 @@ import (
 func (t *tube) checkLimits(c *cell) {
 	s := t.Settings
 	breach := func(kind Kind, j int, need, limit float64) {
-		if need >= limit && (t.breach == nil || need/limit > t.breach.Need/t.breach.Limit) {
+		if !(need < limit) && (t.breach == nil || need/limit > t.breach.Need/t.breach.Limit) {
 			t.breach = t.failure(kind, c, j)
 			t.breach.Need, t.breach.Limit, t.breach.Feedforward = need, limit, t.feedforward(c, j)
 		}
@@ -68,12 +68,8 @@ func (t *tube) commandSteps(c *cell) []float64 {
 		bound[j] += math.Abs(t.viscous(j))*motion.Speed + slide*t.compensatedLevel(c, j).Size()
 	}
 	if t.Settings.DriveGravity { // the rate limit is on the command, which leaves out the gravity torque at the measured position
-		clear(t.spans[n:])
-		t.majorant.Region(t.spans[:n], t.spans[n:2*n], t.spans[2*n:])
-		t.majorant.Inverse(robot.NewNorms(t.Model, t.Model.Nominal), t.own)
-		for j := range n {
-			bound[j] += t.own[j].Y
-		}
+		change := t.gravityChange(c, step[:n])
+		floats.Add(bound, change[:n])
 	}
 	return bound
 }

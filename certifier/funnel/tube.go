@@ -62,6 +62,7 @@ type tube struct {
 	// feedbackTorque bounds M times the feedback of the commands.
 	feedbackTorque []float64
 	bent           []float64
+	gravity        *robot.GravityChange
 }
 
 func (p *proof) newTube() *tube {
@@ -73,7 +74,7 @@ func (p *proof) newTube() *tube {
 		sensed: vector(2 * n), held: vector(2 * n), late: vector(2 * n), speed: vector(n), rate: vector(n),
 		majorant: robot.NewMajorant(p.Model), spans: make([]robot.Span, 3*n), own: make([]robot.Jet, n),
 		networkChange: vector(n), loadChange: vector(n), command: vector(n), bent: vector(3 * n),
-		feedbackTorque: vector(n),
+		feedbackTorque: vector(n), gravity: robot.NewGravityChange(p.Model),
 	}
 }
 
@@ -109,6 +110,9 @@ func (t *tube) evaluateWithSigns(c *cell) {
 	}
 	t.boundCommands(c)
 	t.robots.disturb(t, c)
+	if t.Settings.DriveGravity {
+		t.driveGravity(c)
+	}
 	for j := range t.joint {
 		t.addTorque(Nonlinearity, j, interval.Around(0, t.own[j].XXY+set.Allowance*t.amplified*t.own[j].F))
 	}
@@ -242,6 +246,30 @@ func (t *tube) roundingFactor() float64 {
 	wide, narrow := floats.Sum(t.wide), floats.Sum(t.narrow)
 	pairs := floats.Sum(t.wide[:n])*narrow + wide*floats.Sum(t.narrow[:n]) + floats.Sum(t.wide[n:2*n])*floats.Sum(t.narrow[n:2*n])
 	return 1 + nudge*(wide+narrow) + pairs
+}
+
+// driveGravity is the gravity torque that the drive adds, less the one that the law took off at the command's state.
+func (t *tube) driveGravity(c *cell) {
+	var step [robot.MaxJoints]float64
+	age := t.Timing.Age() + t.Timing.Gap
+	for j := range t.joint {
+		e, _ := t.errorChange(c, j, age)
+		step[j] = t.Assume.PositionError[j] + e + age*t.speed[j]
+	}
+	change := t.gravityChange(c, step[:t.joints])
+	for j := range t.joint {
+		t.addTorque(HoldAndDelay, j, interval.Around(0, change[j]))
+	}
+}
+
+// gravityChange bounds that of the URDF over a step from a state in the tube.
+func (t *tube) gravityChange(c *cell, step []float64) (change [robot.MaxJoints]float64) {
+	var size [robot.MaxJoints]float64
+	for j := range step {
+		size[j] = math.Abs(c.at[j]) + t.wide[j] + step[j]
+	}
+	t.gravity.Bound(change[:t.joints], size[:t.joints], step)
+	return change
 }
 
 func (t *tube) applyInverseMass(c *cell, j int) {

@@ -110,7 +110,14 @@ func (r *trial) gaps(truth robot.Parameters) (gap, rate, torque []float64) {
 	law.Use(r.Estimator)
 	law.Velocity.Sense(0, then.Position)
 	law.Step(r.Reference, now-age, then.Position, then.Velocity, 1, control.Dither{}, torque)
-	gap = r.accelerate(truth, q, v, torque)
+	acting := slices.Clone(torque)
+	if r.Settings.DriveGravity {
+		drive := robot.NewDynamics(m)
+		drive.Pose(q)
+		drive.Inverse(m.Nominal, nil, nil, acting)
+		floats.Add(acting, law.Command())
+	}
+	gap = r.accelerate(truth, q, v, acting)
 	for j := range gap {
 		gap[j] -= ahead.Acceleration[j] - r.Settings.Kp[j]*law.Error[j] - r.Settings.Kd[j]*law.ErrorRate[j]
 	}
@@ -188,32 +195,36 @@ func TestTheTubeHoldsTheTrueAcceleration(t *testing.T) {
 		e, rate, share float64
 		change         func(p *Problem)
 	}{
-		"arbitrary torque":  {true, tiny, tiny, 0.9, func(p *Problem) { p.Assume.Torque = both(0.1) }},
-		"measured torque":   {false, tiny, tiny, 0.9, func(p *Problem) { p.Assume.Torque = both(0.1) }},
-		"residual":          {true, tiny, tiny, 0.9, func(p *Problem) { p.Assume.Residual = both(0.1) }},
-		"drive gain":        {true, tiny, tiny, 0.8, func(p *Problem) { p.Assume.DriveGain = 0.02 }},
-		"measured gain":     {false, tiny, tiny, 0.8, func(p *Problem) { p.Assume.DriveGain = 0.02 }},
-		"parameters":        {true, tiny, tiny, 0.4, func(p *Problem) { p.Assume.Tolerance = 0.0005 }},
-		"inertia":           {true, 0.02, tiny, 0.3, func(p *Problem) { p.Assume.Rotor = both(0.003) }},
-		"viscous error":     {true, tiny, 1, 0.5, func(p *Problem) { p.Assume.Viscous = both(0.1) }},
-		"stated friction":   {true, tiny, 3, 0.5, func(p *Problem) { friction(p); p.Assume.Coulomb = both(0.5) }},
-		"learned friction":  {false, tiny, 3, 0.8, friction},
-		"friction drift":    {false, tiny, tiny, 0.8, func(p *Problem) { friction(p); p.Learned.FrictionShare = 0.1 }},
-		"position error":    {false, tiny, tiny, 0.6, func(p *Problem) { p.Assume.PositionError = both(0.001) }},
-		"velocity error":    {false, tiny, tiny, 0.6, func(p *Problem) { p.Assume.VelocityError = both(0.05) }},
-		"hold and delay":    {false, tiny, tiny, 0.3, func(p *Problem) { p.Timing = timing.Timing{Period: 0.002, Delay: 0.002} }},
-		"coriolis":          {false, tiny, 0.1, 0.6, filter},
-		"second order":      {false, 0.01, 2, 0.3, filter},
-		"third order":       {false, 0.06, 0.1, 0.1, func(p *Problem) { p.Assume.Torque = both(3) }},
-		"viscous damping":   {false, tiny, 0.1, 0.8, func(p *Problem) { p.Estimator.Parameters[p.Model.Viscous(1)] = 0.5 }},
-		"estimator's terms": {true, tiny, tiny, 0.9, func(p *Problem) { weight(p, "offset", 0.2) }},
-		"estimator's net":   {true, 0.001, tiny, 0.9, network},
-		"network":           {false, tiny, tiny, 0.4, func(p *Problem) { network(p); p.Assume.PositionError = both(0.001) }},
-		"ripple":            {false, tiny, tiny, 0.5, func(p *Problem) { weight(p, "ripple_sine", 3); p.Assume.PositionError = both(0.001) }},
-		"stiction":          {false, tiny, 0.3, 0.3, func(p *Problem) { weight(p, "stiction", 0.3) }},
-		"load friction":     {false, tiny, 3, 0.05, func(p *Problem) { weight(p, "load_friction", 0.03) }},
-		"torque gain":       {false, tiny, tiny, 0.7, func(p *Problem) { weight(p, "torque_gain", -0.3); p.Assume.Torque = both(0.1) }},
-		"coupled friction":  {false, tiny, 3, 0.5, func(p *Problem) { weight(p, "coupled_friction", 0.3) }},
+		"arbitrary torque": {true, tiny, tiny, 0.9, func(p *Problem) { p.Assume.Torque = both(0.1) }},
+		"measured torque":  {false, tiny, tiny, 0.9, func(p *Problem) { p.Assume.Torque = both(0.1) }},
+		"residual":         {true, tiny, tiny, 0.9, func(p *Problem) { p.Assume.Residual = both(0.1) }},
+		"drive gain":       {true, tiny, tiny, 0.8, func(p *Problem) { p.Assume.DriveGain = 0.02 }},
+		"measured gain":    {false, tiny, tiny, 0.8, func(p *Problem) { p.Assume.DriveGain = 0.02 }},
+		"parameters":       {true, tiny, tiny, 0.4, func(p *Problem) { p.Assume.Tolerance = 0.0005 }},
+		"inertia":          {true, 0.02, tiny, 0.3, func(p *Problem) { p.Assume.Rotor = both(0.003) }},
+		"viscous error":    {true, tiny, 1, 0.5, func(p *Problem) { p.Assume.Viscous = both(0.1) }},
+		"stated friction":  {true, tiny, 3, 0.5, func(p *Problem) { friction(p); p.Assume.Coulomb = both(0.5) }},
+		"learned friction": {false, tiny, 3, 0.8, friction},
+		"friction drift":   {false, tiny, tiny, 0.8, func(p *Problem) { friction(p); p.Learned.FrictionShare = 0.1 }},
+		"position error":   {false, tiny, tiny, 0.6, func(p *Problem) { p.Assume.PositionError = both(0.001) }},
+		"velocity error":   {false, tiny, tiny, 0.6, func(p *Problem) { p.Assume.VelocityError = both(0.05) }},
+		"hold and delay":   {false, tiny, tiny, 0.3, func(p *Problem) { p.Timing = timing.Timing{Period: 0.002, Delay: 0.002} }},
+		"drive gravity": {false, tiny, tiny, 0.1, func(p *Problem) {
+			p.Settings.DriveGravity, p.Estimator.Delay, p.Timing = true, 0.004, timing.Timing{Period: 1e-5, DelayMin: 0.004, Delay: 0.004}
+		}},
+		"gain on the feedback": {false, 0.02, tiny, 0.3, func(p *Problem) { p.Assume.DriveGain = 0.15 }},
+		"coriolis":             {false, tiny, 0.1, 0.6, filter},
+		"second order":         {false, 0.01, 2, 0.3, filter},
+		"third order":          {false, 0.06, 0.1, 0.1, func(p *Problem) { p.Assume.Torque = both(3) }},
+		"viscous damping":      {false, tiny, 0.1, 0.8, func(p *Problem) { p.Estimator.Parameters[p.Model.Viscous(1)] = 0.5 }},
+		"estimator's terms":    {true, tiny, tiny, 0.9, func(p *Problem) { weight(p, "offset", 0.2) }},
+		"estimator's net":      {true, 0.001, tiny, 0.9, network},
+		"network":              {false, tiny, tiny, 0.4, func(p *Problem) { network(p); p.Assume.PositionError = both(0.001) }},
+		"ripple":               {false, tiny, tiny, 0.5, func(p *Problem) { weight(p, "ripple_sine", 3); p.Assume.PositionError = both(0.001) }},
+		"stiction":             {false, tiny, 0.3, 0.3, func(p *Problem) { weight(p, "stiction", 0.3) }},
+		"load friction":        {false, tiny, 3, 0.05, func(p *Problem) { weight(p, "load_friction", 0.03) }},
+		"torque gain":          {false, tiny, tiny, 0.7, func(p *Problem) { weight(p, "torque_gain", -0.3); p.Assume.Torque = both(0.1) }},
+		"coupled friction":     {false, tiny, 3, 0.5, func(p *Problem) { weight(p, "coupled_friction", 0.3) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p, used := newProblem(t, c.stated, c.change), 0.0

@@ -163,6 +163,13 @@ func TestOverdueStatesAreChargedWhatTheCommandThenChanged(t *testing.T) {
 	if math.Abs(got.Rate/(2*each/0.01)-1) > 0.01 || math.Abs(got.Burst/(2*each)-1) > 0.01 {
 		t.Errorf("%+v, for %g every 10 ms", got, each)
 	}
+	longer := &timing.Timing{Shortest: 0.001, Period: 0.001, Gap: 0.006}
+	if wider := pendulum(t).Overdue(data, all, longer)[0]; math.Abs(wider.Burst/got.Burst-9) > 0.01 {
+		t.Errorf("%+v, for a gap three times as long", wider)
+	}
+	if none := pendulum(t).Overdue(data, func(sample int) bool { return sample < 5 }, longer); none != nil {
+		t.Errorf("%+v, from no late state", none)
+	}
 }
 
 func TestTheReserveIsTwiceWhatFrictionAndFeedbackTook(t *testing.T) {

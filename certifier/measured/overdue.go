@@ -11,12 +11,12 @@ import (
 )
 
 // Overdue bounds the acceleration that each joint missed while a state was overdue, times Factor:
-// that of the whole change to the next command, for all of the lateness.
+// that of the whole change to the next command, for all of the lateness. It returns nil if no state of the part was late.
 func (r *Robot) Overdue(data *trace.Data, part Part, times *timing.Timing) (buckets []timing.Bucket) {
 	n, theta, dynamics := data.Joints, r.Estimator.Theta(r.Model), robot.NewDynamics(r.Model)
 	inverse, change := make([]float64, n*n), make([]float64, n)
 	var waits []float64 // from each late step to the next
-	missed, waited := make([][]float64, n), 0.0
+	missed, waited, longest := make([][]float64, n), 0.0, 0.0
 	for s := range data.All() {
 		for k := 1; k < s.Len(); k++ {
 			if !part(s.Offset + k) {
@@ -34,11 +34,18 @@ func (r *Robot) Overdue(data *trace.Data, part Part, times *timing.Timing) (buck
 			for j := range n {
 				missed[j] = append(missed[j], lateness*math.Abs(floats.Dot(inverse[j*n:(j+1)*n], change)))
 			}
-			waits, waited = append(waits, waited), 0
+			waits, waited, longest = append(waits, waited), 0, max(longest, lateness)
 		}
 	}
+	if longest == 0 {
+		return nil
+	}
+	// The gap may stem from other data. What is missed grows with the square of the lateness.
+	beyond := max(times.Gap/(Factor*longest), 1)
 	for j := range n {
-		buckets = append(buckets, timing.Cheapest(waits, missed[j], Factor, r.Frequency))
+		bucket := timing.Cheapest(waits, missed[j], Factor, r.Frequency)
+		bucket.Burst *= beyond * beyond
+		buckets = append(buckets, bucket)
 	}
 	return buckets
 }

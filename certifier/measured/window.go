@@ -73,7 +73,7 @@ type Need struct {
 }
 
 func (n *Need) raise(value float64, sample int) {
-	if !(value <= n.Value) {
+	if value > n.Value || math.IsNaN(value) { // which then stays
 		*n = Need{value, sample}
 	}
 }
