@@ -134,7 +134,7 @@ func TestALogOfMeasuredEffortsAllowsForTheDrivesGain(t *testing.T) {
 }
 
 func TestNothingIsClaimedOutsideALogsRangeOrTheFences(t *testing.T) {
-	far := "reference.file:=" + fixture.Write(t, "far.csv", "time,hinge.position\n0,0\n4,4\n")
+	far := "reference.file:=" + fixture.Write(t, "far.csv", "time,hinge.position\n0,0\n2,1.6\n4,3.14\n")
 	for _, name := range []string{"pendulum", "rough"} {
 		l := newLogged(t, name)
 		data := l.data(t, commanded, nil)

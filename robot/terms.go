@@ -84,13 +84,17 @@ var Terms = [...]Term{
 	},
 	{
 		Name: "ripple_sine", Unit: "N·m", Kind: Steady, Uses: UsesRipple,
-		Value:  func(s Shape, at JointMotion) float64 { return math.Sin(s.RippleOrder * at.Position) },
-		Change: rippleChange,
+		Value: func(s Shape, at JointMotion) float64 { return math.Sin(s.RippleOrder * at.Position) },
+		Change: func(s Shape, low, high, step JointMotion) float64 {
+			return waveChange(s.RippleOrder, math.Cos, low, high, step)
+		},
 	},
 	{
 		Name: "ripple_cosine", Unit: "N·m", Kind: Steady, Uses: UsesRipple,
-		Value:  func(s Shape, at JointMotion) float64 { return math.Cos(s.RippleOrder * at.Position) },
-		Change: rippleChange,
+		Value: func(s Shape, at JointMotion) float64 { return math.Cos(s.RippleOrder * at.Position) },
+		Change: func(s Shape, low, high, step JointMotion) float64 {
+			return waveChange(s.RippleOrder, math.Sin, low, high, step)
+		},
 	},
 	{
 		Name: "stiction", Unit: "N·m", Kind: Friction, Uses: UsesStribeck,
@@ -131,15 +135,15 @@ var Terms = [...]Term{
 		},
 	},
 	// Cables and an eccentric gear repeat once in a turn. A strain-wave gear, and a torque sensor on it, repeat twice.
-	harmonic("harmonic_1_sine", 1, math.Sin), harmonic("harmonic_1_cosine", 1, math.Cos),
-	harmonic("harmonic_2_sine", 2, math.Sin), harmonic("harmonic_2_cosine", 2, math.Cos),
+	harmonic("harmonic_1_sine", 1, math.Sin, math.Cos), harmonic("harmonic_1_cosine", 1, math.Cos, math.Sin),
+	harmonic("harmonic_2_sine", 2, math.Sin, math.Cos), harmonic("harmonic_2_cosine", 2, math.Cos, math.Sin),
 }
 
-func harmonic(name string, order float64, wave func(float64) float64) Term {
+func harmonic(name string, order float64, wave, slope func(float64) float64) Term {
 	return Term{
 		Name: name, Unit: "N·m", Kind: Steady, Uses: UsesTurn,
 		Value:  func(_ Shape, at JointMotion) float64 { return wave(order * at.Position) },
-		Change: func(_ Shape, _, _, step JointMotion) float64 { return min(order*step.Position, 2) },
+		Change: func(_ Shape, low, high, step JointMotion) float64 { return waveChange(order, slope, low, high, step) },
 	}
 }
 
@@ -161,8 +165,11 @@ func speedRange(low, high JointMotion) (slowest, fastest float64) {
 
 func loadChange(_ Shape, _, _, step JointMotion) float64 { return step.Load }
 
-func rippleChange(s Shape, _, _, step JointMotion) float64 {
-	return min(s.RippleOrder*step.Position, 2)
+// waveChange is the Change of a sine or cosine of order·q, whose slope is the other of the two, up to its sign.
+func waveChange(order float64, slope func(float64) float64, low, high, step JointMotion) float64 {
+	middle, reach := order*(low.Position+high.Position)/2, order*(high.Position-low.Position)/2
+	steepest := min(math.Abs(slope(middle))+reach, 1)
+	return min(steepest*order*step.Position, 2)
 }
 
 func stribeck(s Shape, speed float64) float64 {
