@@ -296,6 +296,9 @@ func (l *Learner) fitRigid(w *windows) *fitter {
 	}
 	f.measure()
 	f.solve()
+	if f.guessesSteps() {
+		f.reweigh()
+	}
 	return f
 }
 
@@ -303,7 +306,7 @@ func (l *Learner) fitRigid(w *windows) *fitter {
 // is no delay, and neither is one that the timing of lost torques could account for.
 func (f *fitter) values() robot.Values {
 	v := robot.Values{Theta: slices.Clone(f.theta), Drives: robot.Trim(f.drives)}
-	if (f.late.delay+f.late.lag)*f.tick > f.hole/2 || len(f.kernel) == 1 {
+	if (f.late.delay+f.late.lag)*f.tick > f.hole/2 || len(f.kernel) == 1 && !f.blind {
 		v.Delay, v.Lag = max(f.late.delay, 0)*f.tick, f.late.lag*f.tick
 	}
 	return v

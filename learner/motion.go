@@ -33,6 +33,8 @@ type motion struct {
 	// origins holds, for each segment, its stretch and the time in it at which the segment begins.
 	origins []origin
 	hole    float64 // the mean length of the step in which an instant lies, where a step that was held counts as zero
+	// blind is set where nearly every torque is a guess, as with a sensor that is slower than the controller.
+	blind bool
 }
 
 // stretch is an unbroken range of ticks.
@@ -94,7 +96,8 @@ func newMotion(segments iter.Seq[*trace.Segment], joints int, tick float64) *mot
 	}
 	duration := float64(len(m.sample))*m.tick + tiny
 	m.hole /= duration
-	for j := 0; j < joints && grid.guessed > allGuessed*duration; j++ {
+	m.blind = grid.guessed > allGuessed*duration
+	for j := 0; j < joints && m.blind; j++ {
 		clear(m.joints[j].guess)
 	}
 	return m

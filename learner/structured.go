@@ -105,8 +105,7 @@ func (f *fitter) leavesMuch() bool { return worstRatio(f.noise, f.size) > networ
 func (f *fitter) onAllData(ctx context.Context, networked bool) (joints, best *fitter, err error) {
 	joints = f.newFitter(f.rejoined(), f.hypothesis, nil)
 	joints.solveUnwarily(f.noise)
-	joints.refresh(joints.noise)
-	joints.solve()
+	joints.reweigh()
 	joints.refresh(joints.noise)
 	joints.findShapes()
 	joints.refit()
@@ -159,7 +158,7 @@ func (l *Learner) fitJoints(train, check *windows) (*fitter, *windows) {
 	return f, check
 }
 
-// orInstants fits single ticks, which avoids every torque that was lost,
+// orInstants fits single ticks, which avoids every torque that was lost or badly guessed,
 // and returns that fit if the data are exact enough for it.
 func (f *fitter) orInstants(check *windows, exact *motion, validateFrom int) (*fitter, *windows) {
 	const fewest, hopeless, clearly = 100, 4, 0.5

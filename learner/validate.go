@@ -67,6 +67,9 @@ func (f *fitter) predictions() (torques [][]float64, errors []float64) {
 	torques = make([][]float64, len(f.first))
 	for j, misses := range f.misses() {
 		errors = append(errors, rootMeanSquare(misses))
+		if f.guessesSteps() {
+			errors[j] = f.tables[j].rms(misses) // the rest is the guesses' error
+		}
 		for i, torque := range f.measured(j) {
 			torques[i] = append(torques[i], torque+misses[i])
 		}
