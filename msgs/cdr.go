@@ -135,6 +135,13 @@ func (c *Codec) Float64(v *float64) {
 
 // Time visits a builtin_interfaces Time or Duration, held as nanoseconds.
 func (c *Codec) Time(ns *int64) {
+	if c.reading {
+		var sec, nano uint32
+		c.Uint32(&sec)
+		c.Uint32(&nano)
+		*ns = int64(int32(sec))*1e9 + int64(nano)
+		return
+	}
 	whole := *ns / 1e9
 	if *ns%1e9 < 0 {
 		whole--
@@ -142,9 +149,6 @@ func (c *Codec) Time(ns *int64) {
 	sec, nano := uint32(whole), uint32(*ns-whole*1e9)
 	c.Uint32(&sec)
 	c.Uint32(&nano)
-	if c.reading {
-		*ns = int64(int32(sec))*1e9 + int64(nano)
-	}
 }
 
 // String visits a string.
@@ -188,9 +192,9 @@ func Sequence[T any](c *Codec, v *[]T, minSize int, visit func(*Codec, *T)) {
 func (c *Codec) Float64s(v *[]float64) {
 	length(c, v, 8)
 	if c.reading && !c.bigEndian && len(*v) > 0 { // the usual case, in one bounds check
-		b := c.take(8*len(*v), 8)
-		for i := 0; i < len(*v) && b != nil; i++ {
-			(*v)[i] = math.Float64frombits(binary.LittleEndian.Uint64(b[8*i:]))
+		values, b := *v, c.take(8*len(*v), 8)
+		for i := 0; i < len(values) && len(b) >= 8; i, b = i+1, b[8:] {
+			values[i] = math.Float64frombits(binary.LittleEndian.Uint64(b))
 		}
 		return
 	}

@@ -88,6 +88,7 @@ func NewStore(joints int) *Store {
 
 // Add appends one finite sample. A stamp that does not increase starts a new segment.
 func (s *Store) Add(stamp int64, position, velocity, effort []float64) {
+	const growth = 8
 	bridging := s.bridging
 	switch n := s.open.Len(); {
 	case n > 0 && stamp <= s.last:
@@ -103,6 +104,11 @@ func (s *Store) Add(stamp int64, position, velocity, effort []float64) {
 		s.open.guessed = append(s.open.guessed, s.open.Len()-1)
 	}
 	s.bridging = false
+	width := 1 + len(position) + len(velocity) + len(effort)
+	if len(s.open.rows)+width > cap(s.open.rows) { // append grows by a quarter, and so copies far more
+		room := min(max(growth*len(s.open.rows), width), segmentSamples*width)
+		s.open.rows = append(make([]float64, 0, room), s.open.rows...)
+	}
 	rows := append(s.open.rows, float64(stamp-s.open.Start)/1e9)
 	s.open.rows, s.last = append(append(append(rows, position...), velocity...), effort...), stamp
 }
@@ -125,6 +131,8 @@ func (s *Store) Break() {
 	if s.bytes > memoryBytes {
 		done.spilledAt, done.spilledLen, done.rows = s.bytes-len(raw), len(done.rows), nil
 		s.err = errors.Join(s.err, s.write(raw, done.spilledAt))
+	} else if done.Len() == segmentSamples { // the buffer fits exactly, so it is handed over
+		s.open.rows = make([]float64, 0, len(done.rows))
 	} else {
 		done.rows = slices.Clone(done.rows)
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"regexp"
+	"slices"
 
 	"pss_control/recording/storage"
 )
@@ -87,6 +88,7 @@ type run struct {
 	leaves []uint32
 	last   int64
 	bytes  int
+	rows   int
 }
 
 func (r *reader) indexMessages(root uint32) error {
@@ -94,7 +96,7 @@ func (r *reader) indexMessages(root uint32) error {
 	var open *run
 	var scratch []byte
 	return r.walk(root, func(leaf uint32, row row) error {
-		_, logTime, _, err := r.message(row, row.local, false)
+		_, logTime, _, err := r.message(row.id, row.local, false)
 		if err == nil && r.short && row.overflow != 0 { // the rest of the row may be past the end
 			scratch, err = r.appendRecord(scratch[:0], row)
 		}
@@ -112,31 +114,67 @@ func (r *reader) indexMessages(root uint32) error {
 		}
 		block := &r.Blocks[len(r.Blocks)-1]
 		block.Start, open.last, open.bytes = min(block.Start, logTime), row.id, open.bytes+row.size
+		open.rows++
 		return nil
 	})
 }
 
+// usualMessage parses a record as recorders write nearly all: a topic of one byte, a time of eight, and then the data.
+// It is a short cut for columns, which reads any other.
+func usualMessage(record []byte) (topicID, logTime int64, data []byte, ok bool) {
+	const (
+		null, oneByte, eightBytes, constantOne, emptyBlob = 0, 1, 6, 9, 12 // serial types
+		shortest                                          = 16
+	)
+	if len(record) < shortest || record[1] != null || record[3] != eightBytes {
+		return 0, 0, nil, false
+	}
+	kind, at := int(record[4]), 5
+	if kind >= 0x80 {
+		kind, at = kind&0x7f<<7|int(record[5]), 6
+	}
+	if int(record[0]) != at || record[at-1] >= 0x80 || kind < emptyBlob {
+		return 0, 0, nil, false
+	}
+	switch record[2] {
+	case constantOne:
+		topicID = 1
+	case oneByte:
+		topicID, at = int64(int8(record[at])), at+1
+	default:
+		return 0, 0, nil, false
+	}
+	rest, size := record[at+8:], (kind-emptyBlob)/2
+	return topicID, int64(be.Uint64(record[at:])), rest[:min(size, len(rest))], size <= len(rest)
+}
+
 // message parses a row of the messages table, from its whole record or from the start of it.
-func (r *reader) message(row row, record []byte, whole bool) (topicID, logTime int64, data []byte, err error) {
+func (r *reader) message(id int64, record []byte, whole bool) (topicID, logTime int64, data []byte, err error) {
+	topicID, logTime, data, usual := usualMessage(record)
+	if usual {
+		return topicID, logTime, data, nil
+	}
 	c := columnsOf(record)
 	c.next()
 	topicID, logTime = c.integer(), c.integer()
+	data = nil
 	if whole {
 		data = c.bytes()
 	}
 	if c.bad {
-		err = storage.Damaged("message %d is malformed", row.id)
+		err = storage.Damaged("message %d is malformed", id)
 	}
 	return topicID, logTime, data, err
 }
 
 func (r *reader) read(run *run, into *storage.Batch, wanted []bool) error {
-	into.Messages, into.Bytes = into.Messages[:0], into.Bytes[:0]
+	into.Messages = slices.Grow(into.Messages[:0], run.rows)
+	into.Bytes = slices.Grow(into.Bytes[:0], min(run.bytes, storage.BlockBytes)) // more may be one unwanted image
 	add := func(row row) error {
 		if row.id > run.last {
 			return nil
 		}
-		id, logTime, data, err := r.message(row, row.local, row.overflow == 0)
+		id, logTime, data, err := r.message(row.id, row.local, row.overflow == 0)
 		topic, known := r.topicOf[id]
 		switch at := len(into.Bytes); {
 		case err != nil:
@@ -150,7 +188,7 @@ func (r *reader) read(run *run, into *storage.Batch, wanted []bool) error {
 		default:
 			into.Bytes, err = r.appendRecord(into.Bytes, row)
 			if err == nil {
-				_, _, data, err = r.message(row, into.Bytes[at:], true)
+				_, _, data, err = r.message(row.id, into.Bytes[at:], true)
 			}
 		}
 		into.Messages = append(into.Messages, storage.Message{Topic: topic, Time: logTime, Data: data})
