@@ -42,6 +42,8 @@ type regression struct {
 	target  []float64
 	floor   float64 // the least variance of the misfit
 	noise   float64 // the variance that noise in the columns causes, which is no misfit
+	// gravity is the share of the URDF's gravity torque that each weight adds. If it is nil, any share may be left.
+	gravity []float64
 }
 
 // fit is a regression's most probable explanation.
@@ -68,7 +70,7 @@ func (r *regression) solve() fit {
 	for _, variance := range []float64{r.floor, r.floor + total} {
 		const rounds, settled = 6, 0.1
 		for range rounds {
-			f := ridge(&gram, moment.RawVector().Data, variance/independent)
+			f := r.ridge(&gram, moment.RawVector().Data, variance/independent)
 			weights := mat.NewVecDense(width, f.weights)
 			f.variance = r.floor + max(0, total-r.noise-2*mat.Dot(moment, weights)+mat.Inner(weights, &gram, weights))
 			f.cost = independent*math.Log(f.variance) + mat.Dot(weights, weights)
@@ -84,8 +86,9 @@ func (r *regression) solve() fit {
 	return best
 }
 
-// ridge solves (gram + size·I)·weights = moment, with each friction term that would be negative left at zero.
-func ridge(gram *mat.SymDense, moment []float64, size float64) fit {
+// ridge solves (gram + size·I)·weights = moment, with each friction term that would be negative left at zero,
+// and with at least leastGravity left.
+func (r *regression) ridge(gram *mat.SymDense, moment []float64, size float64) fit {
 	n := len(moment)
 	factor, dropped := make([]float64, n*n), [offsetColumn]bool{}
 	for {
@@ -106,6 +109,7 @@ func ridge(gram *mat.SymDense, moment []float64, size float64) fit {
 			return fit{weights: make([]float64, n), gainSpread: math.Inf(1)}
 		}
 		robot.Solve(factor, weights)
+		r.keepGravity(factor, weights)
 		worst := floats.MinIdx(weights[:offsetColumn])
 		if weights[worst] < 0 {
 			dropped[worst] = true

@@ -119,6 +119,8 @@ const (
 	glance depth = iota
 	// full lets each body differ as a real one may.
 	full
+	// weighty is full, with leastGravity. It serves only to compare readings that have the same gravity.
+	weighty
 	// anyGain is full, and leaves each joint's gain free, to measure it.
 	anyGain
 	// lenient is full, for a bad URDF.
@@ -155,6 +157,10 @@ func (j *judge) weigh(r reading, how depth) verdict {
 	v := verdict{fits: make([]*fit, n), regressions: make([]*regression, n)}
 	v.costs, v.explained = make([]float64, n), make([]bool, n)
 	rows, targets, noise := j.tabulate(r, how)
+	shares := make([][]float64, n)
+	if how == weighty {
+		shares = j.gravityShares(r)
+	}
 	for k, target := range targets {
 		size := j.size[r.effort[k]]
 		if !j.points.moves(r.motion[k]) || size == 0 {
@@ -169,7 +175,9 @@ func (j *judge) weigh(r reading, how depth) verdict {
 		}
 		stray := j.stray(r.effort[k])
 		floor := leastMisfit*leastMisfit*size*size + stray*stray
-		v.regressions[k] = &regression{withoutZeros(columns), target, floor, noiseMargin * noise[k] / float64(len(target))}
+		regression := &regression{target: target, floor: floor, noise: noiseMargin * noise[k] / float64(len(target))}
+		regression.columns, regression.gravity = withoutZeros(columns, shares[k])
+		v.regressions[k] = regression
 		f := v.regressions[k].solve()
 		v.fits[k], v.cost = &f, v.cost+f.cost
 		v.costs[r.effort[k]] = f.cost
@@ -187,23 +195,26 @@ func (j *judge) stray(effort int) float64 {
 	return min(strayShare*limit, j.size[effort]/3)
 }
 
-// withoutZeros drops the bodies' columns that a joint does not feel.
-func withoutZeros(columns *mat.Dense) *mat.Dense {
+// withoutZeros drops the bodies' columns that a joint does not feel, and the same entries of shares, which may be nil.
+func withoutZeros(columns *mat.Dense, shares []float64) (*mat.Dense, []float64) {
 	count, width := columns.Dims()
 	kept := fixedColumns
 	for c := fixedColumns; c < width; c++ {
 		column := columns.ColView(c).(*mat.VecDense)
 		if column.Norm(2) > 0 {
 			columns.ColView(kept).(*mat.VecDense).CopyVec(column)
+			if shares != nil {
+				shares[kept] = shares[c]
+			}
 			kept++
 		}
 	}
-	return columns.Slice(0, count, 0, kept).(*mat.Dense)
+	return columns.Slice(0, count, 0, kept).(*mat.Dense), shares[:min(kept, len(shares))]
 }
 
 // gainSize is the scale of gainColumn, in the URDF's torque.
 func (how depth) gainSize() float64 {
-	return [...]float64{glance: massSpread, full: 0, anyGain: free, lenient: 0}[how]
+	return [...]float64{glance: massSpread, full: 0, weighty: 0, anyGain: free, lenient: 0}[how]
 }
 
 // tabulate returns each joint's rows and targets, and the summed variance that noise in the accelerations causes.

@@ -97,8 +97,13 @@ func (j *judge) likeliest(present reading) *suspect {
 	}
 	var convicted []suspect
 	excused := sync.OnceValue(func() verdict { return j.weigh(present, lenient) })
+	weightyNow := sync.OnceValue(func() verdict { return j.weigh(present, weighty) })
 	for _, s := range suspects {
-		s.cost = s.rarity - j.weigh(s.reading, full).gainOver(now)
+		if s.Cause == Sign {
+			s.cost = s.rarity - j.weigh(s.reading, weighty).gainOver(weightyNow())
+		} else {
+			s.cost = s.rarity - j.weigh(s.reading, full).gainOver(now)
+		}
 		needed := convincing + convincingJoint*float64(len(j.model.Joints)-1)
 		if s.Cause == Scale {
 			needed = convincing / 2 // it has passed a test of its own
