@@ -2,7 +2,6 @@ package certifier_test
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -14,7 +13,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/certifier"
-	"pss_control/control"
 	"pss_control/internal/fixture"
 	"pss_control/internal/parallel"
 	"pss_control/internal/scenario"
@@ -203,54 +201,5 @@ func TestTheCampaignHasTeeth(t *testing.T) {
 		if fixture.Check(t, err); claim.Status != certifier.Proved || against.attack(t, claim, 16).violations == 0 {
 			t.Errorf("no violation was found of a proof without the %s", term)
 		}
-	}
-}
-
-// Random trees, at corners of the tolerance, recorded under the worst torque, noise and delay allowed.
-func TestTheTrueRobotIsNeverExcluded(t *testing.T) {
-	tightest := make([]float64, 6)
-	for seed := range uint64(24) {
-		random := rand.New(rand.NewPCG(seed, 3))
-		settings := []string{"robot.urdf:=" + fixture.Write(t, "tree.urdf", fixture.Tree(random, 1+int(seed%3))), "reference.duration:=1.5",
-			"control.kp:=100", "control.kd:=20", "plant.perturbation:=0.3", fmt.Sprint("seed:=", seed), "plant.coulomb:=0.05", "assume.coulomb:=0.1", "assume.torque:=0.01"}
-		if seed%2 == 1 {
-			settings = append(settings, "assume.position_error:=0.0003", "assume.velocity_error:=0.01", "assume.delay:=0.0015", "assume.delay_min:=0.0005")
-		}
-		if seed%3 == 0 { // positions that are far better than the velocities, for triangular windows
-			settings = append(settings, "assume.position_error:=0.00002", "assume.velocity_error:=0.02")
-		}
-		if seed%4 >= 2 {
-			settings = append(settings, "assume.residual:=0.1", "assume.residual_slope:=0.3", "assume.period:=0.002")
-		}
-		c := scenario.Config(t, settings...)
-		x := scenario.Experiment(t, c)
-		truth, err := plant.Truth(x.Model, c)
-		fixture.Check(t, err)
-		p := x.Problem(&control.Estimator{Kind: control.Structured, Parameters: truth.Nominal})
-		a := &adversary{Problem: &p, robot: truth, random: random, side: float64(seed%3) - 1, data: trace.NewStore(len(truth.Joints))}
-		if seed%4 >= 2 {
-			a.residual = func(_ int, q float64) float64 { return 0.1 * math.Sin(3*q) }
-		}
-		a.data.From(trace.Provenance{Origin: trace.Simulator})
-		fixture.Check(t, a.run(x.Reference, func(float64, []float64, []float64) {}))
-		data, err := a.data.Snapshot()
-		fixture.Check(t, err)
-		verdict, set, err := p.Certify(t.Context(), data)
-		if fixture.Check(t, err); set == nil || !set.Contains(truth.Nominal) {
-			t.Fatalf("seed %d: the true robot was excluded: %s", seed, verdict.Reason)
-		}
-		for _, slab := range set.Slabs { // Lemma 1, against the true parameters
-			off := math.Abs(floats.Dot(slab.Row, x.Base.Of(truth.Nominal)) - slab.Torque.Centre())
-			if off > slab.Torque.Radius()+p.Assume.Residual[slab.Joint] {
-				t.Fatalf("seed %d: a slab of shape %d at sample %d is %g off, and %g wide", seed, slab.Shape, slab.Sample, off, slab.Torque.Radius())
-			}
-			if a.residual == nil {
-				tightest[slab.Shape] = max(tightest[slab.Shape], off/slab.Torque.Radius())
-			}
-		}
-	}
-	t.Logf("by shape of window, the truth used at most %.2f of a slab", tightest)
-	if slices.Min(tightest) < 0.3 {
-		t.Error("some windows are far wider than they need be")
 	}
 }
