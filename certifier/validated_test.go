@@ -134,6 +134,7 @@ func TestALogOfMeasuredEffortsAllowsForTheDrivesGain(t *testing.T) {
 }
 
 func TestNothingIsClaimedOutsideALogsRangeOrTheFences(t *testing.T) {
+	near := "reference.file:=" + fixture.Write(t, "near.csv", "time,hinge.position\n0,0\n2,1\n")
 	far := "reference.file:=" + fixture.Write(t, "far.csv", "time,hinge.position\n0,0\n2,1.6\n4,3.14\n")
 	for _, name := range []string{"pendulum", "rough"} {
 		l := newLogged(t, name)
@@ -146,6 +147,9 @@ func TestNothingIsClaimedOutsideALogsRangeOrTheFences(t *testing.T) {
 		}
 	}
 	l := newLogged(t, "pendulum")
+	if _, verdict, _ := l.certify(t, l.data(t, commanded, nil), near, "safety.upper:=1.0005"); verdict.Code != certifier.CodeFence {
+		t.Errorf("with a fence just beyond the reference: %s, %s", verdict.Status, verdict.Reason)
+	}
 	for name, data := range map[string]*trace.Data{"the simulator's": l.History.Data, "stated": l.data(t, commanded, nil)} {
 		settings := map[string][]string{"stated": {"assume.torque:=0.002"}}[name]
 		if _, verdict, _ := l.certify(t, data, append(settings, far)...); verdict.Status != certifier.Proved {

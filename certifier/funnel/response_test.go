@@ -63,7 +63,7 @@ func TestTheResponseHoldsEverySolutionAndIsReached(t *testing.T) {
 		case 2:
 			in.kick = 1
 		case 3:
-			in.rare = timing.Bucket{Burst: 1}
+			in.rare = []timing.Bucket{{Burst: 1}, {Rate: 1}}[seed%2]
 		}
 		r, s := newResponse(l, &clf, level, cell, cells), nominal{loop: l}
 		angle := 2 * math.Pi * random.Float64()
@@ -91,7 +91,7 @@ func TestTheResponseHoldsEverySolutionAndIsReached(t *testing.T) {
 				s.w += in.rare.Burst
 			}
 			for range steps {
-				s.step(cell/steps, push, kick)
+				s.step(cell/steps, push+in.rare.Rate, kick)
 				for o, value := range s.outputs(kick) {
 					if !bounds[o].Widen(2e-3*bounds[o].Size() + 1e-9).Has(value) { // Euler's method errs by about that
 						t.Fatalf("seed %d, cell %d: output %d is %g, outside %v", seed, m, o, value, bounds[o])

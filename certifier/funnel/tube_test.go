@@ -14,6 +14,7 @@ import (
 	"pss_control/config"
 	"pss_control/control"
 	"pss_control/internal/fixture"
+	"pss_control/internal/geom"
 	"pss_control/robot"
 	"pss_control/trace"
 )
@@ -23,6 +24,8 @@ type trial struct {
 	*tube
 	c      *cell
 	random *rand.Rand
+	// steep makes the true r(q) rise from the cell's centre as fast as it may.
+	steep bool
 }
 
 // newProblem returns the two-link arm with nothing against it. Stated says whether it is a set of robots, of the prior alone.
@@ -129,7 +132,11 @@ func (r *trial) accelerate(truth robot.Parameters, q, v, command []float64) []fl
 	a, m, d := r.Assume, r.Model, robot.NewDynamics(r.Model)
 	applied, sign, drift := make([]float64, 2), make([]float64, 2), []float64{1, 1}
 	for j := range applied {
-		applied[j] = command[j]*(1+r.corner(a.DriveGain)) + r.corner(a.Torque[j]) - r.corner(a.Residual[j])
+		residual := r.corner(a.Residual[j])
+		if r.steep {
+			residual = a.Lipschitz[j] * floats.Distance(q, r.c.at[:2], 2)
+		}
+		applied[j] = command[j]*(1+r.corner(a.DriveGain)) + r.corner(a.Torque[j]) - residual
 		sign[j] = math.Copysign(1, v[j])
 		if math.Abs(v[j]) < a.StickSpeed {
 			sign[j] = r.corner(1)
@@ -235,6 +242,60 @@ func TestTheTubeHoldsTheTrueAcceleration(t *testing.T) {
 				t.Errorf("the truth used only %.2f of the bound", used)
 			}
 		})
+	}
+}
+
+func TestTheTubeHoldsAResidualThatDataPinAtTheCentre(t *testing.T) {
+	const time = 1.5
+	p := newProblem(t, true, func(p *Problem) { p.Assume.Residual, p.Assume.Lipschitz = []float64{1, 1}, []float64{2, 2} })
+	for j := range 2 {
+		p.Set.Slabs = append(p.Set.Slabs, set.Slab{Row: make([]float64, len(p.Base.Columns)), Joint: j, Centre: p.Reference.Point(time).Position})
+	}
+	r := newTrial(t, p, time, 0.001, 1e-9)
+	r.steep = true
+	if used := r.falsify(t); used < 0.2 {
+		t.Errorf("the truth used only %.2f of the bound", used)
+	}
+}
+
+func TestTheKickHoldsTheInertiasErrorTimesTheRate(t *testing.T) {
+	const rate = 0.1
+	p := newProblem(t, true, func(p *Problem) { p.Assume.Rotor = []float64{0.003, 0.003} })
+	r, used := newTrial(t, p, 1.5, 1e-9, rate), 0.0
+	dynamics, mass := robot.NewDynamics(p.Model), make([]float64, 4)
+	dynamics.Pose(r.c.at[:2])
+	for range 100 {
+		dynamics.Mass(r.drawRobot(t), mass)
+		floats.Sub(mass, r.c.mass)
+		momentum := make([]float64, 2)
+		robot.MulAdd(momentum, 1, mass, []float64{r.corner(rate), r.corner(rate)})
+		for j := range momentum {
+			used = max(used, math.Abs(floats.Dot(r.c.row(r.c.inverse, j), momentum))/r.joint[j].kick[Uncertainty])
+		}
+	}
+	if used > 1 || used < 0.8 {
+		t.Errorf("the truth used %.2f of the kick", used)
+	}
+}
+
+func TestTheToolsBoundHoldsItsPlaceUnderTheJointsErrors(t *testing.T) {
+	shipped := newProblem(t, false, func(*Problem) {})
+	for time := 0.3; time < 5; time += 0.6 {
+		r, errors, furthest := newTrial(t, shipped, time, 1e-9, 1e-9), []float64{0.01, 0.02}, 0.0
+		dynamics := robot.NewDynamics(r.Model)
+		place := func(q []float64) geom.Vec {
+			dynamics.Pose(q)
+			return dynamics.Frame(r.tipBody).Point(r.tipPart.Frame.Origin)
+		}
+		for range 50 {
+			q := r.Reference.Point(time + r.corner(r.cell/2)).Position
+			on := place(q)
+			floats.Add(q, []float64{r.corner(errors[0]), r.corner(errors[1])})
+			furthest = max(furthest, place(q).Sub(on).Norm())
+		}
+		if bound := r.tipError(r.c, errors); furthest > bound || furthest < 0.6*bound {
+			t.Errorf("at %.1f s the tool was %g off, against %g", time, furthest, bound)
+		}
 	}
 }
 

@@ -1,0 +1,116 @@
+# Each mutant is a name, a text that the file holds once, and what replaces it.
+- file: certifier/funnel/tube.go
+  package: ./certifier/funnel
+  mutants:
+    - [stale model by noise, "absDot(first, t.sensed)", "0"]
+    - [stale model by age, "absDot(first, t.held)", "0"]
+    - [unseen velocity, "t.joint[i].now[outRate].Scale(-unseen)", "t.joint[i].now[outRate].Scale(0*unseen)"]
+    - [curvature, "floats.Dot(t.bent, t.narrow)", "0"]
+    - [third order, "t.own[j].XXY+", ""]
+    - [drive gravity, "interval.Around(0, change[j])", "interval.Around(0, 0*change[j])"]
+    - [command's feedback, " + t.feedbackTorque[j]\n", "\n"]
+    - [mean age, "t.hold.mean*joint.slope+", ""]
+    - [lead's error, "joint.slope+t.skew*c.jerk[j])", "joint.slope)"]
+    - [chain of lags, "+t.loops[j].chainError()*joint.worstSlope", ""]
+    - [commands from before the start, "t.addPush(StartSet, j, 2*t.start[j][outFeedback])", ""]
+    - [noise as a push, "t.addPush(MeasurementError, j, s.push)", ""]
+    - [noise as a kick, "t.addKick(MeasurementError, j, s.kick)", ""]
+    - [filter's chords, "s.chord*t.joint[j].worstAcceleration", "0"]
+    - [filter's start, "t.filterStart(c, j, t.unmeasuredGap())", "0"]
+    - [lost feedback, "late.Scale(linear).Plus(squared.Scale(quadratic))", "late.Scale(0*linear*quadratic)"]
+    - [measured lateness, "lost = t.Overdue[j]", "lost = timing.Bucket{}"]
+    - [lost feedforward, "max(joint.lateSlope, t.history[j].worstLateSlope) / 2", "0"]
+- file: certifier/funnel/stated.go
+  package: ./certifier/funnel
+  mutants:
+    - [arbitrary torque, "s.Assume.Torque[j]", "0"]
+    - [drive gain, "s.Assume.DriveGain*t.command[j]", "0"]
+    - [friction, "t.addTorque(Friction, j, s.friction(t, c, j))", ""]
+    - [estimator's terms, "t.commandedDrive(c, j, robot.Steady).Widen(t.networkChange[j])", "interval.Around(0, t.networkChange[j])"]
+    - [estimator's network, ".Widen(t.networkChange[j])", ""]
+    - [parameter error, "within.Radius()+drift-bias", "drift-bias"]
+    - [parameter error's drift, "floats.Dot(c.row(c.drift, j), t.offCentre)", "0.0"]
+    - [residual's change, "s.residualChange(t, j)))", "0))"]
+    - [mass error, "(coupling+change)*rate", "0"]
+- file: certifier/funnel/learned.go
+  package: ./certifier/funnel
+  mutants:
+    - [measured torque, "interval.Around(0, arbitrary)", "interval.Point(0)"]
+    - [learned friction, "friction.Widen(viscous)", "friction.Scale(0).Widen(viscous)"]
+    - [friction's drift, "drift := share * level.Size()", "drift := 0 * share"]
+    - [learned terms, "drive.Change(robot.Steady, low, high, step)+", "0*drive.Change(robot.Steady, low, high, step)+"]
+    - [measured drive gain, "l.Assume.DriveGain*t.command[j]", "0"]
+- file: certifier/funnel/response.go
+  package: ./certifier/funnel
+  mutants:
+    - [free response, " + entry(k.free, len(r.centre), k.freeTail)", ""]
+    - [earlier kicks, " + convolve(k.kick, r.kick)", ""]
+    - [rare rate, "k.total*now.rare.Rate + ", ""]
+    - [rare burst, " + k.rise*now.rare.Burst", ""]
+- file: certifier/funnel/effort.go
+  package: ./certifier/funnel
+  mutants:
+    - [answer to a steady torque, "e.older[j] = math.Abs(", "e.older[j] = 0 * math.Abs("]
+    - [answer to a changing torque, "e.older[j] += floats.Norm(e.sum, 1)", ""]
+- file: certifier/funnel/limits.go
+  package: ./certifier
+  tests: Refusals|RigsData|Outside
+  mutants:
+    - [effort limit, "breach(EffortLimit, j, t.command[j], s.EffortLimit[j])", ""]
+    - [effort-rate limit, "step/s.Period", "0*step"]
+    - [fence around the tube, "breach(Fence, j, 1, 1)", ""]
+- file: certifier/funnel/limits.go
+  package: ./certifier/funnel
+  mutants:
+    - [tool's bound, "distance += lever *", "distance += 0.5 * lever *"]
+- file: certifier/set/slab.go
+  package: ./certifier
+  tests: NeverExcluded
+  mutants:
+    - [slab's arbitrary torque, "c.assume.Torque[j]+margin/duration", "margin/duration"]
+    - [slab's ends, " + after.edge + before.edge", ""]
+    - [slab's timing, " + after.earlyTiming - before.lateTiming", ""]
+    - [slab's integrals, "after.margin - before.margin + ", ""]
+- file: certifier/certify.go
+  package: ./certifier
+  tests: Outside|RigsData
+  mutants:
+    - [range of the data, "if found.ranges != nil {", "if false {"]
+    - [reference's fence, "p.Settings.CheckFences(p.Model, p.Reference); err != nil", "error(nil); err != nil"]
+    - [controller's own rate, "max(t.Period, p.Settings.Period)", "t.Period"]
+- file: certifier/stated.go
+  package: ./certifier
+  tests: MeasuredEfforts
+  mutants:
+    - [gain of measured efforts, "found.assume.DriveGain = unknownDriveGain", ""]
+- file: certifier/validated.go
+  package: ./certifier
+  tests: AllowancesThatFail
+  mutants:
+    - [check of the allowances, "err = l.robot.Check(first, data, trial.Checks)", "_ = first"]
+- file: certifier/claim.go
+  package: ./certifier
+  tests: AtLeastTwice
+  mutants:
+    - [floor of the check motions, "peak = max(peak, measured.Factor*s.learned.worstError[j])", ""]
+- file: nodes/guards.go
+  package: ./nodes
+  tests: Frozen|Freezes|Fence|RunsAway|Commander|Recorder|RateTooLow|Simulat|Provenance
+  mutants:
+    - [frozen feedback, "sensors[j].frozen() || c.guards.pushedFor[j] >=", "c.guards.pushedFor[j] >="]
+    - [standing under torque, " || c.guards.pushedFor[j] >= yieldTime+c.weights.estimator.Latency()", ""]
+    - [fences, "c.checkFrozen, c.checkFences, ", "c.checkFrozen, "]
+    - [leash, "g.eachState = append(g.eachState, c.checkLeash)", ""]
+    - [second commander before arming, "{c.checkRate, c.checkAlone, c.checkRecorder}", "{c.checkRate, c.checkRecorder}"]
+    - [second commander while armed, "c.checkRate, c.checkRival}", "c.checkRate}"]
+    - [recorder, "c.checkAlone, c.checkRecorder}", "c.checkAlone}"]
+    - [rate for the gains, "!x.FindsGains() && !bears(x.Settings, period)", "false"]
+    - [simulator's result, "return c.deployment.refuseSimulated(c.states.origin)", "return nil"]
+    - [protection off by a parameter, "eachState: []func() *fault{c.checkSimulated}, ", ""]
+- file: nodes/states.go
+  package: ./nodes
+  tests: Stale|Stamps|Stray|Absent|RiddenThrough
+  mutants:
+    - [state timeout, "s.valid && s.Steady()-s.heard <= s.timeout", "s.valid"]
+    - [late states, "!s.late(now-stamp) && ", ""]
+    - [another clock, "now == 0 || time.Duration(now-stamp).Abs() > otherClock", "false"]
