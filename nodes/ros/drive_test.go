@@ -35,10 +35,8 @@ func newDrive(t *testing.T) drive {
 cmake -S %[1]s -B %[2]s -DCMAKE_INSTALL_PREFIX=%[2]s/install; cmake --build %[2]s --target install`, source, build))
 	text, err := os.ReadFile(filepath.Join(fixture.Root(), "urdf/ros2_control/pendulum.urdf"))
 	fixture.Check(t, err)
-	d := drive{
-		urdf: fixture.Write(t, "rig.urdf", strings.Replace(string(text), "your_package/YourDrive", "pss_test_drive/Drive", 1)),
-		log:  filepath.Join(t.TempDir(), "writes"),
-	}
+	model := strings.Replace(string(text), "your_package/YourDrive", "pss_test_drive/Drive", 1)
+	d := drive{urdf: fixture.Write(t, "rig.urdf", model), log: filepath.Join(t.TempDir(), "writes")}
 	t.Setenv("AMENT_PREFIX_PATH", build+"/install:"+os.Getenv("AMENT_PREFIX_PATH"))
 	t.Setenv("PSS_TEST_WRITES", d.log)
 	return d
@@ -100,7 +98,8 @@ func (d drive) safeSince(t *testing.T, fault time.Time, safe func(write) bool) {
 		}
 	}
 	if unsafe == len(writes) || unsafe > deadline*driveRate {
-		t.Fatalf("of %d writes, number %d is not safe: %+v", len(writes), unsafe, writes[max(unsafe-1, 0):min(unsafe+1, len(writes))])
+		around := writes[max(unsafe-1, 0):min(unsafe+1, len(writes))]
+		t.Fatalf("of %d writes, number %d is not safe: %+v", len(writes), unsafe, around)
 	}
 	t.Logf("the safe command after %.0f ms", 1000*(writes[unsafe].time-epochSeconds(fault)))
 }

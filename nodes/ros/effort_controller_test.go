@@ -31,12 +31,14 @@ type commander struct {
 
 func newCommander(t *testing.T) *commander {
 	c := &commander{drive: newDrive(t), command: []float64{commanded}, fallback: msgs.Fallback{
-		Joints: []string{"another", "hinge"}, Resting: []float64{9, resting}, Damping: []float64{9, 0}, Stale: []float64{9, stale},
+		Joints:  []string{"another", "hinge"},
+		Resting: []float64{9, resting}, Damping: []float64{9, 0}, Stale: []float64{9, stale},
 		EffortLimit: []float64{9, 5}, EffortRate: []float64{0, 0}, Timeout: 0.025, RideThrough: 0.3,
 	}}
 	text, err := os.ReadFile(c.urdf)
 	fixture.Check(t, err)
-	c.manager = background(t, filepath.Join(installed(t, "controller_manager"), "lib/controller_manager/ros2_control_node"),
+	manager := filepath.Join(installed(t, "controller_manager"), "lib/controller_manager/ros2_control_node")
+	c.manager = background(t, manager,
 		"--ros-args", "--params-file", parameters(t, fmt.Sprintf("robot_description: %q", text)),
 		"--params-file", filepath.Join(fixture.Root(), "config/ros2_control/pendulum.yaml"))
 	c.bus = local(t, func(b bus.Bus) {

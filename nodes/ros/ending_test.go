@@ -94,7 +94,8 @@ func TestLaunchNoStaleTorqueWhileSuspended(t *testing.T) {
 	// A file for the stock controller, which keeps its last torque, gets the package's own.
 	text, err := os.ReadFile(filepath.Join(fixture.Root(), "config/ros2_control/pendulum.yaml"))
 	fixture.Check(t, err)
-	stock := strings.Replace(string(text), "pss_control/EffortController", "effort_controllers/JointGroupEffortController", 1)
+	stock := strings.Replace(string(text), "pss_control/EffortController",
+		"effort_controllers/JointGroupEffortController", 1)
 	for _, signal := range []syscall.Signal{syscall.SIGTSTP, syscall.SIGSTOP} {
 		t.Run(signal.String(), func(t *testing.T) {
 			d, o, p := swinging(t, "controllers:="+fixture.Write(t, "stock.yaml", stock))

@@ -18,7 +18,8 @@ import (
 
 // freeRig starts the simulator as a rig that keeps its last torque for ever, and returns the parameters for it.
 func freeRig(t *testing.T) (config string) {
-	config = parameters(t, append(plain, "robot.urdf: pendulum", "plant.urdf: pendulum_true", "plant.free_running: true")...)
+	config = parameters(t, append(plain,
+		"robot.urdf: pendulum", "plant.urdf: pendulum_true", "plant.free_running: true")...)
 	runNode(t, "simulator", config)
 	return config
 }
@@ -92,13 +93,17 @@ ip address add 10.77.1.1/24 dev out; ip link set out up; ip route add default de
 	o := observe(t, nil)
 	var longest atomic.Int64
 	local(t, func(b bus.Bus) {
-		var last int64
-		bus.Receive(b, bus.Topic{Name: stateTopic.Name, QoS: stateTopic.QoS}, func(*msgs.JointState) {
-			if last != 0 {
-				longest.Store(max(longest.Load(), b.Now()-last))
-			}
-			last = b.Now()
-		})
+		watch := func(topic bus.Topic, typeName string) {
+			var last int64
+			b.Subscribe(topic, typeName, func([]byte, int64) {
+				if last != 0 {
+					longest.Store(max(longest.Load(), b.Now()-last))
+				}
+				last = b.Now()
+			})
+		}
+		watch(stateTopic, "sensor_msgs/msg/JointState")
+		watch(effortTopic, "std_msgs/msg/Float64MultiArray")
 	})
 	p := launch(t, "hardware", "config:="+freeRig(t))
 	arm(t, o, func() bool { return o.status.State == "running" })
@@ -111,7 +116,7 @@ ip address add 10.77.1.1/24 dev out; ip link set out up; ip route add default de
 		fixture.Check(t, syscall.Kill(id, syscall.SIGKILL))
 	}
 	time.Sleep(5 * stall)
-	t.Logf("the longest gap between states was %v", time.Duration(longest.Load()))
+	t.Logf("the longest gap between states or commands was %v", time.Duration(longest.Load()))
 	if time.Duration(longest.Load()) > stall {
 		t.Error("the rig stalled")
 	}

@@ -68,7 +68,9 @@ func (r pendulumRig) reference(t *testing.T) string {
 	text := "time," + r.joints[0] + ".position\n"
 	for i := range 501 {
 		seconds := float64(i) / 100
-		text += fmt.Sprintf("%g,%.9f\n", seconds, r.home+swing*math.Sin(0.4*math.Pi*seconds)*math.Sin(0.2*math.Pi*seconds)/0.77)
+		const peak = 0.77 // of the product of the sines
+		shape := math.Sin(0.4*math.Pi*seconds) * math.Sin(0.2*math.Pi*seconds) / peak
+		text += fmt.Sprintf("%g,%.9f\n", seconds, r.home+swing*shape)
 	}
 	return fixture.Write(t, "reference.csv", text)
 }

@@ -45,7 +45,8 @@ func TestPairedStartsDoNotHang(t *testing.T) {
 		pairs = 5
 	}
 	t.Setenv("GOGC", "5")
-	config := parameters(t, "robot.urdf: pendulum", "safety.simulated: true", "safety.auto_start: true", "control.rate: 250.0")
+	config := parameters(t, "robot.urdf: pendulum", "safety.simulated: true",
+		"safety.auto_start: true", "control.rate: 250.0")
 	for pair := range pairs {
 		passed := t.Run(fmt.Sprint(pair), func(t *testing.T) {
 			var all []*program
