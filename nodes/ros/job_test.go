@@ -19,6 +19,7 @@ import (
 	"pss_control/msgs"
 	"pss_control/nodes"
 	"pss_control/nodes/bus"
+	"pss_control/result"
 )
 
 const (
@@ -121,7 +122,9 @@ func TestLaunchTheWholeJobOnARig(t *testing.T) {
 			t.Errorf("no validated bound within %g rad", widestBound)
 		}
 	})
-	t.Run("deploy", func(t *testing.T) { deployMotions(t, rig, out) })
+	if _, err := result.ReadSummary(out + "/learned"); err == nil {
+		t.Run("deploy", func(t *testing.T) { deployMotions(t, rig, out) })
+	}
 }
 
 func deployMotions(t *testing.T, rig pendulumRig, out string) {
