@@ -140,7 +140,7 @@ func deployMotions(t *testing.T, rig pendulumRig, out string) {
 	})
 	b := newBridge(t, rig.command+" --day 3 --truth "+truth, rig.joints, rigPeriod)
 	p := launch(t, "hardware", "deploy:="+out+"/learned", "out:="+filepath.Join(t.TempDir(), "deployed"))
-	arm(t, o, func() bool { return strings.Contains(p.output(), "still the one that was learned") })
+	arm(t, o, func() bool { return strings.Contains(p.output(), "has passed its check") })
 
 	random, from := rand.New(rand.NewPCG(1, 2)), rig.home
 	var motions []pickAndPlace

@@ -233,7 +233,12 @@ func call(t *testing.T, service string, wanted ...string) {
 // arm arms the controller until the goal holds, as a user would whose busy machine holds the joint states up.
 func arm(t *testing.T, o *observer, goal func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(jobPatience); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+	armWithin(t, o, 2*patience, goal)
+}
+
+func armWithin(t *testing.T, o *observer, limit time.Duration, goal func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(limit); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		o.Lock()
 		status, reached := o.status, goal()
 		o.Unlock()
@@ -258,7 +263,7 @@ func arm(t *testing.T, o *observer, goal func() bool) {
 
 func armUntilDone(t *testing.T, o *observer, out string) {
 	t.Helper()
-	arm(t, o, func() bool {
+	armWithin(t, o, jobPatience, func() bool {
 		_, err := os.Stat(filepath.Join(out, "summary.json"))
 		return err == nil
 	})
