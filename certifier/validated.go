@@ -14,7 +14,7 @@ import (
 	"pss_control/trace"
 )
 
-// Without check motions, these tenths of the data check the allowances: one that trained the model, and one that did not.
+// Without check motions, these tenths of the data check the allowances.
 const earlyTenth, lateTenth = 3, 8
 
 // learned is the learned model with its measured allowances.

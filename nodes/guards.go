@@ -113,7 +113,8 @@ func (c *controller) checkFrozen() *fault {
 	sensors, first := c.states.sensors, -1
 	othersMove := slices.ContainsFunc(sensors, func(s sensor) bool { return !s.stands() })
 	for j := range slices.Backward(sensors) {
-		if sensors[j].position.count == 0 || !c.state.active() || c.state == checking {
+		// The command at the last tick still holds the torque that stopped the joint.
+		if sensors[j].position.time < yieldTime || !c.state.active() || c.state == checking {
 			c.guards.stoodUnder[j] = c.command[j]
 		}
 		c.guards.pushedFor[j] += c.states.elapsed
