@@ -31,6 +31,8 @@ type hypothesis struct {
 	late    latency
 	network *control.Network
 	solved  bool // theta is no longer the URDF's
+	// forNetwork leaves all that varies slowly with position to a network.
+	forNetwork bool
 	// kept says for each joint which terms are fitted.
 	kept [][len(robot.Terms)]bool
 }
@@ -124,7 +126,7 @@ func (f *fitter) setTerms(j int, wanted func(term int) bool) {
 
 // lacks reports whether joint j cannot have a term.
 func (f *fitter) lacks(j int, term *robot.Term) bool {
-	return f.drives[j].Lacks(term) || isHarmonic(term) && f.Model.Joints[j].Prismatic
+	return f.drives[j].Lacks(term) || isHarmonic(term) && (f.forNetwork || f.Model.Joints[j].Prismatic)
 }
 
 // loads returns joint j's rigid-body torque in each window, and at each tick as interpolated between their middles.

@@ -27,6 +27,7 @@ const (
 // parameters are solved for at once, so that neither is biased by the other.
 // The network is trained in standardised units, in which its spectral norms are capped.
 func (f *fitter) withNetwork(ctx context.Context) (*fitter, error) {
+	f = f.withoutSlowTerms()
 	n, random, inputs := len(f.joints), f.random(len(f.first)), f.positions()
 	low, high := slices.Clone(inputs[0]), slices.Clone(inputs[0])
 	for _, position := range inputs {
@@ -72,6 +73,27 @@ func (f *fitter) withNetwork(ctx context.Context) (*fitter, error) {
 	full.network, full.outputs = net, make([][]float64, n)
 	full.measure()
 	return full, err
+}
+
+// withoutSlowTerms returns the fit without harmonics and slow ripples. A network can do their work, and its size
+// is capped in units of the misfit, so it would be too small to undo them where they have the wrong shape.
+func (f *fitter) withoutSlowTerms() *fitter {
+	h := f.hypothesis
+	h.forNetwork, h.drives = true, slices.Clone(h.drives)
+	for j := range h.drives {
+		_, span := f.extent(j)
+		if h.drives[j].RippleOrder < lowestFastOrder(span)-1/span { // the search may refine an order by that much
+			h.drives[j].RippleOrder = 0
+		}
+	}
+	bare := f.newFitter(f.windows, h, nil)
+	for j, t := range bare.tables {
+		copy(t.weight, f.tables[j].weight)
+		t.moment = t.sum(0, len(t.weight))
+	}
+	bare.measure()
+	bare.refit()
+	return bare
 }
 
 // examples returns inputs and the standardised torques that the network should give for them.
