@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 )
 
@@ -37,7 +36,7 @@ func (f *fitter) discountPushes(j int, misses []float64) {
 	for i, miss := range misses {
 		sizes[i] = math.Abs(miss)
 	}
-	counts := floats.MulTo(make([]float64, len(misses)), t.weight, t.weight)
+	counts := t.counts()
 	variation := stat.PopStdDev(f.measured(j), counts)
 	sorted := slices.Clone(sizes)
 	stat.SortWeighted(sorted, counts)

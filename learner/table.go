@@ -80,6 +80,11 @@ func (t *table) times(coefficients []float64) []float64 {
 	return products
 }
 
+// counts is how much each window counts in a sum of squares.
+func (t *table) counts() []float64 {
+	return floats.MulTo(make([]float64, len(t.weight)), t.weight, t.weight)
+}
+
 // rms is the weighted root mean square of one value for each window.
 func (t *table) rms(values []float64) float64 {
 	return floats.Norm(floats.MulTo(make([]float64, len(values)), values, t.weight), 2) / floats.Norm(t.weight, 2)

@@ -9,8 +9,12 @@ import (
 	"pss_control/control"
 )
 
-// A fit that leaves more than mostUnexplained of the torque's variation is rejected.
-const mostUnexplained = 0.6
+const (
+	// A fit that leaves more than mostUnexplained of the torque's variation is rejected.
+	mostUnexplained = 0.6
+	// A torque is idle if it varies by less than idleShare, both of its size and of what the URDF needs for the motion.
+	idleShare = 0.05
+)
 
 // hold measures a hypothesis on other windows, weighted as this fit weighs its own.
 func (f *fitter) hold(h hypothesis, w *windows) *fitter {
@@ -30,7 +34,7 @@ func validate(joints, best *fitter, check *windows, period float64) (fit *Fit, d
 	discountSharedPushes(nominal, learned, written)
 	fit = &Fit{Window: float64(len(check.kernel)) * check.tick}
 	// A fit that follows little of the torque's variation has shrunk the robot's mass, whatever its error.
-	if !(floats.Norm(best.noise, 2) < mostUnexplained*best.variation()) {
+	if !(floats.Norm(best.noise, 2) < mostUnexplained*best.variation()) || joints.idle() {
 		fit.Rejected = "the motion explains too little of the torque's variation: " +
 			"the robot was hardly excited, or was pushed from outside"
 	} else if !(meanRatio(learned.noise, nominal.noise) < 1) {
@@ -77,10 +81,23 @@ func (f *fitter) predictions() (torques [][]float64, errors []float64) {
 	return torques, errors
 }
 
-// variation is the torque's standard deviation, pooled over the joints.
+// idle reports whether the robot moved under a nearly constant torque, which only one without mass would do by itself.
+func (f *fitter) idle() bool {
+	variation := f.variation()
+	if variation >= idleShare*floats.Norm(f.size, 2) {
+		return false
+	}
+	var needed float64
+	for j, misses := range f.hold(f.assuming(f.Model.Stated(), nil, f.tick), f.windows).misses() {
+		needed = math.Hypot(needed, stat.PopStdDev(misses, f.tables[j].counts()))
+	}
+	return variation < idleShare*needed
+}
+
+// variation is the torque's standard deviation in the windows that count, pooled over the joints.
 func (f *fitter) variation() (pooled float64) {
-	for j := range f.tables {
-		pooled = math.Hypot(pooled, stat.PopStdDev(f.measured(j), nil))
+	for j, t := range f.tables {
+		pooled = math.Hypot(pooled, stat.PopStdDev(f.measured(j), t.counts()))
 	}
 	return pooled
 }

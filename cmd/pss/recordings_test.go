@@ -166,6 +166,12 @@ func TestNoRealLogIsAccused(t *testing.T) {
 	}
 }
 
+func TestAReversedTorqueOfARealArmIsNamedWhereABodyCouldPassForIt(t *testing.T) {
+	const signs = "log.effort_sign:=[1,1,-1,1,1,1,1]"
+	log, urdf := fixture.Public(t, "logs/kuka_lwr4/1.csv"), fixture.Public(t, "logs/kuka_lwr4/robot.urdf")
+	fixture.Mentions(t, pss(t, 0, "inspect", log, "--urdf", urdf, "-p", signs), "lwr_2_joint: the torque's sign")
+}
+
 func TestCertifyShowsNoTorqueErrorsOfOtherData(t *testing.T) {
 	learned := into(t, 0, "learn", pendulumLog(t, 6, 0.5), "--urdf", "pendulum")
 	estimator := filepath.Join(learned, result.EstimatorName)
