@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pss_control/control"
 	"pss_control/internal/fixture"
@@ -108,16 +109,16 @@ func (b *bench) stayedWithin(distance float64) {
 
 // withoutAllocating fails the test if any step that does not fail allocates.
 func withoutAllocating(t *testing.T, step machine) machine {
-	return func(time float64, q, v, command []float64) (done bool, err error) {
+	return func(now float64, q, v, command []float64) (done bool, err error) {
 		warm := false
 		allocations := testing.AllocsPerRun(1, func() {
 			if warm {
-				done, err = step(time, q, v, command)
+				done, err = step(now, q, v, command)
 			}
 			warm = true
 		})
 		if allocations > 0 && err == nil {
-			t.Fatalf("the step at %g s allocates", time)
+			t.Fatalf("the step at %g s allocates", now)
 		}
 		return done, err
 	}
@@ -134,4 +135,24 @@ func TestStepsDoNotAllocate(t *testing.T) {
 	ladder := Planner{Model: b.rig.Model, Settings: f.Gains.Apply(b.settings)}.Ladder(f.Estimator, b.q)
 	_, err = b.run(withoutAllocating(t, ladder.Step), 40)
 	fixture.Check(t, err)
+}
+
+// BenchmarkContact reports the longest step, which is the one that diagnoses a fault.
+func BenchmarkContact(b *testing.B) {
+	for _, changes := range []string{"serial=1", "torque_scale=[-1,1,1,1,1,1]", "wiring=[0,2,1,3,4,5]"} {
+		b.Run(changes, func(b *testing.B) {
+			var longest time.Duration
+			for b.Loop() {
+				rig := newBench(b, "arm6", changes)
+				c, err := NewContact(rig.rig.Model, rig.settings, 0.3, rig.q)
+				fixture.Check(b, err)
+				longest = 0
+				_, _ = rig.run(func(t float64, q, v, command []float64) (bool, error) {
+					defer func(began time.Time) { longest = max(longest, time.Since(began)) }(time.Now())
+					return c.Step(t, q, v, command)
+				}, 20)
+			}
+			b.ReportMetric(float64(longest.Microseconds()), "µs/longest")
+		})
+	}
 }

@@ -14,7 +14,8 @@ const MaxSensitivity, MaxChatter = 2.0, 0.02
 const (
 	// mostTrials take 20 s.
 	mostTrials = 16
-	// A joint's ω rises by longStride, by shortStride once its sensitivity passes nearLimit, and by less after each failure.
+	// A joint's ω rises by longStride, by shortStride once its sensitivity passes nearLimit,
+	// and by less after each failure.
 	longStride, shortStride, lastStride, nearLimit = 1.25, 1.09, 1.04, 1.65
 	// goalStride leads to gains that the user gave.
 	goalStride = 1.4
@@ -53,7 +54,8 @@ type climb struct {
 func newClimb(s *control.Settings, mass []float64, toGoal bool) climb {
 	n := len(s.Kp)
 	c := climb{
-		noise: newNoiseModel(s, mass), trial: GainsOf(s), soft: GainsOf(s), sensitivity: make([]float64, n), chatter: make([]float64, n),
+		noise: newNoiseModel(s, mass), trial: GainsOf(s), soft: GainsOf(s),
+		sensitivity: make([]float64, n), chatter: make([]float64, n),
 		stride: slices.Repeat([]float64{longStride}, n), step: make([]float64, n),
 		first: make([]float64, 0, 2*n),
 	}

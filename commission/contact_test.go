@@ -35,7 +35,7 @@ func TestContactMeasuresTheRobot(t *testing.T) {
 			b.stayedWithin(0.25)
 			delay := float64(spec.Delay)/spec.Rate + spec.Lag
 			if f.DriveGravity != spec.DriveGravity || f.Period != 1/spec.Rate || math.Abs(f.Delay-delay) > 0.003 {
-				t.Errorf("found drive gravity %v, a period of %g, a delay of %g for %g", f.DriveGravity, f.Period, f.Delay, delay)
+				t.Errorf("found %+v, with a true delay of %g", f, delay)
 			}
 			mass, n := massAt(m, m.Nominal, b.home), len(b.home)
 			for j := 0; j < n && spec.Payload == 0; j++ {
@@ -58,7 +58,8 @@ func TestContactMeasuresTheRobot(t *testing.T) {
 func TestContactDampsASwing(t *testing.T) {
 	for _, c := range []struct{ name, changes string }{
 		{"pendulum", "home=3.14 start_speed=6"}, {"pendulum", directDrive + " home=2.5 start_speed=-3"},
-		{"pendulum", directDrive + " home=3 start_speed=0.25"}, {"two_link", directDrive + " home=0 start_speed=[2,-4]"},
+		{"pendulum", directDrive + " home=3 start_speed=0.25"},
+		{"two_link", directDrive + " home=0 start_speed=[2,-4]"},
 	} {
 		b := newBench(t, c.name, c.changes)
 		if f := b.findings(); f.DriveGravity || b.strayed > 0.8 {
@@ -80,7 +81,7 @@ func TestContactNamesTheReversedMotor(t *testing.T) {
 					b.stayedWithin(0.3)
 					for k, holdable := range fault.Holdable {
 						if fault.Joint != j || holdable == (k == j) || b.command[j] != 0 {
-							t.Fatalf("joint %d is blamed, %v are held, and the command is %v", fault.Joint, fault.Holdable, b.command)
+							t.Fatalf("blamed %d, held %v, sent %v", fault.Joint, fault.Holdable, b.command)
 						}
 					}
 				})
@@ -125,6 +126,37 @@ func TestContactStopsWithTheTrueCause(t *testing.T) {
 			b.stayedWithin(0.3)
 		})
 	}
+}
+
+func TestContactStopsASlowRunawayByItsDistance(t *testing.T) {
+	b := newBench(t, "two_link", "rotor_inertia=[8,8] viscous=[4,12] coulomb=0.1 torque_scale=[1,-1]")
+	_, err := b.contact()
+	if fault := b.fault(err, Reversed); fault.Joint != 1 || b.speed > 0.2 {
+		t.Errorf("at %.2g of the speed limit: %v", b.speed, fault)
+	}
+	b.stayedWithin(0.23)
+}
+
+func TestContactGivesUpOnARobotThatIsKeptMoving(t *testing.T) {
+	b := newBench(t, "pendulum", "")
+	c, err := NewContact(b.rig.Model, b.settings, 0.3, b.q)
+	fixture.Check(t, err)
+	for time := 0.0; time < 2*patience && err == nil; time += 0.002 {
+		b.q[0], b.v[0] = b.home[0]+0.05*math.Sin(5*time), 0.25*math.Cos(5*time)
+		_, err = c.Step(time, b.q, b.v, b.command)
+	}
+	if !b.fault(err, Unsettled).CanHold() {
+		t.Error("it lets go of the robot")
+	}
+}
+
+func TestContactRefusesWhatItCannotDo(t *testing.T) {
+	b := newBench(t, "pendulum", "home=1.5")
+	_, err := NewContact(b.rig.Model, b.settings, 0, b.q)
+	fixture.Fails(t, err, "safety.check_effort")
+	b.settings.EffortLimit[0] = 1
+	_, err = NewContact(b.rig.Model, b.settings, 0.3, b.q)
+	fixture.Fails(t, err, "hinge", "lighter pose")
 }
 
 func TestContactTakesAStatedMountingAndARateLimit(t *testing.T) {
@@ -172,7 +204,7 @@ func TestRecheckTellsAnotherRobotFromAnotherDay(t *testing.T) {
 			recheck.Payload = c.payload
 			done, err := b.run(recheck.Step, 4)
 			if c.cause != "" {
-				b.fault(err, c.cause)
+				_ = b.fault(err, c.cause)
 			} else if !done {
 				t.Errorf("it ended with %v", err)
 			}

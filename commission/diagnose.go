@@ -35,11 +35,13 @@ func (c *Contact) diagnose(strayed int) *Fault {
 		return fault
 	}
 	fault := newFault(Mounting, strayed, n, fmt.Sprintf(
-		"joint %q runs away under a load that is not the URDF's. If the robot is not mounted upright, set robot.gravity; "+
-			"else check its masses, the zero of its joints and the order of the commands", c.name(strayed)))
+		"joint %q runs away under a load that is not the URDF's. If the robot is not mounted upright, set "+
+			"robot.gravity; else check its masses, the zero of its joints and the order of the commands",
+		c.name(strayed)))
 	if c.balanced {
 		fault = newFault(Unsettled, strayed, n, fmt.Sprintf(
-			"joint %q was held, and then ran away: something pushed it, or a motor is reversed or swapped", c.name(strayed)))
+			"joint %q was held, and then ran away: something pushed it, or a motor is reversed or swapped",
+			c.name(strayed)))
 	}
 	fault.Holdable[strayed] = false
 	return fault
@@ -69,7 +71,11 @@ func (c *Contact) blameMotor(strayed int) *Fault {
 func (c *Contact) miswired(j int, strayed bool) *Fault {
 	own := c.misfit(j, j, 1, false)
 	disobeys := own > obedient
-	if partner := c.partner(j); disobeys && partner >= 0 {
+	if !disobeys && !strayed {
+		return nil
+	}
+	partner := c.partner(j)
+	if disobeys && partner >= 0 {
 		return c.swapped(j, partner)
 	}
 	least := c.misfit(j, j, -1, false)
@@ -90,12 +96,13 @@ func (c *Contact) miswired(j int, strayed bool) *Fault {
 // commands look alike, so the swap must explain both joints better than any signs do.
 func (c *Contact) partner(j int) int {
 	unswapped := func(j int) float64 { return min(c.misfit(j, j, 1, false), c.misfit(j, j, -1, false)) }
-	partner, least := -1, clearlyBetter
+	partner, least, own := -1, clearlyBetter, unswapped(j)
 	for k := range c.joints {
-		if k == j || unswapped(j)+unswapped(k) < obedient/2 {
+		both := own + unswapped(k)
+		if k == j || both < obedient/2 {
 			continue
 		}
-		ratio := (c.misfit(j, k, 1, false) + c.misfit(k, j, 1, false)) / (unswapped(j) + unswapped(k))
+		ratio := (c.misfit(j, k, 1, false) + c.misfit(k, j, 1, false)) / both
 		if ratio < least {
 			partner, least = k, ratio
 		}
@@ -105,7 +112,8 @@ func (c *Contact) partner(j int) int {
 
 func (c *Contact) reversed(j int) *Fault {
 	fault := newFault(Reversed, j, len(c.joints), fmt.Sprintf(
-		"joint %q turns against its torque: its motor is reversed. Correct the drive's sign or the URDF's axis", c.name(j)))
+		"joint %q turns against its torque: its motor is reversed. Correct the drive's sign or the URDF's axis",
+		c.name(j)))
 	if len(c.joints) > 1 {
 		fault.Message += ". If both are right, the motor is swapped with another, or rig.command_order is wrong"
 	}
@@ -123,8 +131,8 @@ func (c *Contact) swapped(moved, commanded int) *Fault {
 
 func (c *Contact) jammed(j int) *Fault {
 	fault := newFault(Jammed, j, len(c.joints), fmt.Sprintf(
-		"joint %q does not move freely at %.0f%% of its effort limit: it is jammed or braked, its drive is off, its state "+
-			"is frozen, or its motor is swapped with another. If it is only stiff, raise safety.check_effort",
+		"joint %q does not move freely at %.0f%% of its effort limit: it is jammed or braked, its drive is off, "+
+			"its state is frozen, or its motor is swapped with another. If it is only stiff, raise safety.check_effort",
 		c.name(j), 100*c.share))
 	fault.Holdable[j] = false
 	return fault
@@ -135,8 +143,11 @@ func (c *Contact) jammed(j int) *Fault {
 func (c *Contact) misfit(j, source int, sign float64, fromRest bool) float64 {
 	over := span{from: max(c.record.ticks-diagnosisTicks, 0), to: c.record.ticks}
 	over.half = min(max((over.to-over.from)/12, narrowestHalf), widestHalf)
+	if math.Abs(c.record.travel(j, diagnosisTicks)) < clearTravel {
+		return 0
+	}
 	m := c.record.moments(j, source, c.baseMass(), over, c.usualDelay())
-	if m.windows < leastWindows/2 || math.Abs(c.record.travel(j, diagnosisTicks)) < clearTravel {
+	if m.windows < leastWindows/2 {
 		return 0
 	}
 	target, by := unexplained(lightestLinks, c.commandedGravity()), passive

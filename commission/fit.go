@@ -44,7 +44,8 @@ func (r *record) moments(j, source int, mass []float64, over span, late int) (m 
 			continue
 		}
 		row := mix{constantColumn: 1, directionColumn: direction, accelerationColumn: r.acceleration(j, k, half)}
-		row[speedColumn] = (r.at(positionChannel, j, k+half/2) - r.at(positionChannel, j, k-half/2)) / (float64(half/2*2) * tick)
+		travel := r.at(positionChannel, j, k+half/2) - r.at(positionChannel, j, k-half/2)
+		row[speedColumn] = travel / (float64(half/2*2) * tick)
 		row[commandColumn] = r.command(source, k-late, half)
 		row[commandRateColumn] = (r.command(source, k-late+1, half) - r.command(source, k-late-1, half)) / (2 * tick)
 		for axis := range 3 {

@@ -106,7 +106,8 @@ func (p Planner) glideEnds(e *control.Estimator, q []float64) [2]control.Point {
 			ends[0].Position[j], ends[1].Position[j] = centre-size, centre+size
 		}
 		load := s.Load(d, theta, glideTime, steadily(ends[0], ends[1]).At)
-		if load.Effort.Share <= holding+spareShare*(1-holding) && load.EffortRate.Share <= rateShare || wanted <= leastSweep {
+		easy := load.Effort.Share <= holding+spareShare*(1-holding) && load.EffortRate.Share <= rateShare
+		if easy || wanted <= leastSweep {
 			return ends
 		}
 	}
@@ -121,7 +122,8 @@ func steadily(from, to control.Point) *control.Reference {
 		late.Position[j] -= speed * rampTime / 2
 		early.Velocity[j], late.Velocity[j] = speed, speed
 	}
-	return control.NewReference([]float64{0, rampTime, glideTime - rampTime, glideTime}, []control.Point{from, early, late, to})
+	times := []float64{0, rampTime, glideTime - rampTime, glideTime}
+	return control.NewReference(times, []control.Point{from, early, late, to})
 }
 
 // Rungs returns all gains that passed, the softest first. Once Step is done, there is at least one.
@@ -172,7 +174,8 @@ func (l *Ladder) watchTravel(q []float64) {
 
 func (l *Ladder) lose(j int) {
 	l.fault = newFault(Jammed, j, len(l.d), fmt.Sprintf(
-		"joint %q does not follow while its gains are tuned: it is blocked, or its state is frozen", l.model.Joints[j].Name))
+		"joint %q does not follow while its gains are tuned: it is blocked, or its state is frozen",
+		l.model.Joints[j].Name))
 	l.fault.Holdable[j] = false
 	l.climb.retreat(l.law.Settings)
 	l.alarmed = true
@@ -223,7 +226,8 @@ func (l *Ladder) conclude() (more bool) {
 		}
 		l.fault = newFault(Shaking, failed, len(l.d), fmt.Sprintf(
 			"joint %q does not bear kp %g and kd %g: its sensitivity is %.2g (at most %g), and its torque chatters by "+
-				"%.1f%% of the limit (at most %g%%). %s", l.model.Joints[failed].Name, c.trial.Kp[failed], c.trial.Kd[failed],
+				"%.1f%% of the limit (at most %g%%). %s",
+			l.model.Joints[failed].Name, c.trial.Kp[failed], c.trial.Kd[failed],
 			c.sensitivity[failed], MaxSensitivity, 100*c.chatter[failed], 100*MaxChatter, remedy))
 	}
 	return more

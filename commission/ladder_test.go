@@ -53,8 +53,9 @@ func TestLadderStopsAtTheSensitivityThatTheDelayGives(t *testing.T) {
 		for i, rung := range rungs {
 			for j, measured := range rung.Sensitivity {
 				theory := sensitivityOf(rung.Gains, j, b)
-				if measured > MaxSensitivity || math.Abs(measured/theory-1) > 0.15 || i == len(rungs)-1 && theory < 1.7 {
-					t.Errorf("%s: joint %d at ω = %.3g has %.3g, and %.3g in theory", changes, j, rung.Frequency(j), measured, theory)
+				timid := i == len(rungs)-1 && theory < 1.7
+				if measured > MaxSensitivity || math.Abs(measured/theory-1) > 0.15 || timid {
+					t.Errorf("%s: %+v, and joint %d has %.3g in theory", changes, rung, j, theory)
 				}
 			}
 		}

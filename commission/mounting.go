@@ -84,7 +84,8 @@ func (c *Contact) loadTolerance(j int, friction float64) float64 {
 
 func square(x float64) float64 { return x * x }
 
-// concludeGravity decides whether the drive adds gravity, and takes the sweep's fit. It returns a fault for another mounting.
+// concludeGravity decides whether the drive adds gravity, and takes the sweep's fit.
+// It returns a fault for another mounting.
 func (c *Contact) concludeGravity() *Fault {
 	commanded, worst := c.gravityCost(c.gravity.Array())
 	added, _ := c.gravityCost([3]float64{})
@@ -101,10 +102,7 @@ func (c *Contact) concludeGravity() *Fault {
 		c.setDriveGravity(c.settings.DriveGravity)
 	}
 	for j := range c.joints {
-		m, facts := &c.sweep.moments[j], &c.joints[j]
-		weights, _ := m.explainPassive(unexplained(1, c.commandedGravity()), passive)
-		facts.coulomb, facts.viscous, c.bias[j] = weights[directionColumn], weights[speedColumn], weights[constantColumn]
-		c.setRotor(j, m)
+		c.takeFit(j, &c.sweep.moments[j])
 	}
 	copy(c.setpoint.Position, c.position()) // the bias is the whole load now, so no spring may add to it
 	return nil

@@ -58,7 +58,8 @@ func (r *route) waves() (waves []control.Wave) {
 		for _, band := range bands {
 			frequency := band.frequency * r.uniform(0.75, 1.3)
 			amplitude := min(band.share*min(-r.low[j], r.high[j]), r.topSpeed(j)/float64(len(bands))/frequency)
-			waves = append(waves, control.Wave{Frequency: frequency, Amplitude: amplitude, Phase: r.uniform(0, 2*math.Pi)})
+			phase := r.uniform(0, 2*math.Pi)
+			waves = append(waves, control.Wave{Frequency: frequency, Amplitude: amplitude, Phase: phase})
 		}
 	}
 	return waves

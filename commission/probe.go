@@ -63,7 +63,9 @@ func (c *Contact) startProbe(j int) {
 	}
 	limit := c.settings.EffortLimit[j]
 	size := min(max(firstAcceleration*mass[j*n+j], 1e-6*limit), largestStart*limit)
-	c.probe = probe{joint: j, inertia: mass[j*n+j], size: size, direction: 1, origin: q, swungAt: c.time, belowLargestAt: c.time}
+	c.probe = probe{
+		joint: j, inertia: mass[j*n+j], size: size, direction: 1, origin: q, swungAt: c.time, belowLargestAt: c.time,
+	}
 	if c.settings.Upper[j]-q < q-c.settings.Lower[j] { // it swings on the side to which it first goes
 		c.probe.direction = -1
 	}
@@ -193,17 +195,19 @@ func (c *Contact) finishProbe() {
 	m := c.record.moments(j, j, c.baseMass(), over, c.usualDelay())
 	c.anchor()
 	if m.windows >= leastWindows {
-		weights, _ := m.explainPassive(unexplained(1, c.commandedGravity()), passive)
-		facts.coulomb, facts.viscous, c.bias[j] = weights[directionColumn], weights[speedColumn], weights[constantColumn]
-		c.setRotor(j, &m)
+		c.takeFit(j, &m)
 	}
 	facts.probed, c.free[j] = true, false
 	c.enter(settling)
 }
 
-// setRotor takes a fit's rotor inertia if it is the largest so far, since each fit errs on the light side.
-func (c *Contact) setRotor(j int, m *moments) {
-	weights, _ := m.explain(unexplained(heaviestLinks, c.commandedGravity()), passive)
+// takeFit takes a joint's friction and load from a fit, and its rotor inertia
+// if that is the largest so far, since each fit errs on the light side.
+func (c *Contact) takeFit(j int, m *moments) {
+	weights, _ := m.explainPassive(unexplained(1, c.commandedGravity()), passive)
+	c.joints[j].coulomb, c.joints[j].viscous = weights[directionColumn], weights[speedColumn]
+	c.bias[j] = weights[constantColumn]
+	weights, _ = m.explain(unexplained(heaviestLinks, c.commandedGravity()), passive)
 	rotor := c.model.Rotor(j)
 	c.theta[rotor] = max(c.theta[rotor], c.model.Nominal[rotor]+weights[accelerationColumn])
 }

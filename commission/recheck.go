@@ -8,7 +8,8 @@ import (
 	"pss_control/robot"
 )
 
-// A recheck finds another robot, tool or drive, and not another day: it is too short for more. The monitor finds the rest.
+// A recheck finds another robot, tool or drive, and not another day:
+// it is too short for more. The monitor finds the rest.
 const (
 	// inertiaChange and frictionChange are the shares by which a joint may differ. loadChange is of loadTolerance.
 	inertiaChange, frictionChange, loadChange = 0.4, 0.4, 0.25
@@ -58,7 +59,7 @@ func (c *Contact) compare() *Fault {
 			if math.Abs(quantity.found-quantity.expected) > quantity.tolerated {
 				return newFault(Changed, j, n, fmt.Sprintf(
 					"this is not the robot that was learned: joint %q has %s of %.3g %s, and had %.3g. "+
-						"Check its tool, its payload (deploy.payload), its mounting and its drives, or learn it again",
+						"Check its tool, deploy.payload, its mounting and its drives, or learn it again",
 					c.name(j), quantity.name, quantity.found, quantity.unit, quantity.expected))
 			}
 		}

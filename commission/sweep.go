@@ -72,7 +72,8 @@ func (c *Contact) startSweep() {
 			{Frequency: tremor * (1 + spread/3), Amplitude: tremorSize},
 		} {
 			torque := wave.Frequency * math.Hypot(c.mass[j*n+j]*wave.Frequency, c.joints[j].viscous)
-			wave.Amplitude = min(wave.Amplitude, speedShare*c.settings.Speed[j]/wave.Frequency, torqueShare*c.largestProbe(j)/torque)
+			wave.Amplitude = min(wave.Amplitude, speedShare*c.settings.Speed[j]/wave.Frequency)
+			wave.Amplitude = min(wave.Amplitude, torqueShare*c.largestProbe(j)/torque)
 			s.waves[sweepWaves*j+i] = wave
 		}
 	}
@@ -127,13 +128,14 @@ func (c *Contact) measureDelay(j int, over span) {
 	const (
 		refinements = 2 // the delay enters linearly, which holds only for a small one
 		longest     = 0.05
+		free        = passive | anyGravity | 1<<commandRateColumn | 1<<modelColumn
 	)
 	facts := &c.joints[j]
 	over.half /= 2 // which lets the tremor through
 	for range refinements {
 		late := math.Round(facts.delay / tick)
 		m := c.record.moments(j, j, c.baseMass(), over, int(late))
-		weights, _ := m.explain(unexplained(1, c.commandedGravity()), passive|anyGravity|1<<commandRateColumn|1<<modelColumn)
+		weights, _ := m.explain(unexplained(1, c.commandedGravity()), free)
 		facts.delay = min(max(late*tick+weights[commandRateColumn], 0), longest)
 	}
 }
@@ -167,7 +169,8 @@ type Findings struct {
 	Inertia, Friction []float64
 }
 
-// Findings returns the result, once Step has reported that it is done. After a recheck, estimator and gains are the known ones.
+// Findings returns the result, once Step has reported that it is done.
+// After a recheck, estimator and gains are the known ones.
 func (c *Contact) Findings() *Findings {
 	n := len(c.joints)
 	f := &Findings{

@@ -139,7 +139,7 @@ func (g *Gearbox) check(joints int) error {
 	case g.Rate < 1 || g.Rate > fastest || g.Delay < 0 || g.Delay > longestDelay:
 		return fmt.Errorf("rate must be from 1 to %g Hz, and delay from 0 to %d samples", fastest, longestDelay)
 	case slices.Min(shares) < 0 || slices.Max(shares) >= 1:
-		return fmt.Errorf("mass_error, gain_error, day_to_day and loss must be at least 0 and below 1, and are %v", shares)
+		return fmt.Errorf("mass_error, gain_error, day_to_day and loss must be from 0 to below 1, and are %v", shares)
 	case len(g.Mount) != 0 && len(g.Mount) != 3:
 		return fmt.Errorf("gravity needs x, y and z, and is %v", g.Mount)
 	case len(sorted) != 0 && (len(slices.Compact(sorted)) != joints || sorted[0] != 0 || sorted[joints-1] != joints-1):

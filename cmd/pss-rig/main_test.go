@@ -12,7 +12,8 @@ import (
 func TestEachCommandGetsOneStateAndTheTruthIsLogged(t *testing.T) {
 	var out, complaints strings.Builder
 	truth := filepath.Join(t.TempDir(), "truth.csv")
-	status := run([]string{"two_link", "--day", "2", "--truth", truth}, strings.NewReader("1,2\n3, 4\n"), &out, &complaints)
+	arguments := []string{"two_link", "--day", "2", "--truth", truth}
+	status := run(arguments, strings.NewReader("1,2\n3, 4\n"), &out, &complaints)
 	rows := strings.Fields(out.String())
 	if status != 0 || len(rows) != 4 || !strings.HasPrefix(rows[3], "0.004,") {
 		t.Fatalf("status %d, with %s and %s", status, &out, &complaints)
