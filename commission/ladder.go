@@ -43,7 +43,6 @@ type Ladder struct {
 	meter *meter
 	mass  []float64
 
-	enter        *control.Reference
 	glides, exit [2]*control.Reference // from each side
 	speed        []float64             // of the glides
 
@@ -58,7 +57,7 @@ type Ladder struct {
 	fault               *Fault
 }
 
-// Ladder prepares to climb from the planner's gains, at rest at q.
+// Ladder prepares to climb from the planner's gains, from rest at q. It ends there too.
 func (p Planner) Ladder(e *control.Estimator, q []float64) *Ladder {
 	return p.ladder(e, q, false)
 }
@@ -69,6 +68,10 @@ func (p Planner) Trial(e *control.Estimator, q []float64) *Ladder {
 }
 
 func (p Planner) ladder(e *control.Estimator, q []float64, toGoal bool) *Ladder {
+	out, back := p.site(e, q)
+	if out != nil {
+		q = out.Point(out.Duration()).Position
+	}
 	n, mass := len(q), massAt(p.Model, e.Theta(p.Model), q)
 	c := newClimb(p.Settings, mass, toGoal)
 	vector := func() []float64 { return make([]float64, n) }
@@ -84,46 +87,15 @@ func (p Planner) ladder(e *control.Estimator, q []float64, toGoal bool) *Ladder 
 	}
 	for side, end := range ends {
 		l.glides[side], l.exit[side] = steadily(end, ends[1-side]), p.Settings.Move(end, control.Rest(q))
+		if back != nil {
+			l.exit[side] = l.exit[side].Then(back)
+		}
 	}
-	l.enter = p.Settings.Move(control.Rest(q), ends[0])
-	l.reference = l.enter
+	l.reference = p.Settings.Move(control.Rest(q), ends[0])
+	if out != nil {
+		l.reference = out.Then(l.reference)
+	}
 	return l
-}
-
-// glideEnds returns two points around q, as far apart as the reach, the fences and the motors allow.
-func (p Planner) glideEnds(e *control.Estimator, q []float64) [2]control.Point {
-	const (
-		speedShare = 0.25
-		spareShare = 0.5 // of the effort that holding the robot leaves
-		shrinking  = 0.85
-	)
-	s, d, theta := p.Settings, robot.NewDynamics(p.Model), e.Theta(p.Model)
-	ends := [2]control.Point{control.Rest(q), control.Rest(q)}
-	holding := s.Load(d, theta, glideTime, steadily(ends[0], ends[1]).At).Effort.Share
-	for wanted := glideSize; ; wanted *= shrinking {
-		for j := range q {
-			centre, size := room(s, j, q[j], min(wanted, speedShare*s.Speed[j]*(glideTime-rampTime)/2))
-			ends[0].Position[j], ends[1].Position[j] = centre-size, centre+size
-		}
-		load := s.Load(d, theta, glideTime, steadily(ends[0], ends[1]).At)
-		easy := load.Effort.Share <= holding+spareShare*(1-holding) && load.EffortRate.Share <= rateShare
-		if easy || wanted <= leastSweep {
-			return ends
-		}
-	}
-}
-
-// steadily goes from rest to rest in glideTime, at a constant speed between its ramps.
-func steadily(from, to control.Point) *control.Reference {
-	early, late := control.Rest(from.Position), control.Rest(to.Position)
-	for j := range early.Position {
-		speed := (to.Position[j] - from.Position[j]) / (glideTime - rampTime)
-		early.Position[j] += speed * rampTime / 2
-		late.Position[j] -= speed * rampTime / 2
-		early.Velocity[j], late.Velocity[j] = speed, speed
-	}
-	times := []float64{0, rampTime, glideTime - rampTime, glideTime}
-	return control.NewReference(times, []control.Point{from, early, late, to})
 }
 
 // Rungs returns all gains that passed, the softest first. Once Step is done, there is at least one.

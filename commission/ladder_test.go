@@ -6,6 +6,9 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
+	"pss_control/control"
 	"pss_control/internal/fixture"
 )
 
@@ -97,6 +100,22 @@ func TestLadderStaysBelowAResonanceAndNeverShakes(t *testing.T) {
 	high, low := stiff[len(stiff)-1].Frequency(0), soft[len(soft)-1].Frequency(0)
 	if low > 0.6*high || speed > 0.07 {
 		t.Errorf("ω is %.3g if rigid, and %.3g if elastic, at up to %.2g of the speed limit", high, low, speed)
+	}
+}
+
+func TestLadderRunsWhereTheArmIsStretchedOut(t *testing.T) {
+	b := newBench(t, "two_link", exactMasses+"home=[0.3,2.2] rotor_inertia=[0.15,0.05]")
+	straightest := math.Inf(1)
+	f := b.findings()
+	reference := b.settings.Move(control.Rest(b.q), control.Rest([]float64{0.3, 0.3}))
+	p := Planner{Model: b.rig.Model, Settings: b.settings, Reference: reference}
+	ladder := p.Ladder(f.Estimator, p.Start())
+	done, err := b.run(func(t float64, q, v, command []float64) (bool, error) {
+		straightest = min(straightest, q[1])
+		return ladder.Step(t, q, v, command)
+	}, 36)
+	if !done || straightest > 0.4 || straightest < 0.3-0.2 || !floats.EqualApprox(b.q, p.Start(), 0.005) {
+		t.Errorf("the elbow went to %g, and the ladder ended at %v with %v", straightest, b.q, err)
 	}
 }
 

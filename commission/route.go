@@ -183,11 +183,15 @@ func (r *route) dwell(duration float64) {
 	r.add(leg{from: r.here, to: r.here, duration: beat * math.Ceil(duration/beat)})
 }
 
-// finish returns to the start, and joins the legs.
+// finish returns to the start, and returns the whole motion.
 func (r *route) finish() *control.Reference {
 	const homing, settling = 0.8, 0.1 // s
 	r.move(place{0, make([]float64, len(r.low))}, homing)
 	r.dwell(settling)
+	return r.join()
+}
+
+func (r *route) join() *control.Reference {
 	return control.Sample(len(r.low), r.time, func(t float64, p control.Point) {
 		next := sort.Search(len(r.legs), func(i int) bool { return r.legs[i].start > t })
 		l := &r.legs[next-1]
