@@ -38,9 +38,6 @@ const (
 // Contact is first contact with a robot. It holds it, probes one joint after another, sweeps
 // them all, and fits what the URDF leaves out. It never changes a motor's sign.
 type Contact struct {
-	// Payload is a load, in kg, that a recheck takes for no change.
-	Payload float64
-
 	holder
 	model  *robot.Model
 	known  *control.Estimator // in a recheck

@@ -190,18 +190,16 @@ func TestRecheckTellsAnotherRobotFromAnotherDay(t *testing.T) {
 	known := first.findings().Estimator
 	for _, c := range []struct {
 		changes string
-		payload float64
 		cause   Cause
 	}{
-		{"day_to_day=0.15 home=[0.6,0.5]", 0, ""}, {"payload=1", 1, ""}, {"payload=1", 0, Changed},
-		{"coulomb=[2,0.35]", 0, Changed}, {"rotor_inertia=[0.4,0.5]", 0, Changed}, {"drive_gravity=true", 0, Changed},
-		{"torque_scale=[1,-1]", 0, Reversed}, {"coulomb=[0.9,50]", 0, Jammed},
+		{"day_to_day=0.15 home=[0.6,0.5]", ""}, {"payload=1", Changed},
+		{"coulomb=[2,0.35]", Changed}, {"rotor_inertia=[0.4,0.5]", Changed}, {"drive_gravity=true", Changed},
+		{"torque_scale=[1,-1]", Reversed}, {"coulomb=[0.9,50]", Jammed},
 	} {
 		t.Run(c.changes, func(t *testing.T) {
 			b := newBench(t, "two_link", c.changes)
 			recheck, err := NewRecheck(b.rig.Model, first.settings, known, 0.3, b.q)
 			fixture.Check(t, err)
-			recheck.Payload = c.payload
 			done, err := b.run(recheck.Step, 4)
 			if c.cause != "" {
 				_ = b.fault(err, c.cause)

@@ -3,7 +3,6 @@ package commission
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"pss_control/robot"
 )
@@ -13,8 +12,6 @@ import (
 const (
 	// inertiaChange and frictionChange are the shares by which a joint may differ. loadChange is of loadTolerance.
 	inertiaChange, frictionChange, loadChange = 0.4, 0.4, 0.25
-	// payloadReach is how far from the last link's origin a payload may be, in metres.
-	payloadReach = 0.3
 )
 
 // expected is the weights that the known estimator gives a joint's passive columns here.
@@ -40,43 +37,29 @@ func (c *Contact) compare() *Fault {
 	for j := range n {
 		m, expected := &c.sweep.moments[j], c.expected(j)
 		found, left := m.explain(unexplained(1, c.commandedGravity()), passive)
-		inertia, lever := c.baseMass()[j*n+j], c.lever(j)
+		inertia := c.baseMass()[j*n+j]
 		speed := m.products[directionColumn][speedColumn]
 		friction := func(w *mix) float64 { return w[directionColumn] + speed*w[speedColumn] }
-		noise, payloadWeight := math.Sqrt(left), c.Payload*robot.Gravity*lever
+		noise := math.Sqrt(left)
 		load := c.weight[j] + expected[constantColumn]
 		for _, quantity := range [...]struct {
 			name, unit                 string
 			found, expected, tolerated float64
 		}{
 			{"a load", "N·m", c.weight[j] + found[constantColumn], load,
-				loadChange*c.loadTolerance(j, friction(&expected)) + payloadWeight + noise},
+				loadChange*c.loadTolerance(j, friction(&expected)) + noise},
 			{"friction", "N·m", friction(&found), friction(&expected),
-				frictionChange*friction(&expected) + offsetShare*c.settings.EffortLimit[j] + 0.05*payloadWeight + noise},
+				frictionChange*friction(&expected) + offsetShare*c.settings.EffortLimit[j] + noise},
 			{"an inertia", "kg·m²", inertia + found[accelerationColumn], inertia,
-				inertiaChange*inertia + c.Payload*lever*c.lever(0) + noise/math.Sqrt(m.variance(accelerationColumn))},
+				inertiaChange*inertia + noise/math.Sqrt(m.variance(accelerationColumn))},
 		} {
 			if math.Abs(quantity.found-quantity.expected) > quantity.tolerated {
 				return newFault(Changed, j, n, fmt.Sprintf(
 					"this is not the robot that was learned: joint %q has %s of %.3g %s, and had %.3g. "+
-						"Check its tool, deploy.payload, its mounting and its drives, or learn it again",
+						"Check its tool, its load, its mounting and its drives, or learn it again",
 					c.name(j), quantity.name, quantity.found, quantity.unit, quantity.expected))
 			}
 		}
 	}
 	return nil
-}
-
-// lever is the most torque that a unit force on the payload puts on joint j.
-func (c *Contact) lever(j int) float64 {
-	if c.Payload == 0 {
-		return 0
-	}
-	if c.model.Joints[j].Prismatic {
-		return 1
-	}
-	tip, part, _ := c.model.Find("") // the outermost link always exists
-	own := slices.IndexFunc(c.model.Bodies, func(b robot.Body) bool { return b.Joint == j })
-	hand := c.dynamics.Frame(tip).Then(part.Frame)
-	return hand.Origin.Sub(c.dynamics.Frame(own).Origin).Norm() + payloadReach
 }
