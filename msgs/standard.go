@@ -77,13 +77,15 @@ func (*JointTrajectory) Type() string { return "trajectory_msgs/msg/JointTraject
 func (m *JointTrajectory) Fields(c *Codec) {
 	m.fields(c)
 	c.Strings(&m.JointNames)
-	Sequence(c, &m.Points, 24, func(c *Codec, p *TrajectoryPoint) {
-		c.Float64s(&p.Positions)
-		c.Float64s(&p.Velocities)
-		c.Float64s(&p.Accelerations)
-		c.Float64s(&p.Effort)
-		c.Time(&p.TimeFromStart)
-	})
+	Sequence(c, &m.Points, 24, func(c *Codec, p *TrajectoryPoint) { p.fields(c) })
+}
+
+func (p *TrajectoryPoint) fields(c *Codec) {
+	c.Float64s(&p.Positions)
+	c.Float64s(&p.Velocities)
+	c.Float64s(&p.Accelerations)
+	c.Float64s(&p.Effort)
+	c.Time(&p.TimeFromStart)
 }
 
 // KeyValue is diagnostic_msgs/KeyValue.

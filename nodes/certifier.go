@@ -2,8 +2,10 @@ package nodes
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"pss_control/certifier"
@@ -42,9 +44,14 @@ type verdicts struct {
 	stored claim
 	motion *msgs.Motion
 	broken error
+	unfit  error // why not even a recheck can mend that
+	// claims are those of the latest motions, any of which the controller may go on to make.
+	claims  map[uint32]*claim
+	abandon context.CancelFunc // ends the work on the latest motion
 	// recheck is the deployment's check of the robot, until it has been judged.
 	recheck *experiment.Log
-	untried bool // the data are those of a trial on the robot, and not the stored ones
+	checked int64 // the origin of the latest recheck
+	untried bool  // the data are those of a trial on the robot, and not the stored ones
 }
 
 type claim struct {
@@ -55,6 +62,7 @@ type claim struct {
 
 // watch follows one run under a bound.
 type watch struct {
+	number  uint32
 	origin  int64
 	monitor *certifier.Monitor
 	recent  *trace.Store
@@ -66,10 +74,10 @@ func newCertifier(n node) *certifierNode {
 	c := &certifierNode{follower: follower{node: n}}
 	c.publishBound, c.publishFunnel = bus.Publish[*msgs.Bound](c, BoundTopic), bus.Publish[*msgs.Funnel](c, FunnelTopic)
 	c.follow(func() {
-		c.verdicts = verdicts{recheck: experiment.NewLog(len(c.x.Model.Joints)), untried: result.Untried(c.x)}
+		c.verdicts = verdicts{claims: map[uint32]*claim{}, abandon: func() {}, untried: result.Untried(c.x)}
 	}, func(*msgs.Estimator) { c.withdraw(errNewWeights, bus.Info) })
 	c.samples(n.config.Rig.LossySamples, c.onSamples)
-	receive(&c.follower, MotionTopic, func(m *msgs.Motion) string { return m.Run }, func(m *msgs.Motion) { c.motion = m })
+	receive(&c.follower, MotionTopic, func(m *msgs.Motion) string { return m.Run }, c.onMotion)
 	c.Every(50*time.Millisecond, c.work)
 	c.diagnostics(func() (bus.Level, string, []msgs.KeyValue) {
 		if !certifier.Bounded(c.bound.Status) {
@@ -80,7 +88,18 @@ func newCertifier(n node) *certifierNode {
 	return c
 }
 
+// onMotion drops the work on an earlier motion, which the controller no longer waits for.
+func (c *certifierNode) onMotion(m *msgs.Motion) {
+	c.motion = m
+	c.abandon()
+	c.work()
+}
+
 func (c *certifierNode) onSamples(m *msgs.Samples) {
+	if m.Kind == experiment.KindRecheck && m.Origin != c.checked { // its verdict replaces any withdrawal
+		c.checked, c.recheck, c.broken = m.Origin, experiment.NewLog(len(c.x.Model.Joints)), c.unfit
+		clear(c.claims)
+	}
 	switch {
 	case m.Kind == experiment.KindRecheck && c.recheck != nil:
 		if _, _, err := c.recheck.Add(m); err != nil {
@@ -139,6 +158,10 @@ func (c *certifierNode) judge(number uint32, last bool, find func() (claim, erro
 			text, err = p.certificate.JSON()
 		}
 	}, func() {
+		if errors.Is(err, context.Canceled) {
+			c.work()
+			return
+		}
 		if err != nil {
 			c.Stop(err)
 			return
@@ -149,16 +172,30 @@ func (c *certifierNode) judge(number uint32, last bool, find func() (claim, erro
 			Controller: verdict.Hashes.Controller, Reference: verdict.Hashes.Reference, MaxError: verdict.MaxError, Certificate: text,
 		}
 		c.logf(bus.Info, "run %d: %s: %s%s", number, verdict.Status, verdict.Claim, verdict.Reason)
-		c.judged, c.claim, c.watch = number, nil, nil
+		c.judged, c.claim = number, nil
 		if certifier.Bounded(verdict.Status) {
 			c.claim = &p
 		}
+		c.keep(number)
 		c.publishBound(&c.bound)
 		if hash != c.weights.hash {
 			c.withdraw(errNewWeights, bus.Info)
 		} else if c.broken != nil {
 			c.withdraw(c.broken, bus.Error)
 		}
+	})
+}
+
+// keep holds on to the latest claim of a deployment, beside that of the motion under way.
+func (c *certifierNode) keep(number uint32) {
+	const recent = 8 // far more verdicts than fit between the start of a motion and its first samples
+	if c.x.Config.Result.Deploy == "" {
+		c.watch = nil
+		return
+	}
+	c.claims[number] = c.claim
+	maps.DeleteFunc(c.claims, func(old uint32, _ *claim) bool {
+		return old+recent < number && (c.watch == nil || old != c.watch.number)
 	})
 }
 
@@ -181,6 +218,7 @@ func (c *certifierNode) load() {
 		c.data, c.stored = history.Data, stored
 		if err != nil {
 			c.broken = fmt.Errorf("nothing can be certified from %s: %w", x.Config.Result.Deploy, err)
+			c.unfit = c.broken
 			c.Log(bus.Error, c.broken.Error())
 		}
 		if untried {
@@ -217,6 +255,8 @@ func (c *certifierNode) admitRobot(objection error) {
 
 func (c *certifierNode) judgeMotion(m msgs.Motion) {
 	x, data, set, broken := c.x, c.data, c.stored.set, c.broken
+	ctx, abandon := context.WithCancel(c.ctx)
+	c.abandon = abandon
 	c.judge(m.Number, false, func() (p claim, err error) {
 		p.problem, p.set = x.Problem(x.Initial), set
 		p.problem.Reference, err = control.ParseReference(m.Reference, MotionTopic.Name, x.Model.Names())
@@ -225,7 +265,7 @@ func (c *certifierNode) judgeMotion(m msgs.Motion) {
 			p.certificate.Refuse(&certifier.Refusal{Code: certifier.CodeWithdrawn, Reason: why.Error()})
 			return p, nil
 		}
-		p.certificate, err = p.problem.Recertify(c.ctx, data, set)
+		p.certificate, err = p.problem.Recertify(ctx, data, set)
 		return p, err
 	})
 }
@@ -237,6 +277,7 @@ func (c *certifierNode) withdraw(why error, level bus.Level) {
 	}
 	if c.x.Config.Result.Deploy != "" { // an assumption is false, and it would be for the next motion too
 		c.broken = why
+		clear(c.claims)
 	}
 	if level != bus.Info {
 		c.logf(level, "certificate withdrawn: %v", why)
@@ -246,16 +287,31 @@ func (c *certifierNode) withdraw(why error, level bus.Level) {
 	c.publishBound(b)
 }
 
+// refute withdraws the claim of the run that has that number, whatever was judged since.
+func (c *certifierNode) refute(standing *claim, number uint32, why error) {
+	if standing != c.claim && standing != c.claims[number] {
+		return
+	}
+	if standing != c.claim {
+		hashes := standing.certificate.Hashes
+		c.claim, c.bound.Number, c.bound.Controller, c.bound.Reference = standing, number, hashes.Controller, hashes.Reference
+	}
+	c.withdraw(why, bus.Error)
+}
+
 // observe holds a run's samples against the bound that covers it, and publishes V beside c(t).
 func (c *certifierNode) observe(m *msgs.Samples) {
 	n, standing := len(c.x.Model.Joints), c.claim
-	covered := m.Kind == experiment.KindLearned && !c.bound.Last || m.Kind == experiment.KindMotion && m.Number == c.judged
+	if m.Kind == experiment.KindMotion {
+		standing = c.claims[m.Number]
+	}
+	covered := m.Kind == experiment.KindLearned && !c.bound.Last || m.Kind == experiment.KindMotion
 	if standing == nil || !covered || !whole(m, n) {
 		return
 	}
-	if c.watch == nil || c.watch.origin != m.Origin {
+	if c.watch == nil || c.watch.origin != m.Origin || c.watch.number != m.Number {
 		monitor := certifier.NewMonitor(standing.problem, standing.certificate)
-		c.watch = &watch{origin: m.Origin, monitor: monitor, recent: trace.NewStore(n)}
+		c.watch = &watch{number: m.Number, origin: m.Origin, monitor: monitor, recent: trace.NewStore(n)}
 	}
 	w := c.watch
 	t, err := w.check(m, n)
@@ -266,7 +322,7 @@ func (c *certifierNode) observe(m *msgs.Samples) {
 		c.publishFunnel(&msgs.Funnel{Time: t, Value: w.monitor.Value, Level: w.monitor.Level, Valid: err == nil})
 	}
 	if err != nil {
-		c.withdraw(err, bus.Error)
+		c.refute(standing, m.Number, err)
 	} else if !c.busy && w.count > 0 && (float64(w.count)*c.x.Settings.Period >= admitSeconds || m.Outcome != "") {
 		c.admit(standing, w)
 	}
@@ -295,8 +351,8 @@ func (c *certifierNode) admit(standing *claim, w *watch) {
 	}
 	var contradiction error
 	c.aside(func() { contradiction = standing.set.Contradiction(data) }, func() {
-		if contradiction != nil && c.claim == standing {
-			c.withdraw(fmt.Errorf("new data contradict the assumptions: %w", contradiction), bus.Error)
+		if contradiction != nil {
+			c.refute(standing, w.number, fmt.Errorf("new data contradict the assumptions: %w", contradiction))
 		}
 	})
 }

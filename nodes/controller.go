@@ -54,14 +54,15 @@ type controller struct {
 	restsFrom int64 // the stamp at which a hold has come to rest
 	batch     batch
 
-	publishSetup  func(*msgs.Setup)
-	publishStatus func(*msgs.Status)
-	publishLadder func(*msgs.Ladder)
-	publishMotion func(*msgs.Motion)
-	publishReport func(*msgs.MotionReport)
-	heartbeat     func(*msgs.Float64MultiArray)
-	pulsed        time.Duration
-	status        msgs.Status
+	publishSetup     func(*msgs.Setup)
+	publishStatus    func(*msgs.Status)
+	publishLadder    func(*msgs.Ladder)
+	publishMotion    func(*msgs.Motion)
+	publishReport    func(*msgs.MotionReport)
+	publishToolBound func(*msgs.Float64)
+	heartbeat        func(*msgs.Float64MultiArray)
+	pulsed           time.Duration
+	status           msgs.Status
 }
 
 func newController(n node) (*controller, error) {
@@ -97,6 +98,9 @@ func (c *controller) connect() {
 	bus.Receive(c, ReferenceTopic, c.onReference)
 	if c.config.Result.Deploy != "" {
 		bus.Receive(c, BoundTopic, func(m *msgs.Bound) { c.deployment.onBound(m) })
+		c.publishToolBound = bus.Publish[*msgs.Float64](c, ToolBoundTopic)
+		c.Serve("pss/recheck", func() (string, error) { return c.deployment.onRecheck() })
+		serveAction(c)
 	} else {
 		bus.Receive(c, PlanTopic, c.onPlan)
 	}
@@ -110,6 +114,7 @@ func (c *controller) connect() {
 	c.listenForRivals(c.config.Rig.CommandTopic, c.message(), &c.echoes)
 	c.listenForRivals(StatusTopic.Name, &c.status, &c.statusEchoes)
 	c.Serve("pss/stop", c.onStop)
+	c.Serve("pss/disarm", c.onDisarm)
 	c.Every(beat, c.onTick)
 }
 
@@ -223,7 +228,7 @@ func (c *controller) Set(name string, value any) error {
 	if strings.HasPrefix(name, "rig.") || slices.Contains([]string{"safety.dry_run", "robot.urdf", "result.deploy"}, name) {
 		return c.node.Set(name, value)
 	}
-	if c.commanding {
+	if c.wasArmed() {
 		return fmt.Errorf("%s is fixed once the controller has been armed, since data and certificate depend on it", name)
 	}
 	changed := c.config.Clone()
@@ -247,7 +252,7 @@ func (c *controller) onReference(m *msgs.JointTrajectory) {
 	case err != nil:
 	case c.deployment != nil:
 		c.deployment.request(trajectory)
-	case c.commanding:
+	case c.wasArmed():
 		err = errors.New("the reference of an experiment is fixed once the controller has been armed; " +
 			"deploy its result to follow others")
 	default:
@@ -347,6 +352,9 @@ func (c *controller) Close() error {
 	if c.commanding {
 		c.finish(experiment.Interrupted)
 		c.fallBack()
+		if c.deployment != nil {
+			c.deployment.disturbed()
+		}
 	}
 	return c.node.Close()
 }

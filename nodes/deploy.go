@@ -43,21 +43,41 @@ type deployment struct {
 	// revoked is why no further motion is made, once an assumption has proved false.
 	revoked error
 
-	number  uint32
-	pending *request // from its arrival to its end
-	made    *request // the latest that began, which can still be withdrawn
+	number uint32
+	// A request is queued while another motion has to end first, then pending until it begins, and then running.
+	queued, pending, running *request
+	made                     *request // the latest that began, which can still be withdrawn
+	// pace is how long the latest verdict took, per second of its reference.
+	pace float64
 }
 
-// request is one motion.
+// request is one motion or, without a trajectory, a stop.
 type request struct {
+	trajectory *msgs.JointTrajectory
+	goal       *goal   // or nil
+	splice     *splice // nil if it starts at rest
+	remark     string  // for its goal
+
 	*passage
 	job    *job
 	hash   string // of the reference
 	report msgs.MotionReport
 
-	certificate *certifier.Certificate // nil until it has a bound
-	certifiedAt time.Duration
-	unsettled   int64 // the latest stamp at which the start condition was not met
+	certificate              *certifier.Certificate // nil until it has a bound
+	submittedAt, certifiedAt time.Duration
+	unsettled                int64 // the latest stamp at which the start condition was not met
+}
+
+// unmade marks the report as that of a motion without a bound.
+func (r *request) unmade(now int64) *request {
+	r.report.Start, r.report.End, r.report.Bound, r.report.MaxError = now, now, nil, nil
+	return r
+}
+
+// schedule settles the motion's stamps, from that of its reference's time zero.
+func (r *request) schedule(origin int64) error {
+	r.report.Start, r.report.End = origin+int64(seconds(r.start)), origin+int64(seconds(r.end))
+	return r.goal.schedule(r.report.Start, r.report.End)
 }
 
 func newDeployment(c *controller, parameters *config.Config) (*experiment.Experiment, *deployment, error) {
@@ -101,36 +121,91 @@ func (d *deployment) arming() *fault {
 	return nil
 }
 
-// idle reports whether a request would be taken up at once.
-func (d *deployment) idle() bool {
-	return d.c.state == holding && d.c.settled() && d.pending == nil && (d.stage == passed || d.revoked != nil)
+// onRecheck is the service that checks the robot again, after which it takes motions again.
+func (d *deployment) onRecheck() (string, error) {
+	c := d.c
+	switch {
+	case c.x.Config.Safety.CheckEffort == 0:
+		return "", errors.New("safety.check_effort is 0, so the robot cannot be checked")
+	case c.state != holding:
+		return "", fmt.Errorf("the controller is %s, and checks the robot only while it holds its position", c.state)
+	case c.jobs() != source(d) || !d.idle():
+		return "", errors.New("a motion or a check is under way; call again once the robot is at rest")
+	}
+	before := d.stage
+	d.stage = toMove
+	if refusal := d.arming(); refusal != nil {
+		d.stage = before
+		return "", refusal
+	}
+	d.revoked, d.made, c.fault = nil, nil, fault{}
+	return "checking the robot, which moves a little for three seconds", nil
 }
 
-// request asks the certifier about the whole motion.
-func (d *deployment) request(trajectory *msgs.JointTrajectory) {
+// idle reports whether a request would be taken up at once.
+func (d *deployment) idle() bool {
+	return d.c.state == holding && d.c.settled() && !d.busy() && (d.stage == passed || d.revoked != nil)
+}
+
+func (d *deployment) busy() bool { return d.queued != nil || d.pending != nil || d.running != nil }
+
+func (d *deployment) newRequest(trajectory *msgs.JointTrajectory, g *goal) *request {
+	return &request{trajectory: trajectory, goal: g, report: msgs.MotionReport{Run: d.c.run}}
+}
+
+// count gives a request its number, unless it has one.
+func (d *deployment) count(r *request) {
+	if r.report.Number == 0 {
+		d.number++
+		r.report.Number = d.number
+	}
+}
+
+// objection says why no motion can be made at present, if that is so.
+func (d *deployment) objection() error {
 	c := d.c
-	d.number++
-	r := &request{report: msgs.MotionReport{Run: c.run, Number: d.number}}
 	switch {
 	case d.revoked != nil:
-		d.refuse(r, d.revoked)
-		return
-	case d.pending != nil:
-		d.refuse(r, errors.New("another motion is under way; the controller takes a reference while it holds its position"))
-		return
+		return d.revoked
 	case c.jobs() != source(d):
-		d.refuse(r, errors.New("the controller is still being tried on the robot"))
-		return
-	case c.state != holding:
-		d.refuse(r, fmt.Errorf("the controller is %s; it takes a reference while it holds its position", c.state))
+		return errors.New("the controller is still being tried on the robot")
+	case c.state != holding && c.state != running || d.recheck != nil:
+		return fmt.Errorf("the controller is %s; it takes a reference while it holds its position", c.state)
+	}
+	return nil
+}
+
+// request takes a trajectory from the topic. An empty one is a stop. Any other is refused while a motion is under way.
+func (d *deployment) request(trajectory *msgs.JointTrajectory) {
+	if len(trajectory.Points) == 0 {
+		trajectory = nil
+	}
+	r, err := d.newRequest(trajectory, nil), d.objection()
+	if err == nil && trajectory != nil && d.busy() {
+		err = errors.New("another motion is under way; the controller takes a reference while it holds its position")
+	}
+	if err != nil {
+		d.refuse(r, err)
 		return
 	}
-	d.pending = r
-	x, held := c.x, c.track.end()
-	var made *request
-	var text string
+	d.replace(r)
+}
+
+// submit plans a request away from the control loop, and asks the certifier about the whole motion.
+func (d *deployment) submit(r *request, plan func() (*passage, error)) {
+	c, x := d.c, d.c.x
+	d.count(r)
+	d.pending, r.submittedAt = r, c.Steady()
+	var p *passage
+	var j *job
+	var text, hash string
 	var err error
-	c.Background(func() { made, text, err = planMotion(x, held, trajectory) }, func() {
+	c.Background(func() {
+		p, err = plan()
+		if err == nil {
+			j, text, hash = motionJob(x, p.reference), p.reference.CSV(x.Model.Names()), p.reference.Hash(x.Model.Names())
+		}
+	}, func() {
 		if d.pending != r {
 			return
 		}
@@ -138,34 +213,28 @@ func (d *deployment) request(trajectory *msgs.JointTrajectory) {
 			d.refuse(r, err)
 			return
 		}
-		for _, note := range made.notes {
+		for _, note := range p.notes {
 			c.logf(bus.Warn, "motion %d: %s", r.report.Number, note)
 		}
-		r.passage, r.job, r.hash = made.passage, made.job, made.hash
-		r.job.number, r.job.observe, c.fault = r.report.Number, d.observe, fault{}
-		c.publishMotion(&msgs.Motion{Run: c.run, Number: r.job.number, Reference: text})
+		r.passage, r.job, r.hash = p, j, hash
+		j.number, j.observe, c.fault = r.report.Number, d.observe, fault{}
+		c.publishMotion(&msgs.Motion{Run: c.run, Number: j.number, Reference: text})
 	})
 }
 
-// planMotion does all of a request that is slow, and also returns its reference as text.
-func planMotion(x *experiment.Experiment, held control.Point, trajectory *msgs.JointTrajectory) (*request, string, error) {
-	p, err := newPassage(x, held, trajectory)
-	if err != nil {
-		return nil, "", err
-	}
-	text := p.reference.CSV(x.Model.Names())
+func motionJob(x *experiment.Experiment, reference *control.Reference) *job {
 	j := &job{
 		kind: experiment.KindMotion, hash: x.Settings.Hash(x.Model, x.Initial), outset: fromHere,
-		reference: p.reference, law: control.NewController(x.Model, x.Settings), learned: true, trust: 1,
+		reference: reference, law: control.NewController(x.Model, x.Settings), learned: true, trust: 1,
 	}
 	j.law.Use(x.Initial)
-	return &request{passage: p, job: j, hash: p.reference.Hash(x.Model.Names())}, text, nil
+	return j
 }
 
 // observe measures the motion under way, and holds it against its bound. The
 // certifier checks more, but it hears of a sample later, and may have died.
 func (d *deployment) observe(t float64, trackingError []float64) {
-	r, passed := d.pending, -1
+	r, passed := d.running, -1
 	for j, e := range trackingError {
 		if t >= r.start-rounding && t <= r.end+rounding {
 			r.report.MaxError[j] = max(r.report.MaxError[j], math.Abs(e))
@@ -174,19 +243,31 @@ func (d *deployment) observe(t float64, trackingError []float64) {
 			passed = j
 		}
 	}
-	if passed >= 0 {
-		d.withdraw(r.job.number, fmt.Sprintf("joint %q passed its bound of %g", d.c.name(passed), r.report.Bound[passed]))
+	strayed := r.goal.strays(d.c.current.law.ErrorRate)
+	switch {
+	case passed >= 0:
+		d.withdraw(r.report.Number, fmt.Sprintf("joint %q passed its bound of %g", d.c.name(passed), r.report.Bound[passed]))
+	case strayed != nil:
+		r.goal.fail(strayed, msgs.PathToleranceViolated)
+		d.replace(d.newRequest(nil, nil))
+	case d.pending != nil && t > d.pending.splice.deadline:
+		d.refuse(d.pending, errTooLate)
 	}
 }
 
-// refuse ends a request that has not begun.
+// refuse ends a request that has not begun, or else tries a splice another way.
 func (d *deployment) refuse(r *request, why error) {
+	if r.splice != nil && d.running != nil {
+		d.spliceFailed(r, why)
+		return
+	}
 	if d.pending == r {
 		d.pending = nil
 	}
-	r.report.Start, r.report.End, r.report.Bound, r.report.MaxError = d.c.Now(), d.c.Now(), nil, nil
+	d.count(r)
 	d.c.reject(why)
-	d.conclude(r, certifier.Refused, why.Error())
+	d.conclude(r.unmade(d.c.Now()), certifier.Refused, why.Error())
+	r.goal.fail(why, msgs.InvalidGoal)
 }
 
 func (d *deployment) conclude(r *request, status, reason string) {
@@ -219,16 +300,40 @@ func (d *deployment) accept(r *request, text string) {
 	var certificate *certifier.Certificate
 	var err error
 	d.c.Background(func() { certificate, err = certifier.Parse(text) }, func() {
-		switch {
-		case d.pending != r || r.certificate != nil:
-		case err != nil:
+		if d.pending != r || r.certificate != nil {
+			return
+		}
+		d.pace = (d.c.Steady() - r.submittedAt).Seconds() / r.reference.Duration()
+		if err == nil {
+			err = r.goal.admits(certificate.MaxError)
+		}
+		if err != nil {
 			d.refuse(r, err)
-		default:
-			r.certificate, r.certifiedAt, r.unsettled = certificate, d.c.Steady(), d.c.states.stamp
-			r.report.Bound, r.report.MaxError = certificate.MaxError, make([]float64, len(certificate.MaxError))
-			d.c.logf(bus.Info, "motion %d is %s to stay within %.3g", r.job.number, certificate.Status, certificate.MaxError)
+			return
+		}
+		r.certificate, r.certifiedAt, r.unsettled = certificate, d.c.Steady(), d.c.states.stamp
+		r.report.Bound, r.report.MaxError = certificate.MaxError, make([]float64, len(certificate.MaxError))
+		d.c.logf(bus.Info, "motion %d is %s", r.job.number, promise(certificate))
+		if r.splice != nil {
+			d.switchOver(r)
 		}
 	})
+}
+
+func promise(c *certifier.Certificate) string {
+	text := fmt.Sprintf("%s to stay within %.3g", c.Status, c.MaxError)
+	if c.Tip != nil {
+		text += fmt.Sprintf(", and %s within %g mm", c.Tip.Link, control.RoundUp(1e3*c.Tip.MaxError, 3))
+	}
+	return text
+}
+
+// begin makes the pending request the running one.
+func (d *deployment) begin(r *request) {
+	d.pending, d.running, d.made = nil, r, r
+	if tip := r.certificate.Tip; tip != nil {
+		d.c.publishToolBound(&msgs.Float64{Data: 1e3 * tip.MaxError})
+	}
 }
 
 // withdraw stops the robot, and refuses all further motions.
@@ -242,7 +347,7 @@ func (d *deployment) withdraw(number uint32, reason string) {
 	switch {
 	case c.state == running:
 		c.leave(experiment.Interrupted)
-	case d.made != nil && d.made.job.number == number: // its last samples showed it
+	case d.made != nil && d.made.report.Number == number: // its last samples showed it
 		d.conclude(d.made, certifier.Withdrawn, reason)
 		if c.state == holding { // frozen feedback may be the cause, and an error that stays would push for ever
 			c.hold(control.Rest(c.states.q))
@@ -254,16 +359,18 @@ func (d *deployment) withdraw(number uint32, reason string) {
 // next begins a certified motion once the start condition is seen to hold: for as long as
 // a command can last, the measured error has been inside the start set, and no limit has acted.
 func (d *deployment) next() *job {
-	c, r := d.c, d.pending
 	if j := d.recheck; j != nil {
 		d.recheck = nil
 		return j
 	}
+	d.dequeue()
+	c, r := d.c, d.pending
 	if r == nil || r.certificate == nil {
 		return nil
 	}
 	s, law := c.states, r.job.law
-	if d.stage != passed || !c.settled() {
+	early := r.goal != nil && s.stamp+int64(seconds(r.start+control.LeadIn)) < r.goal.start
+	if d.stage != passed || !c.settled() || early {
 		r.certifiedAt, r.unsettled = c.Steady(), s.stamp
 		return nil
 	}
@@ -272,8 +379,11 @@ func (d *deployment) next() *job {
 		r.unsettled = s.stamp
 	}
 	if time.Duration(s.stamp-r.unsettled) > seconds(control.LeadIn) {
-		d.made = r
-		r.report.Start, r.report.End = s.stamp+int64(seconds(r.start)), s.stamp+int64(seconds(r.end))
+		if err := r.schedule(s.stamp); err != nil {
+			d.refuse(r, err)
+			return nil
+		}
+		d.begin(r)
 		return r.job
 	}
 	if c.Steady()-r.certifiedAt > settleTime {
@@ -284,25 +394,31 @@ func (d *deployment) next() *job {
 }
 
 func (d *deployment) ended(j *job, outcome string) {
-	r := d.pending
+	r := d.running
+	d.running = nil
 	switch {
 	case j.kind == experiment.KindRecheck && outcome == experiment.Finished:
 		d.stage = toJudge
 		d.c.resume()
-	case j.kind == experiment.KindRecheck:
-	case outcome == experiment.Finished:
-		d.pending = nil
-		d.conclude(r, r.certificate.Status, "")
-	default:
-		d.pending = nil
+	case r == nil: // a recheck, or a motion that was cut short
+	case outcome != experiment.Finished:
 		d.conclude(r, certifier.Withdrawn, d.cause())
+		r.goal.fail(errors.New(d.cause()), msgs.PathToleranceViolated)
+	default:
+		d.conclude(r, r.certificate.Status, "")
+		r.goal.arrive("the motion was " + promise(r.certificate))
 	}
 }
 
-// disturbed refuses a motion that has not begun: it was planned from a hold that has ended.
+// disturbed refuses the motions that have not begun: they were planned from a hold or a motion that has ended.
 func (d *deployment) disturbed() {
+	why, queued := errors.New(d.cause()), d.queued
+	d.queued = nil
 	if d.pending != nil {
-		d.refuse(d.pending, errors.New(d.cause()))
+		d.refuse(d.pending, why)
+	}
+	if queued != nil {
+		d.refuse(queued, why)
 	}
 }
 

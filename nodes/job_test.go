@@ -271,7 +271,7 @@ func TestAPassageGoesFromRestToItsLastRowTheShortWay(t *testing.T) {
 				TimeFromStart: int64(r.t * 1e9), Positions: []float64{r.q}, Velocities: []float64{r.v}, Accelerations: []float64{r.a},
 			})
 		}
-		p, err := newPassage(x, control.Rest([]float64{c.held}), trajectory)
+		p, err := newPassage(x, control.Rest([]float64{c.held}), trajectory, 0)
 		fixture.Check(t, err)
 		r := p.reference
 		if !restsAt(r.Point(0), []float64{c.held}) || !restsAt(r.Point(r.Duration()), []float64{c.rests}) ||

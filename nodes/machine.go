@@ -35,7 +35,7 @@ var transitions = map[state][]state{
 	approaching: {checking, running, safe},
 	checking:    {holding, safe},
 	running:     {holding, safe},
-	safe:        {holding},
+	safe:        {holding, disarmed},
 	stopped:     {waiting, disarmed, safe},
 }
 
@@ -59,6 +59,8 @@ type machine struct {
 	commanding bool // once armed, the rig holds our last torque, so we must go on
 	gaps       int
 	gapAt      time.Duration
+	// releaseAt is when the commands end, from a call of pss/disarm until the next arming. Otherwise it is 0.
+	releaseAt time.Duration
 }
 
 // enter makes a transition. One that the table lacks is a bug, and ends the node with the safe command.
@@ -128,6 +130,8 @@ func (c *controller) riding() bool {
 // wantsToArm says whether a fresh state arms the controller without the start service.
 func (c *controller) wantsToArm() bool {
 	switch {
+	case c.releaseAt > 0:
+		return false
 	case c.state == disarmed:
 		return c.x.Config.Safety.AutoStart && c.fault.code != codeStopped
 	case c.state != safe:
@@ -166,7 +170,7 @@ func (c *controller) arm() *fault {
 	if refusal := c.jobs().arming(); refusal != nil {
 		return refusal
 	}
-	c.commanding, c.fault, c.keeper = true, fault{}, nil
+	c.commanding, c.fault, c.keeper, c.releaseAt = true, fault{}, nil, 0
 	c.states.pinned = true
 	c.samplesRun = recording.SamplesRun(c.run, trace.Provenance{Origin: c.states.origin})
 	c.regain()
@@ -198,6 +202,33 @@ func (c *controller) onStop() (string, error) {
 	}
 	return "sending the safe command", nil
 }
+
+// onDisarm hands the robot to its brakes. As without feedback, it is held for safety.ride_through, and then gets the stale command.
+func (c *controller) onDisarm() (string, error) {
+	const ramp = time.Second // to the stale command, under a limit on the effort's rate
+	if !c.commanding || c.releaseAt > 0 {
+		return "not armed", nil
+	}
+	c.raise(faultf(codeStopped, "disarmed on request; call pss/start to go on"))
+	for j := range c.doubted {
+		c.doubt(j)
+	}
+	c.brake(true)
+	wait := seconds(c.x.Config.Safety.RideThrough) + ramp
+	c.releaseAt = c.Steady() + wait
+	return fmt.Sprintf("asking for the brakes; the commands end in %v", wait), nil
+}
+
+// standDown ends the commands. An empty heartbeat tells the watchdog that this silence is meant.
+func (c *controller) standDown() {
+	c.commanding, c.pulseMessage.Data = false, c.pulseMessage.Data[:0]
+	c.heartbeat(&c.pulseMessage)
+	if c.state == safe {
+		c.enter(disarmed)
+	}
+}
+
+func (c *controller) wasArmed() bool { return c.commanding || c.releaseAt > 0 }
 
 func (c *controller) onEmergency(m *msgs.Bool) {
 	switch {

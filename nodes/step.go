@@ -301,6 +301,8 @@ func (c *controller) onTick() {
 	c.batch.repeat(c.Steady())
 	switch {
 	case c.x == nil:
+	case c.releaseAt > 0 && c.Steady() >= c.releaseAt:
+		c.standDown()
 	case c.overdue():
 		c.raise(c.states.silence())
 		c.fallBack()

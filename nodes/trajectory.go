@@ -1,6 +1,8 @@
 package nodes
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -100,40 +102,90 @@ type passage struct {
 	notes      []string
 }
 
-func newPassage(x *experiment.Experiment, held control.Point, trajectory *msgs.JointTrajectory) (*passage, error) {
+// newPassage begins at rest, and leaves out that many seconds of the trajectory.
+func newPassage(x *experiment.Experiment, held control.Point, trajectory *msgs.JointTrajectory, past float64) (*passage, error) {
 	w, err := waypointsOf(x.Model, trajectory)
 	if err != nil {
 		return nil, err
 	}
-	if len(w.Times) > 0 && w.Times[0] > 0 {
-		startFrom(w, held)
+	// The pause makes the hold's last commands, which look ahead, those of this motion too.
+	pause := control.NewReference([]float64{0, control.LeadIn + x.Settings.Lead(x.Initial)}, []control.Point{held, held})
+	return extend(x, pause, w, past)
+}
+
+// splicedPassage leaves a motion at a time on it. Origin is the stamp of that motion's time zero.
+func splicedPassage(
+	x *experiment.Experiment, base *control.Reference, origin int64, at float64, trajectory *msgs.JointTrajectory,
+) (*passage, error) {
+	w, err := waypointsOf(x.Model, trajectory)
+	if err != nil {
+		return nil, err
 	}
-	notes := turnToward(x, w, held)
+	elapsed := 0.0
+	if trajectory.Stamp != 0 {
+		elapsed = at - float64(trajectory.Stamp-origin)/1e9
+	}
+	return extend(x, base.Until(at), w, elapsed)
+}
+
+// haltedPassage slows a motion to rest from a time on it. One that is nearly over stays as it is.
+func haltedPassage(base *control.Reference, at float64) *passage {
+	halted := cmp.Or(base.Halted(at), base)
+	return &passage{reference: halted, start: at, end: halted.Duration()}
+}
+
+// extend continues a motion with waypoints, whose own clock reads elapsed at its end.
+func extend(x *experiment.Experiment, before *control.Reference, w *control.Waypoints, elapsed float64) (*passage, error) {
+	if len(w.Times) == 0 {
+		return nil, errors.New("the trajectory has no points")
+	}
+	from, last := before.Point(before.Duration()), w.Times[len(w.Times)-1]
+	elapsed = min(elapsed, max(last-control.LeadIn, 0)) // its end is made late, and not left out
+	// A trajectory that begins just now is a path from its first row. Any other is met where it is.
+	underWay := elapsed != 0 || w.Times[0] > 0 && !atRest(from)
+	if w.Times[0] > elapsed {
+		startFrom(w, elapsed, control.Rest(from.Position))
+	} else if len(w.Times) == 1 {
+		dwell(w)
+	}
+	notes := turnToward(x, w, from)
 	r, lead, err := w.RestToRest(x.Model.Continuous())
 	if err != nil {
 		return nil, err
 	}
-	// The pause makes the hold's last commands, which look ahead, those of this motion too.
-	whole := control.NewReference([]float64{0, control.LeadIn + x.Settings.Lead(x.Initial)}, []control.Point{held, held})
-	if first := r.Point(0); !restsAt(first, held.Position) {
-		whole = whole.Then(x.Settings.Move(held, first))
+	notes = append(notes, r.Notes()...)
+	if end := r.Point(r.Duration()); !atRest(end) { // its rows say so; it has to overshoot, and comes back
+		r = r.Then(x.Settings.Move(end, control.Rest(end.Position)))
 	}
-	p := &passage{start: whole.Duration() + lead, notes: append(notes, r.Notes()...)}
-	p.end = p.start + w.Times[len(w.Times)-1] - w.Times[0]
-	whole = whole.Then(r)
-	if last := r.Point(r.Duration()); !atRest(last) { // its rows say so; it has to overshoot, and comes back
-		whole = whole.Then(x.Settings.Move(last, control.Rest(last.Position)))
+	zero := lead - w.Times[0] // on r
+	if underWay {
+		skipped := 0.0
+		if elapsed > w.Times[0] {
+			skipped = r.Cut(zero + elapsed)
+		}
+		r, zero = r.From(skipped).Joined(from), zero-skipped
+	} else if first := r.Point(0); !atRest(from) || !restsAt(first, from.Position) {
+		before = before.Then(x.Settings.Move(from, first))
 	}
-	if whole.Duration() > control.MaxDuration {
+	p := &passage{reference: before.Then(r), start: before.Duration() + zero, notes: notes}
+	p.end = p.start + last
+	if p.reference.Duration() > control.MaxDuration {
 		return nil, fmt.Errorf("the motion would last longer than the limit of %g s", control.MaxDuration)
 	}
-	p.reference = whole
-	return p, x.Settings.CheckFences(x.Model, whole)
+	return p, x.Settings.CheckFences(x.Model, p.reference)
 }
 
-// startFrom adds a first row at time zero.
-func startFrom(w *control.Waypoints, from control.Point) {
-	w.Times = slices.Insert(w.Times, 0, 0)
+// dwell repeats a single row, which is then a place to go to.
+func dwell(w *control.Waypoints) {
+	w.Times = append(w.Times, w.Times[0]+control.LeadIn)
+	for j, columns := range w.Joints {
+		w.Joints[j] = [3][]float64{{columns[0][0], columns[0][0]}}
+	}
+}
+
+// startFrom adds a first row at that time.
+func startFrom(w *control.Waypoints, t float64, from control.Point) {
+	w.Times = slices.Insert(w.Times, 0, t)
 	for j := range w.Joints {
 		for f, value := range [3]float64{from.Position[j], from.Velocity[j], from.Acceleration[j]} {
 			if w.Joints[j][f] != nil {
@@ -145,9 +197,6 @@ func startFrom(w *control.Waypoints, from control.Point) {
 
 // turnToward shifts continuous joints by whole turns, so that the way to the first row is the short one.
 func turnToward(x *experiment.Experiment, w *control.Waypoints, held control.Point) (notes []string) {
-	if len(w.Times) == 0 {
-		return nil
-	}
 	first := make([]float64, len(w.Joints))
 	for j := range first {
 		first[j] = w.Joints[j][0][0]

@@ -84,6 +84,10 @@ func (w *watchdog) onState(m *msgs.JointState) {
 }
 
 func (w *watchdog) onHeartbeat(m *msgs.Float64MultiArray) {
+	if len(m.Data) == 0 {
+		w.standDown()
+		return
+	}
 	if w.x != nil && w.drive.x != w.x {
 		w.drive.prepare(w.x)
 		w.drive.use(w.weights.estimator)
@@ -126,6 +130,15 @@ func (w *watchdog) take() {
 	w.inCharge = true
 	w.takeover(&msgs.Bool{Data: true})
 	w.Log(bus.Warn, "the controller has ended or stalls; sending the safe command")
+}
+
+// standDown stops watching a controller that was disarmed.
+func (w *watchdog) standDown() {
+	file := w.config.Rig.WatchdogFile
+	if w.watching && file != "" {
+		w.Background(func() { _ = os.Remove(file) }, func() {}) // a memo that stays errs on the safe side
+	}
+	w.watching, w.inCharge, w.noted = false, false, memoKey{}
 }
 
 // note keeps the memo up to date.

@@ -43,6 +43,11 @@ type Bus interface {
 	Subscribe(topic Topic, typeName string, receive func(data []byte, sent int64))
 	// Serve offers a std_srvs/Trigger service.
 	Serve(name string, handle func() (message string, err error))
+	// Answer offers a service of any type, in CDR bytes. The request is the handler's to keep.
+	// It responds once, then or from a later callback. That never blocks, and keeps no reference to the bytes.
+	Answer(name, typeName string, handle func(request []byte, respond func([]byte)))
+	// Knows reports whether a type of message is installed.
+	Knows(typeName string) bool
 	// Every calls tick on the steady clock without drift. Missed ticks are dropped.
 	Every(period time.Duration, tick func())
 	// Background runs work away from the callbacks, then done as a callback.

@@ -21,6 +21,7 @@ type Local struct {
 	sent     int64
 	topics   map[string]*localTopic
 	services map[string]func() (string, error)
+	answers  map[string]func([]byte, func([]byte))
 	timers   []*timer
 	queue    []delivery
 	stopped  bool
@@ -76,7 +77,10 @@ type Endpoint struct {
 
 // NewLocal returns a bus without nodes.
 func NewLocal() *Local {
-	return &Local{topics: map[string]*localTopic{}, services: map[string]func() (string, error){}}
+	return &Local{
+		topics: map[string]*localTopic{}, services: map[string]func() (string, error){},
+		answers: map[string]func([]byte, func([]byte)){},
+	}
 }
 
 // Node adds a node in a namespace.
@@ -91,6 +95,16 @@ func (l *Local) Call(name string) (string, error) {
 		return "", fmt.Errorf("no service %s", name)
 	}
 	return handle()
+}
+
+// Ask sends a request to a service from Answer, by its full name. The response is valid during the call.
+func (l *Local) Ask(name string, request []byte, receive func(response []byte)) error {
+	handle := l.answers[name]
+	if handle == nil {
+		return fmt.Errorf("no service %s", name)
+	}
+	handle(slices.Clone(request), receive)
+	return nil
 }
 
 // Run runs for that much simulated time, or until a node stops the bus. It reports whether one did, and its error.
@@ -191,6 +205,14 @@ func (e *Endpoint) Subscribe(t Topic, typeName string, receive func([]byte, int6
 func (e *Endpoint) Serve(name string, handle func() (string, error)) {
 	e.local.services[e.resolve(name)] = handle
 }
+
+// Answer implements Bus.
+func (e *Endpoint) Answer(name, _ string, handle func([]byte, func([]byte))) {
+	e.local.answers[e.resolve(name)] = handle
+}
+
+// Knows implements Bus.
+func (*Endpoint) Knows(string) bool { return true }
 
 // Every implements Bus.
 func (e *Endpoint) Every(period time.Duration, tick func()) {

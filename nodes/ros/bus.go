@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -26,11 +27,12 @@ type rosBus struct {
 	node     *rclgo.Node
 	settings settings
 
-	inboxes  []rcl.Inbox
-	outboxes []rcl.Outbox
-	services []*rclgo.Service
-	realTime bool  // there is an urgent subscription
-	broken   error // why declarations failed
+	inboxes   []rcl.Inbox
+	outboxes  []rcl.Outbox
+	services  []*rclgo.Service
+	responses sync.WaitGroup // that are on their way
+	realTime  bool           // there is an urgent subscription
+	broken    error          // why declarations failed
 
 	simulated bool
 	clock     atomic.Int64
@@ -158,6 +160,7 @@ func (b *rosBus) Stop(err error) { b.end(err) }
 
 // disconnect stops receiving, and waits until what was published has arrived.
 func (b *rosBus) disconnect() {
+	b.responses.Wait()
 	for _, in := range b.inboxes {
 		in.Close()
 	}
