@@ -54,15 +54,15 @@ type controller struct {
 	restsFrom int64 // the stamp at which a hold has come to rest
 	batch     batch
 
-	publishSetup     func(*msgs.Setup)
-	publishStatus    func(*msgs.Status)
-	publishLadder    func(*msgs.Ladder)
-	publishMotion    func(*msgs.Motion)
-	publishReport    func(*msgs.MotionReport)
-	publishToolBound func(*msgs.Float64)
-	heartbeat        func(*msgs.Float64MultiArray)
-	pulsed           time.Duration
-	status           msgs.Status
+	publishSetup  func(*msgs.Setup)
+	publishStatus func(*msgs.Status)
+	publishLadder func(*msgs.Ladder)
+	publishMotion func(*msgs.Motion)
+	publishReport func(*msgs.MotionReport)
+	showTool      func(*request)
+	heartbeat     func(*msgs.Float64MultiArray)
+	pulsed        time.Duration
+	status        msgs.Status
 }
 
 func newController(n node) (*controller, error) {
@@ -98,7 +98,7 @@ func (c *controller) connect() {
 	bus.Receive(c, ReferenceTopic, c.onReference)
 	if c.config.Result.Deploy != "" {
 		bus.Receive(c, BoundTopic, func(m *msgs.Bound) { c.deployment.onBound(m) })
-		c.publishToolBound = bus.Publish[*msgs.Float64](c, ToolBoundTopic)
+		c.showTool = toolDisplay(c)
 		c.Serve("pss/recheck", func() (string, error) { return c.deployment.onRecheck() })
 		serveAction(c)
 	} else {

@@ -331,9 +331,7 @@ func promise(c *certifier.Certificate) string {
 // begin makes the pending request the running one.
 func (d *deployment) begin(r *request) {
 	d.pending, d.running, d.made = nil, r, r
-	if tip := r.certificate.Tip; tip != nil {
-		d.c.publishToolBound(&msgs.Float64{Data: 1e3 * tip.MaxError})
-	}
+	d.c.showTool(r)
 }
 
 // withdraw stops the robot, and refuses all further motions.

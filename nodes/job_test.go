@@ -292,7 +292,7 @@ func TestTheControlLoopDoesNotAllocate(t *testing.T) {
 	m.reach(running, 300*time.Millisecond)
 	c := m.nodes["controller"].(*controller)
 	c.publish, c.batch.publish = func([]byte) {}, func(*msgs.Samples) {}
-	c.deployment.pending.report.Bound = []float64{1} // the states below are made up
+	c.deployment.running.report.Bound = []float64{1} // the states below are made up
 	c.heartbeat, c.publishFallback = func(*msgs.Float64MultiArray) {}, func(*msgs.Fallback) {}
 	state := &msgs.JointState{Name: []string{"hinge"}, Position: slices.Clone(m.q), Velocity: []float64{0.1}}
 	state.Stamp = c.states.stamp

@@ -31,7 +31,6 @@ var (
 	StopTopic        = bus.Topic{Name: "pss/emergency_stop", QoS: latched}
 	ReferenceTopic   = bus.Topic{Name: "pss/reference", QoS: bus.QoS{Depth: 1}}
 	ReportTopic      = bus.Topic{Name: "pss/motion_report", QoS: bus.QoS{Latched: true, Depth: 100}}
-	ToolBoundTopic   = bus.Topic{Name: "pss/tool_bound_mm", QoS: latched}
 	BrakeTopic       = bus.Topic{Name: "pss/brake", QoS: latched}
 	ladderTopic      = bus.Topic{Name: "pss/ladder", QoS: latched}
 	recordingTopic   = bus.Topic{Name: "pss/recording", QoS: bus.QoS{Depth: 1}}
