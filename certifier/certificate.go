@@ -1,11 +1,9 @@
 package certifier
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"pss_control/certifier/measured"
@@ -188,15 +186,4 @@ func (c *Certificate) Refuse(r *Refusal) {
 	c.Status, c.Code, c.Reason = Refused, r.Code, r.Reason
 	c.Claim, c.MaxError, c.Tip, c.Stability, c.Causes, c.Funnel = "", []float64{}, nil, nil, nil, nil
 	c.Start, c.Remark = nil, ""
-}
-
-// Shortfall says what keeps a bound above a target, or returns "" if nothing does.
-func (c *Certificate) Shortfall(target float64) string {
-	if !Bounded(c.Status) || slices.Max(c.MaxError) <= target {
-		return ""
-	}
-	j := slices.Index(c.MaxError, slices.Max(c.MaxError))
-	largest := slices.MaxFunc(c.Causes, func(a, b Cause) int { return cmp.Compare(a.Share[j], b.Share[j]) })
-	return fmt.Sprintf("The target of %g was not reached: joint %q is %s to %g, of which %.0f%% is the %s.",
-		target, c.Joints[j], c.Status, c.MaxError[j], 100*largest.Share[j]/c.MaxError[j], largest.Name)
 }

@@ -28,9 +28,13 @@ type Assume struct {
 type Certificate struct {
 	Method          string  `name:"method" default:"proof" oneof:"proof,sampled" doc:"sampled: check Theorem 2 at points with Proposition 1, which is all that the paper's estimator and law allow."`
 	Target          float64 `name:"target" unit:"rad" range:"0,100" doc:"The bound to reach. A simulation stops training there, and gains that are left open are the softest that reach it. 0: none."`
+	TipTarget       float64 `name:"tip_target" unit:"m" range:"0,100" doc:"As target, for the bound on the origin of robot.tip. If both are given, both are to be reached. 0: none."`
 	AcceptValidated bool    `name:"accept_validated" doc:"pss certify exits with 0 for a validated bound too, and not only for a proof."`
 	LA              float64 `name:"lipschitz_a" default:"-1" range:"-1,1e12" doc:"Proposition 1's L_A. Negative: estimated from the tolerance."`
 	LB              float64 `name:"lipschitz_b" default:"-1" range:"-1,1e12" doc:"Proposition 1's L_b. Negative: estimated from the tolerance."`
 	NormA           float64 `name:"bound_a" default:"-1" range:"-1,1e12" doc:"Proposition 1's bound on A. Negative: estimated from the tolerance."`
 	NormB           float64 `name:"bound_b" default:"-1" range:"-1,1e12" doc:"Proposition 1's bound on b. Negative: estimated from the tolerance."`
 }
+
+// Aims reports whether there is a target to reach.
+func (c *Certificate) Aims() bool { return c.Target > 0 || c.TipTarget > 0 }

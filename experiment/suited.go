@@ -24,8 +24,8 @@ func (x *Experiment) Suited(ctx context.Context, e *control.Estimator, data *tra
 	if x.Config.Given("control.kp") || x.Config.Given("control.kd") {
 		return x.withFeedback(x.Settings)
 	}
-	frequencies, target := slices.Clone(logFrequencies), x.Config.Certificate.Target
-	if target > 0 {
+	frequencies, wanted := slices.Clone(logFrequencies), &x.Config.Certificate
+	if wanted.Aims() {
 		slices.Sort(frequencies)
 	}
 	best, least := x.withFeedback(x.Settings.AtFrequency(logFrequencies[0])), 0.0
@@ -39,8 +39,8 @@ func (x *Experiment) Suited(ctx context.Context, e *control.Estimator, data *tra
 		if !certifier.Bounded(verdict.Status) {
 			continue
 		}
-		bound := slices.Max(verdict.MaxError)
-		if target == 0 || bound <= target {
+		bound := verdict.Excess(wanted)
+		if !wanted.Aims() || bound <= 1 {
 			return candidate
 		}
 		if least == 0 || bound < least {

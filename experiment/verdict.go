@@ -35,8 +35,8 @@ func (x *Experiment) Certify(
 	}
 	c.Paper = analysis
 	h.holdAgainstOwnRun(p, c)
-	if target := x.Config.Certificate.Target; target > 0 {
-		c.Remark = strings.TrimSpace(c.Remark + " " + c.Shortfall(target))
+	if wanted := &x.Config.Certificate; wanted.Aims() {
+		c.Remark = strings.TrimSpace(c.Remark + " " + c.Shortfall(wanted))
 	}
 	return c, set, ctx.Err()
 }

@@ -323,7 +323,7 @@ func (d *deployment) accept(r *request, text string) {
 func promise(c *certifier.Certificate) string {
 	text := fmt.Sprintf("%s to stay within %.3g", c.Status, c.MaxError)
 	if c.Tip != nil {
-		text += fmt.Sprintf(", and %s within %g mm", c.Tip.Link, control.RoundUp(1e3*c.Tip.MaxError, 3))
+		text += ", and " + c.Tip.String()
 	}
 	return text
 }

@@ -96,7 +96,11 @@ func learnedPendulum(t *testing.T) string {
 
 // deployed returns the geared pendulum on another day, holding still under its result.
 func deployed(t *testing.T, changes ...string) *machinery {
-	m := newMachinery(t, "pendulum", 2, changes, "result.deploy:="+learnedPendulum(t)).launch()
+	return deployedWith(t, changes, "result.deploy:="+learnedPendulum(t))
+}
+
+func deployedWith(t *testing.T, changes []string, settings ...string) *machinery {
+	m := newMachinery(t, "pendulum", 2, changes, settings...).launch()
 	m.reach(checking, 0)
 	m.until("the end of the recheck", func() bool { return m.now() != checking })
 	m.wait(300 * time.Millisecond)

@@ -73,15 +73,16 @@ func (l *learnerNode) work() {
 	if last != nil {
 		number = last.Number
 	}
-	target := l.x.Config.Certificate.Target
+	wanted := &l.x.Config.Certificate
 	switch {
 	case trained != nil && trained.Number > l.weights.version && l.worthFitting():
 		l.fit(*trained)
 	case l.planned > number || l.x.Config.Safety.DryRun:
-	case target > 0 && last != nil && last.Kind == experiment.KindEpisode && l.verdict.Number < number &&
+	case wanted.Aims() && last != nil && last.Kind == experiment.KindEpisode && l.verdict.Number < number &&
 		l.Steady()-l.fittedAt < verdictPatience:
 	default:
-		reached := target > 0 && certifier.Bounded(l.verdict.Status) && floats.Max(l.verdict.MaxError) <= target
+		verdict, err := certifier.Parse(l.verdict.Certificate)
+		reached := wanted.Aims() && err == nil && verdict.Excess(wanted) <= 1
 		l.plan(number+1, reached)
 	}
 }

@@ -18,6 +18,9 @@ import (
 	"pss_control/trace"
 )
 
+// listedMotions is how many of a deployment's latest motions its summary lists. The bag has them all.
+const listedMotions = 1000
+
 // recorder writes the bag as the run goes, and the result directory at its end.
 // It writes states and commands from the controller's samples, so their order is the true one.
 type recorder struct {
@@ -79,6 +82,9 @@ func (r *recorder) onReport(m *msgs.MotionReport) {
 		r.reports[i] = m
 	} else {
 		r.reports = slices.Insert(r.reports, i, m)
+	}
+	if len(r.reports) > listedMotions && !r.venue.repeatable { // pss deploy has an end, and lists them all
+		r.reports = slices.Delete(r.reports, 0, 1)
 	}
 	r.fail(result.WriteMotions(r.directory, r.x, r.reports))
 }

@@ -36,7 +36,10 @@ type rungChoice struct {
 func (r rungChoice) plan(plan *msgs.EpisodePlan, checked bool) {
 	taken := slices.IndexFunc(r.rungs, func(g commission.Gains) bool { return slices.Equal(g.Kp, r.x.Settings.Kp) })
 	certificate, set, err := r.x.Certify(r.ctx, r.estimator, r.history, false)
-	own, target, top := largestBound(certificate, err), r.x.Config.Certificate.Target, len(r.rungs)-1
+	own, target, top := r.excess(certificate, err), 0.0, len(r.rungs)-1
+	if r.x.Config.Certificate.Aims() {
+		target = 1
+	}
 	find := func(rung int) float64 { return r.bound(r.rungs[rung], set) }
 	chosen := top
 	switch {
@@ -98,13 +101,13 @@ func choose(top int, target float64, bound func(rung int) float64) int {
 	return best
 }
 
-// bound is the largest of the joints' bounds under other gains, for the same set of robots.
+// bound is the excess under other gains, for the same set of robots.
 func (r rungChoice) bound(g commission.Gains, set *certifier.Set) float64 {
 	x, err := r.x.WithGains(g)
 	if err != nil || set == nil {
 		return math.Inf(1)
 	}
-	return largestBound(x.Problem(r.estimator).Recertify(r.ctx, r.history.Data, set))
+	return r.excess(x.Problem(r.estimator).Recertify(r.ctx, r.history.Data, set))
 }
 
 // unchecked is bound without the floor that the check motions set, since they ran under other gains.
@@ -114,12 +117,13 @@ func (r rungChoice) unchecked(rung int) float64 {
 		return math.Inf(1)
 	}
 	certificate, _, err := x.Certify(r.ctx, r.estimator, r.history, false)
-	return largestBound(certificate, err)
+	return r.excess(certificate, err)
 }
 
-func largestBound(c *certifier.Certificate, err error) float64 {
-	if err != nil || !certifier.Bounded(c.Status) {
+// excess measures a bound in units of its target, if there is one.
+func (r rungChoice) excess(c *certifier.Certificate, err error) float64 {
+	if err != nil {
 		return math.Inf(1)
 	}
-	return floats.Max(c.MaxError)
+	return c.Excess(&r.x.Config.Certificate)
 }

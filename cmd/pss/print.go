@@ -60,6 +60,9 @@ func printResult(out io.Writer, directory string) (*certifier.Certificate, error
 	say(out, "")
 	if summary.Certificate != nil {
 		say(out, "%s: %s%s", certificate.Status, certificate.Claim, certificate.Reason)
+		if certificate.Tip != nil {
+			say(out, "The origin of %s.", certificate.Tip)
+		}
 		if certificate.Remark != "" {
 			say(out, "%s", certificate.Remark)
 		}

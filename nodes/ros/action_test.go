@@ -32,7 +32,8 @@ func TestLaunchAnActionClientIsServed(t *testing.T) {
 
 	o, b := observe(t, nil), newBridge(t, command+" --day 3", summary.Joints, period)
 	out := cmp.Or(os.Getenv("PSS_KEEP"), t.TempDir())
-	p := launch(t, "hardware", "deploy:="+learned, "out:="+filepath.Join(out, "deployed"))
+	patient := parameters(t, "safety.state_timeout: 0.1") // the client starts up on the same cores
+	p := launch(t, "hardware", "deploy:="+learned, "config:="+patient, "out:="+filepath.Join(out, "deployed"))
 	arm(t, o, func() bool { return strings.Contains(p.output(), "passed its check") })
 	ros2(t, []string{"action", "list", "-t"}, "/pss/follow_joint_trajectory [control_msgs/action/FollowJointTrajectory]")
 

@@ -101,11 +101,11 @@ class Client:
     def refusals(self, place: Sequence[float]) -> None:
         tight = self.goal(place)
         tight.path_tolerance = [JointTolerance(name=self.state.joint_names[0], position=1e-5)]
-        before = self.state.reference.positions
+        before = self.state.feedback.positions
         answer = self.get(self.send(tight).get_result_async())
         print(answer.result.error_string)
         assert answer.result.error_code == Result.PATH_TOLERANCE_VIOLATED, answer
-        assert self.state.reference.positions == before
+        assert math.dist(self.state.feedback.positions, before) < 0.01
         wrong = self.goal(place)
         wrong.trajectory.joint_names[0] = "nobody"
         assert not self.send(wrong).accepted
