@@ -54,14 +54,15 @@ func TestTheToolHasATargetABoundAndATube(t *testing.T) {
 	var shown msgs.MarkerArray
 	bus.Receive(c.wire, ToolBoundTopic, func(m *msgs.Float64) { millimetres = m.Data })
 	bus.Receive(c.wire, MarkerTopic, func(m *msgs.MarkerArray) { shown = *m })
-	c.reaches(c.order(c.to(0.4)), 0.4)
+	angle := 0.6 - c.q[0]
+	c.reaches(c.order(c.to(0.6)), 0.6)
 	if arc := 1e3 * toolAt * c.reports[0].Bound[0]; math.Abs(millimetres/arc-1) > 0.05 {
 		t.Errorf("the tool's bound is %g mm, and the joint's makes an arc of %g mm", millimetres, arc)
 	}
 	tube := shown.Markers[1]
 	first, last := tube.Points[0], tube.Points[len(tube.Points)-1]
 	chord := floats.Distance(first[:], last[:], 2)
-	if math.Abs(tube.Width-2e-3*millimetres) > 1e-9 || math.Abs(chord-2*toolAt*math.Sin(0.2)) > 0.01 {
+	if math.Abs(tube.Width-2e-3*millimetres) > 1e-9 || math.Abs(chord-2*toolAt*math.Sin(angle/2)) > 0.01 {
 		t.Errorf("the tube is %g m wide, and its ends are %g m apart", tube.Width, chord)
 	}
 }
