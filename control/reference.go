@@ -175,7 +175,7 @@ func (r *Reference) Then(next *Reference) *Reference {
 // CSV writes the knots as a trajectory file that reads back to the same reference.
 func (r *Reference) CSV(names []string) string { return r.text(names, table.Quote) }
 
-// Hash identifies the reference. It is that of CSV without the guards against a spreadsheet, which are no part of a name.
+// Hash identifies the reference. It is that of CSV without the guards against a spreadsheet, which no name has.
 func (r *Reference) Hash(names []string) string { return Hash(r.text(names, table.Enclose)) }
 
 func (r *Reference) text(names []string, quote func(string) string) string {
