@@ -28,8 +28,8 @@ func (s sampling) follow(l loop, lead, tick float64) (disturbance []float64, lar
 	var pending []command
 	var inForce command
 	var chain [lags]float64
-	var smooth, sampled, measured, sampledAt float64
-	next, lost := -before, false
+	var smooth, sampled, measured float64
+	sampledAt, next, lost := -before-s.Period, -before, false
 	for now := -before; now < after; now += tick {
 		e, rate := s.amplitude*math.Sin(s.frequency*now), s.amplitude*s.frequency*math.Cos(s.frequency*now)
 		velocity, bend := rate, 0.0
@@ -87,7 +87,7 @@ func TestTheLoopsTermsHoldWhatSamplingAdds(t *testing.T) {
 		"lead":              {Timing: regular(fast, 0.002), jerk: 100},
 		"steady noise":      {Timing: regular(0.001, fast), noise: 0.001},
 		"filtered noise":    {Timing: regular(0.001, fast), noise: 0.001, frequency: 300, filter: 0.005},
-		"chords":            {Timing: regular(0.004, fast), amplitude: 0.1, frequency: 15, filter: 1e-4},
+		"chords":            {Timing: regular(0.004, fast), amplitude: 0.1, frequency: 60, filter: 1e-4},
 		"earlier commands":  {Timing: regular(fast, 0.002), early: 1},
 		"lost feedback":     {Timing: lossy, amplitude: 0.01, frequency: peakAtTheGap},
 		"lost feedforward":  {Timing: lossy, jerk: 100},
@@ -122,7 +122,7 @@ func TestTheLoopsTermsHoldWhatSamplingAdds(t *testing.T) {
 				}
 				return seen.burst - euler*share*(2*kick+rare.Burst)
 			}
-			if excess(1) > 1e-9 || excess(0.3) <= 0 {
+			if !(excess(1) <= 1e-9 && excess(0.3) > 0) {
 				t.Errorf("push %g, kick %g and %+v are exceeded by %g, and 30%% of them by %g", push, kick, rare, excess(1), excess(0.3))
 			}
 		})

@@ -273,7 +273,7 @@ func TestTheKickHoldsTheInertiasErrorTimesTheRate(t *testing.T) {
 			used = max(used, math.Abs(floats.Dot(r.c.row(r.c.inverse, j), momentum))/r.joint[j].kick[Uncertainty])
 		}
 	}
-	if used > 1 || used < 0.8 {
+	if !(used <= 1 && used >= 0.8) {
 		t.Errorf("the truth used %.2f of the kick", used)
 	}
 }
