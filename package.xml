@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>pss_control</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Learns a robot's model error in a few episodes, tracks with a CLF-QP controller, and certifies a bound on the tracking error.</description>
   <maintainer email="maintainers@users.noreply.psscontrol.example">Psscontrol maintainers</maintainer>
   <license>Apache-2.0</license>

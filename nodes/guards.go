@@ -37,8 +37,8 @@ type guards struct {
 	// forgiving means that the controller arms again by itself after a fault that passes.
 	forgiving bool
 
-	// For each joint: the command at which its position last changed, and for how long one far from it has acted.
-	stoodUnder, pushedFor []float64
+	// For each joint: the command and the error with which it came to stand, and for how long it has been pushed since.
+	stoodUnder, stoodOff, pushedFor []float64
 }
 
 func (c *controller) chooseGuards() guards {
@@ -52,6 +52,7 @@ func (c *controller) chooseGuards() guards {
 		eachState:    []func() *fault{c.checkFrozen, c.checkFences, c.checkRate, c.checkRival},
 		pushedFor:    make([]float64, len(c.torque)),
 		stoodUnder:   make([]float64, len(c.torque)),
+		stoodOff:     make([]float64, len(c.torque)),
 	}
 	if c.x.Commissions() || c.deployment != nil {
 		g.eachState = append(g.eachState, c.checkLeash)
@@ -89,12 +90,19 @@ func (c *controller) checkFences() *fault {
 	return faultf(codeFence, "joint %q crossed a fence, at position %.4g and speed %.3g", c.name(j), s.q[j], s.v[j])
 }
 
-// checkLeash looks at the error of the previous step.
+// tracker is the law whose error is that of the previous step.
+func (c *controller) tracker() *control.Controller {
+	if c.state == running {
+		return c.current.law
+	}
+	return c.mover
+}
+
 func (c *controller) checkLeash() *fault {
-	law, room := c.mover, 0.0
+	law, room := c.tracker(), 0.0
 	switch {
 	case c.state == running:
-		law, room = c.current.law, c.current.tether.length()
+		room = c.current.tether.length()
 	case c.state != holding && c.state != approaching:
 		return nil
 	}
@@ -115,10 +123,10 @@ func (c *controller) checkFrozen() *fault {
 	for j := range slices.Backward(sensors) {
 		// The command at the last tick still holds the torque that stopped the joint.
 		if sensors[j].position.time < yieldTime || !c.state.active() || c.state == checking {
-			c.guards.stoodUnder[j] = c.command[j]
+			c.guards.stoodUnder[j], c.guards.stoodOff[j] = c.command[j], c.tracker().Error[j]
 		}
 		c.guards.pushedFor[j] += c.states.elapsed
-		if math.Abs(c.command[j]-c.guards.stoodUnder[j]) <= c.breakaway(j, othersMove) {
+		if math.Abs(c.command[j]-c.guards.stoodUnder[j]) <= c.breakaway(j, othersMove) || !c.fallsBehind(j) {
 			c.guards.pushedFor[j] = 0
 		}
 		if sensors[j].frozen() || c.guards.pushedFor[j] >= yieldTime+c.weights.estimator.Latency() {
@@ -135,6 +143,14 @@ func (c *controller) checkFrozen() *fault {
 	}
 	return faultf(codeFrozen, "the feedback of joint %q is frozen: its position repeats exactly under fresh stamps, "+
 		"although it should move. Check the connection to its drive, and that nothing blocks it", c.name(first))
+}
+
+// fallsBehind reports whether a standing joint's own error has grown enough to overcome its friction.
+// Otherwise a change of its command only answers the other joints' motion.
+func (c *controller) fallsBehind(j int) bool {
+	inertia := c.settings.Inertia[j] + c.theta[c.x.Model.Rotor(j)]
+	pull := inertia * c.settings.Kp[j] * math.Abs(c.tracker().Error[j]-c.guards.stoodOff[j])
+	return pull > 2*c.theta[c.x.Model.Coulomb(j)]
 }
 
 // breakaway is a change of a joint's command under which it cannot have stood still.

@@ -71,7 +71,6 @@ func printMotions(out io.Writer, motions []result.Motion, files []string) {
 	printTable(out, rows)
 	say(out, "")
 	if validated {
-		say(out, "A validated bound rests on allowances measured on this robot, and is no proof; "+
-			"a proved one rests on assumptions that you state.")
+		say(out, "%s", certifier.Difference)
 	}
 }

@@ -44,7 +44,7 @@ func main() {
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	started := false
 	root := &cobra.Command{
-		Use: "pss", Short: "Learn what a robot's URDF gets wrong, track better, and prove how well",
+		Use: "pss", Version: "0.2.0", Short: "Learn what a robot's URDF gets wrong, track better, and prove how well",
 		SilenceErrors: true, SilenceUsage: true, CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 		PersistentPreRun: func(*cobra.Command, []string) { started = true },
 		RunE: func(*cobra.Command, []string) error {

@@ -158,7 +158,7 @@ func (p *progress) watch(local *bus.Local) {
 			}
 		case m.Outcome == experiment.Interrupted || m.Number <= p.ended:
 		case m.Kind == experiment.KindEpisode:
-			p.ended, p.finished = m.Number, fmt.Sprintf("%-14s error %-9.3g", p.name(m.Kind, m.Number), floats.Max(m.RMSError))
+			p.ended, p.finished = m.Number, fmt.Sprintf("%-14s error while exploring %-9.3g", p.name(m.Kind, m.Number), floats.Max(m.RMSError))
 			p.show(bar + "learning and certifying")
 		default:
 			p.ended = m.Number
@@ -171,7 +171,7 @@ func (p *progress) watch(local *bus.Local) {
 		}
 		verdict := "no proof"
 		if certifier.Bounded(m.Status) {
-			verdict = fmt.Sprintf("%s bound %.3g", m.Status, floats.Max(m.MaxError))
+			verdict = fmt.Sprintf("learned controller's %s bound %.3g", m.Status, floats.Max(m.MaxError))
 		}
 		p.show("")
 		say(p.out, "%s %s", p.finished, verdict)
