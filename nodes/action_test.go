@@ -134,6 +134,16 @@ func TestAGoalSucceedsWithFeedback(t *testing.T) {
 	c.reaches(c.order(there), 0.4)
 }
 
+func TestFeedbackDoesNotAllocate(t *testing.T) {
+	c, _ := underWay(t)
+	a := c.controller().deployment.running.goal.action
+	a.publishState = func(m *msgs.ControllerState) { a.codec.Encode(m) }
+	a.publishFeedback = func(m *msgs.GoalFeedback) { a.codec.Encode(m) }
+	if allocations := testing.AllocsPerRun(10, a.onTick); allocations > 0 {
+		t.Errorf("%g allocations per tick", allocations)
+	}
+}
+
 func TestAToleranceThatTheBoundCannotMeetEndsTheGoalBeforeItMoves(t *testing.T) {
 	c := newClient(deployed(t))
 	tight := []msgs.JointTolerance{{Name: c.names[0], Position: 1e-5}}
@@ -334,6 +344,20 @@ func TestARecheckGoesOnAfterAWithdrawal(t *testing.T) {
 	}
 	recheck()
 	c.reaches(c.order(c.to(0.2)), 0.2)
+}
+
+func TestAnInterruptedRecheckIsNotJudged(t *testing.T) {
+	c := newClient(deployed(t))
+	c.call("pss/recheck")
+	c.reach(checking, 500*time.Millisecond)
+	verdicts := len(c.bounds)
+	c.call("pss/stop")
+	if c.wait(time.Second); len(c.bounds) > verdicts {
+		t.Errorf("half a check is %s", c.bounds[verdicts].Status)
+	}
+	c.call("pss/start")
+	c.until("its end", c.controller().deployment.idle)
+	c.reaches(c.order(c.to(0.5)), 0.5)
 }
 
 func TestDisarmingEndsTheCommandsUntilTheNextStart(t *testing.T) {

@@ -120,7 +120,7 @@ func (c *certifierNode) work() {
 		if !c.untried || c.log.Count(experiment.KindCheck, 0) >= commission.CheckRuns {
 			c.load()
 		}
-	case c.recheck != nil && c.recheck.Last() != nil:
+	case c.recheck != nil && c.recheck.Last() != nil && c.recheck.Last().Outcome == experiment.Finished:
 		c.judgeRecheck()
 	case c.motion != nil && c.motion.Number > c.judged:
 		c.judgeMotion(*c.motion)

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -94,6 +95,26 @@ func TestAQuietSensorThatFreezesAtRestShowsUnderTorque(t *testing.T) {
 	m.expect(safe, codeFrozen)
 	if m.fastest > 2 {
 		t.Errorf("the speed reached %g", m.fastest)
+	}
+}
+
+func TestTheTorqueThatStopsAJointDoesNotMakeItFrozen(t *testing.T) {
+	c := deployed(t).controller()
+	s, resting, push := &c.states.sensors[0], c.command[0], 2*c.breakaway(0, false)
+	feed := func(states int, step, torque float64) (trouble *fault) {
+		for k := 0; k < states && trouble == nil; k++ {
+			s.observe(c.states.elapsed, s.q+step, 0.01*float64(1-k%2*2))
+			c.command[0] = resting + torque
+			trouble = c.checkFrozen()
+		}
+		return trouble
+	}
+	// The last tick comes under full deceleration, which ends a moment later.
+	if trouble := cmp.Or(feed(10, 1e-4, push), feed(2, 0, push), feed(500, 0, 0)); trouble != nil {
+		t.Fatal(trouble)
+	}
+	if feed(500, 0, push) == nil {
+		t.Error("a joint that stands under a push is not noticed")
 	}
 }
 

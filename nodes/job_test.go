@@ -286,6 +286,20 @@ func TestAPassageGoesFromRestToItsLastRowTheShortWay(t *testing.T) {
 	}
 }
 
+func TestAHeavyRotorIsApproachedWithinItsEffort(t *testing.T) {
+	c := deployed(t).controller()
+	model, theta := c.x.Model, slices.Clone(c.theta)
+	move := c.settings.Move(control.Rest([]float64{0}), control.Rest([]float64{0.2}))
+	if affordable(c.settings, model, theta, move) != move {
+		t.Error("a light move was slowed")
+	}
+	theta[model.Rotor(0)] = c.settings.EffortLimit[0] // so that 1 rad/s² takes it all
+	slowed := affordable(c.settings, model, theta, move)
+	if peak := 5.78 * 0.2 / math.Pow(slowed.Duration(), 2); peak > 0.8 || peak < 0.2 {
+		t.Errorf("it accelerates at %g", peak)
+	}
+}
+
 func TestTheControlLoopDoesNotAllocate(t *testing.T) {
 	m := deployed(t)
 	m.send(0.6, 0)

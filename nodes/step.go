@@ -115,7 +115,7 @@ func (c *controller) advance() {
 	from, start := c.track.end(), j.reference.Point(j.from).Position
 	c.states.rewind(start, c.settings.Lower)
 	nearestTurn(c.x.Model, c.settings.Lower, from.Position, c.states.q)
-	c.follow(approach(c.settings, from, j), c.states.stamp)
+	c.follow(c.approach(from, j), c.states.stamp)
 	c.origin += int64(seconds(c.track.reference.Duration()) - seconds(j.from))
 	c.enter(approaching)
 }
