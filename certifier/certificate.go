@@ -71,8 +71,8 @@ type Measured struct {
 	// Reserve, from the check motions, bounds what a command takes for dry friction and feedback.
 	Reserve []float64     `json:"reserve,omitempty"`
 	Timing  timing.Timing `json:"timing"`
-	// Overdue bounds the integral of the acceleration that the feedback misses while states are overdue.
-	Overdue []timing.Bucket `json:"overdue,omitempty"`
+	// Overdue bounds the acceleration that the feedback misses while states are overdue.
+	Overdue []timing.Missed `json:"overdue,omitempty"`
 	// CheckError is the worst error of the check motions, if there were any.
 	CheckError []float64 `json:"check_error,omitempty"`
 }

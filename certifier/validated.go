@@ -26,7 +26,7 @@ type learned struct {
 	// chatter and reserve are the allowances for the feedback's torque under the law. Only check motions give a reserve.
 	law              *control.Settings
 	chatter, reserve []float64
-	overdue          []timing.Bucket
+	overdue          []timing.Missed
 	// worstError is that of the check motions, or nil without any.
 	worstError []float64
 }

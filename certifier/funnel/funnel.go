@@ -27,7 +27,7 @@ type Problem struct {
 	Set        *set.Set
 	Learned    *Learned
 	// Overdue, if not nil, is a measured bound on the acceleration that each feedback misses while states are overdue.
-	Overdue []timing.Bucket
+	Overdue []timing.Missed
 	// Harmonics, if not nil, are those of the estimator's parameters.
 	Harmonics *robot.Harmonics
 }

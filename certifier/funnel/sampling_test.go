@@ -18,7 +18,7 @@ type sampling struct {
 	amplitude, frequency, noise, jerk, filter float64
 	// early is the feedback of the commands from before time zero, if that is not their own.
 	early   float64
-	overdue []timing.Bucket
+	overdue []timing.Missed
 }
 
 // follow returns the acceleration in force less the nominal loop's, every tick from time zero, and the outputs' maxima.
@@ -91,7 +91,7 @@ func TestTheLoopsTermsHoldWhatSamplingAdds(t *testing.T) {
 		"earlier commands":  {Timing: regular(fast, 0.002), early: 1},
 		"lost feedback":     {Timing: lossy, amplitude: 0.01, frequency: peakAtTheGap},
 		"lost feedforward":  {Timing: lossy, jerk: 100},
-		"measured lateness": {Timing: lossy, amplitude: 0.01, frequency: peakAtTheGap, overdue: []timing.Bucket{{Burst: 0.05}, {}}},
+		"measured lateness": {Timing: lossy, amplitude: 0.01, frequency: peakAtTheGap, overdue: []timing.Missed{{Bucket: timing.Bucket{Burst: 0.05}}, {}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newProof(newProblem(t, false, func(p *Problem) {

@@ -147,7 +147,12 @@ func (t *tube) boundFeedback(c *cell, j int) {
 // feedbackError bounds the difference between a computed feedback and that of the true error.
 func (t *tube) feedbackError(c *cell, j int) float64 {
 	s := &t.sensing[j]
-	return s.instant + s.longestChord*t.joint[j].worstAcceleration + t.filterStart(c, j, t.Timing.Gap)
+	acceleration := t.joint[j].worstAcceleration
+	chord := s.longestChord*acceleration + t.filterStart(c, j, t.Timing.Gap)
+	if t.Overdue != nil {
+		chord = min(chord, s.chord*acceleration+t.filterStart(c, j, 0)+t.Overdue[j].Peak)
+	}
+	return s.instant + chord
 }
 
 // errorChange bounds how much a joint's e and ė change within that many seconds. Before time zero, they lie in the start set.
@@ -358,7 +363,7 @@ func (t *tube) lostStates(j int) timing.Bucket {
 	quadratic := joint.worstSlope/2 + s.chordPerSquare*joint.worstAcceleration
 	lost := late.Scale(linear).Plus(squared.Scale(quadratic))
 	if t.Overdue != nil {
-		lost = t.Overdue[j]
+		lost = t.Overdue[j].Bucket
 	}
 	lost = lost.Plus(squared.Scale(max(joint.lateSlope, t.history[j].worstLateSlope) / 2)) // the feedforward's share
 	// A lateness is counted at the end of its step, and may act from the step's start.

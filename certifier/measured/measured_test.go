@@ -159,8 +159,8 @@ func TestOverdueStatesAreChargedWhatTheCommandThenChanged(t *testing.T) {
 	}
 	data, err := store.Snapshot()
 	fixture.Check(t, err)
-	got, each := pendulum(t).Overdue(data, all, &timing.Timing{Shortest: 0.001, Period: 0.001})[0], 0.001*step/inertia
-	if math.Abs(got.Rate/(2*each/0.01)-1) > 0.01 || math.Abs(got.Burst/(2*each)-1) > 0.01 {
+	got, each := pendulum(t).Overdue(data, all, &timing.Timing{Shortest: 0.001, Period: 0.001})[0], 0.0005*step/inertia
+	if math.Abs(got.Rate/(2*each/0.01)-1) > 0.01 || math.Abs(got.Burst/(2*each)-1) > 0.01 || math.Abs(got.Peak-2*step/inertia) > 1e-9 {
 		t.Errorf("%+v, for %g every 10 ms", got, each)
 	}
 	longer := &timing.Timing{Shortest: 0.001, Period: 0.001, Gap: 0.006}

@@ -11,12 +11,13 @@ import (
 )
 
 // Overdue bounds the acceleration that each joint missed while a state was overdue, times Factor:
-// that of the whole change to the next command, for all of the lateness. It returns nil if no state of the part was late.
-func (r *Robot) Overdue(data *trace.Data, part Part, times *timing.Timing) (buckets []timing.Bucket) {
+// the lost commands are taken to lie on the line to the next. It returns nil if no state of the part was late.
+func (r *Robot) Overdue(data *trace.Data, part Part, times *timing.Timing) (all []timing.Missed) {
 	n, theta, dynamics := data.Joints, r.Estimator.Theta(r.Model), robot.NewDynamics(r.Model)
 	inverse, change := make([]float64, n*n), make([]float64, n)
 	var waits []float64 // from each late step to the next
-	missed, waited, longest := make([][]float64, n), 0.0, 0.0
+	missed, peaks := make([][]float64, n), make([]float64, n)
+	var waited, longest float64
 	for s := range data.All() {
 		for k := 1; k < s.Len(); k++ {
 			if !part(s.Offset + k) {
@@ -32,7 +33,8 @@ func (r *Robot) Overdue(data *trace.Data, part Part, times *timing.Timing) (buck
 			dynamics.InverseMass(theta, inverse) // the proof refuses a singular one
 			floats.SubTo(change, s.Effort(k), s.Effort(k-1))
 			for j := range n {
-				missed[j] = append(missed[j], lateness*math.Abs(floats.Dot(inverse[j*n:(j+1)*n], change)))
+				acceleration := math.Abs(floats.Dot(inverse[j*n:(j+1)*n], change))
+				missed[j], peaks[j] = append(missed[j], acceleration*lateness/2), max(peaks[j], acceleration)
 			}
 			waits, waited, longest = append(waits, waited), 0, max(longest, lateness)
 		}
@@ -45,7 +47,7 @@ func (r *Robot) Overdue(data *trace.Data, part Part, times *timing.Timing) (buck
 	for j := range n {
 		bucket := timing.Cheapest(waits, missed[j], Factor, r.Frequency)
 		bucket.Burst *= beyond * beyond
-		buckets = append(buckets, bucket)
+		all = append(all, timing.Missed{Bucket: bucket, Peak: Factor * beyond * peaks[j]})
 	}
-	return buckets
+	return all
 }

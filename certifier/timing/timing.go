@@ -28,6 +28,12 @@ func (b Bucket) Cost(frequency float64) float64 {
 	return b.Rate + peakResponse*frequency*b.Burst
 }
 
+// Missed bounds the acceleration by which late states put a feedback off that of regular ones: its integral, and its peak.
+type Missed struct {
+	Bucket
+	Peak float64 `json:"peak"`
+}
+
 // Timing is in seconds. States are from Shortest to Period apart, and a command acts from DelayMin to
 // Delay after its state. A rare step is off that by its lateness, as when states are lost.
 type Timing struct {

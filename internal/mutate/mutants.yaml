@@ -18,7 +18,7 @@
     - [filter's chords, "s.chord*t.joint[j].worstAcceleration", "0"]
     - [filter's start, "t.filterStart(c, j, t.unmeasuredGap())", "0"]
     - [lost feedback, "late.Scale(linear).Plus(squared.Scale(quadratic))", "late.Scale(0*linear*quadratic)"]
-    - [measured lateness, "lost = t.Overdue[j]", "lost = timing.Bucket{}"]
+    - [measured lateness, "lost = t.Overdue[j].Bucket", "lost = timing.Bucket{}"]
     - [lost feedforward, "max(joint.lateSlope, t.history[j].worstLateSlope) / 2", "0"]
 - file: certifier/funnel/stated.go
   package: ./certifier/funnel
