@@ -10,8 +10,42 @@ import (
 	"time"
 
 	"pss_control/internal/fixture"
+	"pss_control/msgs"
+	"pss_control/nodes/bus"
+	"pss_control/nodes/link"
 	"pss_control/result"
 )
+
+// inLockstep runs a rig program on /clock. It waits for each command, so a busy machine slows the robot and does not disturb it.
+func inLockstep(t *testing.T, command string, joints []string, period time.Duration) {
+	const lostAfter = 300 * time.Millisecond
+	program, err := link.Start(command, joints, nil, os.Stderr)
+	fixture.Check(t, err)
+	t.Cleanup(func() { fixture.Check(t, program.Close(patience)) })
+	row := next(t, program.Rows)
+	state := msgs.JointState{Header: msgs.Header{Stamp: 1e9}, Name: joints}
+	var torque []float64
+	var answered bool
+	var asked time.Duration
+	rig := local(t, func(b bus.Bus) {
+		tell := bus.Publish[*msgs.Clock](b, bus.Topic{Name: "/clock", QoS: bus.QoS{Depth: 1}})
+		publish := bus.Publish[*msgs.JointState](b, stateTopic)
+		bus.Receive(b, effortTopic, func(m *msgs.Float64MultiArray) { torque, answered = append(torque[:0], m.Data...), true })
+		b.Every(period, func() {
+			if torque != nil && !answered && b.Steady()-asked < lostAfter {
+				return
+			}
+			if torque != nil && program.Answer(torque) == nil {
+				row = <-program.Rows
+			}
+			state.Stamp, state.Position, state.Velocity = state.Stamp+int64(period), row.Position, row.Velocity
+			answered, asked = false, b.Steady()
+			tell(&msgs.Clock{Clock: state.Stamp})
+			publish(&state)
+		})
+	}, "-r", "__node:=bridge")
+	t.Cleanup(func() { rig.Stop(nil) })
+}
 
 // PSS_RIG with PSS_RESULT names another robot and what was learned on it, and PSS_GOALS another number of goals.
 func TestLaunchAnActionClientIsServed(t *testing.T) {
@@ -30,10 +64,11 @@ func TestLaunchAnActionClientIsServed(t *testing.T) {
 	fixture.Check(t, err)
 	period := time.Duration(certificate.Controller.Period * 1e9).Round(time.Microsecond)
 
-	o, b := observe(t, nil), newBridge(t, command+" --day 3", summary.Joints, period)
+	o := observe(t, nil)
+	inLockstep(t, command+" --day 3", summary.Joints, period)
 	out := cmp.Or(os.Getenv("PSS_KEEP"), t.TempDir())
-	patient := parameters(t, "safety.state_timeout: 0.1") // the client starts up on the same cores
-	p := launch(t, "hardware", "deploy:="+learned, "config:="+patient, "out:="+filepath.Join(out, "deployed"))
+	patient := parameters(t, "safety.state_timeout: 5.0")
+	p := launch(t, "hardware", "deploy:="+learned, "config:="+patient, "use_sim_time:=true", "out:="+filepath.Join(out, "deployed"))
 	arm(t, o, func() bool { return strings.Contains(p.output(), "passed its check") })
 	ros2(t, []string{"action", "list", "-t"}, "/pss/follow_joint_trajectory [control_msgs/action/FollowJointTrajectory]")
 
@@ -49,5 +84,4 @@ func TestLaunchAnActionClientIsServed(t *testing.T) {
 	}
 	t.Log(client.output())
 	fixture.Mentions(t, client.output(), "all is well")
-	b.close(t)
 }
