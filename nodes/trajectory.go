@@ -143,6 +143,9 @@ func extend(x *experiment.Experiment, before *control.Reference, w *control.Wayp
 	elapsed = min(elapsed, max(last-control.LeadIn, 0)) // its end is made late, and not left out
 	// A trajectory that begins just now is a path from its first row. Any other is met where it is.
 	underWay := elapsed != 0 || w.Times[0] > 0 && !atRest(from)
+	if nudges(w) {
+		keepLast(w)
+	}
 	if w.Times[0] > elapsed {
 		startFrom(w, elapsed, control.Rest(from.Position))
 	} else if len(w.Times) == 1 {
@@ -168,11 +171,29 @@ func extend(x *experiment.Experiment, before *control.Reference, w *control.Wayp
 		before = before.Then(x.Settings.Move(from, first))
 	}
 	p := &passage{reference: before.Then(r), start: before.Duration() + zero, notes: notes}
-	p.end = p.start + last
+	p.end = min(p.start+last, p.reference.Duration())
 	if p.reference.Duration() > control.MaxDuration {
 		return nil, fmt.Errorf("the motion would last longer than the limit of %g s", control.MaxDuration)
 	}
 	return p, x.Settings.CheckFences(x.Model, p.reference)
+}
+
+// nudges reports whether waypoints go from rest to rest so briefly that a planner's rows, 0.1 s apart, miss the motion.
+func nudges(w *control.Waypoints) bool {
+	const mostRows, longest = 3, 0.15
+	last := len(w.Times) - 1
+	moves := func(columns [3][]float64) bool {
+		return columns[1] == nil || !(math.Abs(columns[1][0])+math.Abs(columns[1][last]) < rounding)
+	}
+	return last < mostRows && w.Times[0] == 0 && w.Times[last] < longest && !slices.ContainsFunc(w.Joints, moves)
+}
+
+// keepLast leaves only the last row's positions, at time zero.
+func keepLast(w *control.Waypoints) {
+	for j, columns := range w.Joints {
+		w.Joints[j] = [3][]float64{columns[0][len(w.Times)-1:]}
+	}
+	w.Times = []float64{0}
 }
 
 // dwell repeats a single row, which is then a place to go to.
