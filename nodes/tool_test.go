@@ -71,6 +71,10 @@ func TestAnHourOfGoalsLeavesMemoryFlat(t *testing.T) {
 	if os.Getenv("PSS_SLOW") == "" {
 		t.Skip("SKIPPED: set PSS_SLOW")
 	}
+	learnedPendulum(t)
+	// The bus's own store of samples is bounded, and swings by more than a leak would add.
+	defer func(depth int) { SamplesTopic.QoS.Depth = depth }(SamplesTopic.QoS.Depth)
+	SamplesTopic.QoS.Depth = 10
 	c, random := newClient(deployed(t)), rand.New(rand.NewPCG(2, 5))
 	heapAt := func(when time.Duration) float64 {
 		for c.wire.Steady() < when {
