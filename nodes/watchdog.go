@@ -23,6 +23,8 @@ type watchdog struct {
 	drive    *drive
 	takeover func(*msgs.Bool)
 	heard    time.Duration
+	checked  time.Duration
+	excused  bool // a stall since the latest heartbeat
 	watching bool
 	overdue  int
 	inCharge bool
@@ -98,10 +100,25 @@ func (w *watchdog) onHeartbeat(m *msgs.Float64MultiArray) {
 	clear(w.drive.doubted)
 	w.drive.brake(false)
 	w.heard, w.overdue, w.inCharge, w.watching = w.Steady(), 0, false, true
+	w.excused = false
 	w.note()
 }
 
+// excuseStall does not count a stall of this process as the controller's silence, once:
+// when the whole host stood still, the controller rides through the gap by itself.
+func (w *watchdog) excuseStall() {
+	now := w.Steady()
+	stall := now - max(w.checked, w.heard) - beat
+	w.checked = now
+	if stall > w.drive.states.timeout/2 && !w.excused && !w.inCharge {
+		w.heard, w.excused = w.heard+stall, true
+	}
+}
+
 func (w *watchdog) check() {
+	if w.watching {
+		w.excuseStall()
+	}
 	if !w.watching || w.Steady()-w.heard <= w.drive.states.timeout {
 		return
 	}
