@@ -38,7 +38,8 @@ func TestImportsPointOneWayAndOnlyTheSimulatorKnowsTheTruth(t *testing.T) {
 			return err
 		}
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
-		if files++; err != nil {
+		files++
+		if err != nil {
 			return err
 		}
 		simulates := slices.ContainsFunc(simulators, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
@@ -47,7 +48,8 @@ func TestImportsPointOneWayAndOnlyTheSimulatorKnowsTheTruth(t *testing.T) {
 			inside, ours := strings.CutPrefix(imported, "pss_control/")
 			other, _, _ := strings.Cut(inside, "/")
 			if ours && other != own && other != "internal" && layer(other) >= layer(own) ||
-				ours && other == "plant" && !simulates || ours && slices.Contains(mathematics, own) && (other == "msgs" || other == "recording") {
+				ours && other == "plant" &&
+					!simulates || ours && slices.Contains(mathematics, own) && (other == "msgs" || other == "recording") {
 				t.Errorf("%s imports %s", path, imported)
 			}
 		}

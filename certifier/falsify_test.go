@@ -39,7 +39,8 @@ func newCampaign(t *testing.T, settings ...string) *campaign {
 	c.proved, c.set, err = c.problem.Certify(t.Context(), c.data)
 	fixture.Check(t, err)
 	c.truth, err = plant.Truth(o.Model, o.Given)
-	if fixture.Check(t, err); c.proved.Status != certifier.Proved {
+	fixture.Check(t, err)
+	if c.proved.Status != certifier.Proved {
 		t.Fatal(c.proved.Reason)
 	}
 	if !c.set.Contains(c.truth.Nominal) {
@@ -98,11 +99,17 @@ func (c *campaign) attack(t *testing.T, claim *certifier.Certificate, runs int) 
 		err := adversaries[i].run(c.problem.Reference, func(at float64, e, rate []float64) {
 			k := claim.Funnel.Index(at)
 			for j := range e {
-				position, level := math.Abs(e[j])/claim.Funnel.Error[j][k], c.problem.Settings.CLF[j].Value(e[j], rate[j])/claim.Funnel.Level[j][k]
+				position, level := math.Abs(
+					e[j],
+				)/claim.Funnel.Error[j][k], c.problem.Settings.CLF[j].Value(
+					e[j],
+					rate[j],
+				)/claim.Funnel.Level[j][k]
 				if !(position <= 1 && level <= 1) {
 					own.violations = 1
 				}
-				if own.peak = max(own.peak, math.Abs(e[j])/claim.MaxError[j]); at > 0.5 {
+				own.peak = max(own.peak, math.Abs(e[j])/claim.MaxError[j])
+				if at > 0.5 {
 					own.error, own.level = max(own.error, position), max(own.level, math.Sqrt(level))
 				}
 			}
@@ -198,7 +205,8 @@ func TestTheCampaignHasTeeth(t *testing.T) {
 		p := against.problem
 		drop(&p)
 		claim, err := p.Recertify(t.Context(), against.data, against.set.Assuming(p.Assume))
-		if fixture.Check(t, err); claim.Status != certifier.Proved || against.attack(t, claim, 16).violations == 0 {
+		fixture.Check(t, err)
+		if claim.Status != certifier.Proved || against.attack(t, claim, 16).violations == 0 {
 			t.Errorf("no violation was found of a proof without the %s", term)
 		}
 	}

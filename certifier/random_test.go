@@ -25,10 +25,25 @@ func TestTheTrueRobotIsNeverExcluded(t *testing.T) {
 	tightest := make([]float64, 6)
 	for seed := range uint64(24) {
 		random := rand.New(rand.NewPCG(seed, 3))
-		settings := []string{"robot.urdf:=" + fixture.Write(t, "tree.urdf", fixture.Tree(random, 1+int(seed%3))), "reference.duration:=1.5",
-			"control.kp:=100", "control.kd:=20", "plant.perturbation:=0.3", fmt.Sprint("seed:=", seed), "plant.coulomb:=0.05", "assume.coulomb:=0.1", "assume.torque:=0.01"}
+		settings := []string{
+			"robot.urdf:=" + fixture.Write(t, "tree.urdf", fixture.Tree(random, 1+int(seed%3))),
+			"reference.duration:=1.5",
+			"control.kp:=100",
+			"control.kd:=20",
+			"plant.perturbation:=0.3",
+			fmt.Sprint("seed:=", seed),
+			"plant.coulomb:=0.05",
+			"assume.coulomb:=0.1",
+			"assume.torque:=0.01",
+		}
 		if seed%2 == 1 {
-			settings = append(settings, "assume.position_error:=0.0003", "assume.velocity_error:=0.01", "assume.delay:=0.0015", "assume.delay_min:=0.0005")
+			settings = append(
+				settings,
+				"assume.position_error:=0.0003",
+				"assume.velocity_error:=0.01",
+				"assume.delay:=0.0015",
+				"assume.delay_min:=0.0005",
+			)
 		}
 		if seed%3 == 0 { // positions that are far better than the velocities, for triangular windows
 			settings = append(settings, "assume.position_error:=0.00002", "assume.velocity_error:=0.02")
@@ -50,13 +65,21 @@ func TestTheTrueRobotIsNeverExcluded(t *testing.T) {
 		data, err := a.data.Snapshot()
 		fixture.Check(t, err)
 		verdict, set, err := p.Certify(t.Context(), data)
-		if fixture.Check(t, err); set == nil || !set.Contains(truth.Nominal) {
+		fixture.Check(t, err)
+		if set == nil || !set.Contains(truth.Nominal) {
 			t.Fatalf("seed %d: the true robot was excluded: %s", seed, verdict.Reason)
 		}
 		for _, slab := range set.Slabs { // Lemma 1, against the true parameters
 			off := math.Abs(floats.Dot(slab.Row, x.Base.Of(truth.Nominal)) - slab.Torque.Centre())
 			if off > slab.Torque.Radius()+p.Assume.Residual[slab.Joint] {
-				t.Fatalf("seed %d: a slab of shape %d at sample %d is %g off, and %g wide", seed, slab.Shape, slab.Sample, off, slab.Torque.Radius())
+				t.Fatalf(
+					"seed %d: a slab of shape %d at sample %d is %g off, and %g wide",
+					seed,
+					slab.Shape,
+					slab.Sample,
+					off,
+					slab.Torque.Radius(),
+				)
 			}
 			if a.residual == nil {
 				tightest[slab.Shape] = max(tightest[slab.Shape], off/slab.Torque.Radius())
@@ -76,9 +99,20 @@ func randomSettings(t *testing.T, random *rand.Rand) []string {
 	set := func(name string, value float64) string { return fmt.Sprint(name, ":=", value) }
 	settings := []string{
 		"robot.urdf:=" + fixture.Write(t, "tree.urdf", fixture.Tree(random, 1+random.IntN(3))),
-		"reference.duration:=1.5", "plant.perturbation:=0.2", "control.effort_limit:=1000", "assume.viscous:=0.5", "assume.coulomb:=0.1",
-		set("seed", float64(random.IntN(1e5))), set("control.rate", 1/period), set("assume.torque", between(0.001, 0.03)),
-		set("control.kp", frequency*frequency), set("control.kd", frequency*between(1.2, 2.5)), set("assume.start_error", between(1e-5, 3e-3)),
+		"reference.duration:=1.5",
+		"plant.perturbation:=0.2",
+		"control.effort_limit:=1000",
+		"assume.viscous:=0.5",
+		"assume.coulomb:=0.1",
+		set("seed", float64(random.IntN(1e5))),
+		set("control.rate", 1/period),
+		set("assume.torque", between(0.001, 0.03)),
+		set(
+			"control.kp",
+			frequency*frequency,
+		),
+		set("control.kd", frequency*between(1.2, 2.5)),
+		set("assume.start_error", between(1e-5, 3e-3)),
 	}
 	delay := between(0.2, 2) * period
 	for _, fault := range [][]string{

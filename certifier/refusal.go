@@ -86,12 +86,24 @@ func (p *Problem) word(found *Set, f *funnel.Failure) *Refusal {
 	case funnel.Singular:
 		return refuse(CodeGain, "the estimator's mass matrix is singular at %.2f s", f.Time)
 	case funnel.EffortNeeded:
-		return refuse(CodeEffort, "the effort limit is too low for this reference: %s needs at least %.3g and has %.3g", at, f.Need, f.Limit)
+		return refuse(
+			CodeEffort,
+			"the effort limit is too low for this reference: %s needs at least %.3g and has %.3g",
+			at,
+			f.Need,
+			f.Limit,
+		)
 	case funnel.EffortLimit:
 		return refuse(CodeEffort, "%s may need %.3g inside the funnel, and its effort limit is %.3g. The reference takes %.3g "+
 			"of that, and the rest is friction and feedback. The largest term is the %v", at, f.Need, f.Limit, f.Feedforward, f.Dominant())
 	case funnel.EffortRateLimit:
-		return refuse(CodeEffort, "%s may need its torque to change at %.3g per second, and its effort-rate limit is %.3g", at, f.Need, f.Limit)
+		return refuse(
+			CodeEffort,
+			"%s may need its torque to change at %.3g per second, and its effort-rate limit is %.3g",
+			at,
+			f.Need,
+			f.Limit,
+		)
 	case funnel.Fence:
 		return refuse(CodeFence, "%s may reach a position or speed fence inside the funnel. The largest term is the %v", at, f.Dominant())
 	}
@@ -100,7 +112,8 @@ func (p *Problem) word(found *Set, f *funnel.Failure) *Refusal {
 		"which alone would hold it %.2g off; the feedback's answer to that disturbs the robot by more again", f.Time, joint, p.Reference.Point(f.Time).Position[f.Joint], cause, f.Shares[cause])
 	// No data pin a robot down much below its arbitrary torque.
 	const pinned = 3
-	if found.Set != nil && (len(found.Slabs) == 0 || cause == funnel.Uncertainty && f.Shares[cause] > pinned*f.Shares[funnel.ArbitraryTorque]) {
+	if found.Set != nil &&
+		(len(found.Slabs) == 0 || cause == funnel.Uncertainty && f.Shares[cause] > pinned*f.Shares[funnel.ArbitraryTorque]) {
 		return refuse(CodeData, "too little data: %s", where)
 	}
 	return refuse(CodeGain, "too little gain: %s", where)

@@ -73,7 +73,8 @@ func TestAPayloadAddedHalfwayIsNoticed(t *testing.T) {
 	data, err := store.Snapshot()
 	fixture.Check(t, err)
 	verdict, _, err := x.Certify(t.Context(), x.Start(), experiment.History{Data: data}, true)
-	if fixture.Check(t, err); verdict.Code != certifier.CodeChanged {
+	fixture.Check(t, err)
+	if verdict.Code != certifier.CodeChanged {
 		t.Fatalf("%s: %s", verdict.Code, verdict.Reason)
 	}
 	fixture.Mentions(t, verdict.Reason, "50% of the way")
@@ -83,7 +84,8 @@ func TestWithoutDataTheBoundIsThePriors(t *testing.T) {
 	for tolerance, want := range map[string]string{"0.3": certifier.Refused, "0.01": certifier.Proved} {
 		x := scenario.Experiment(t, scenario.Config(t, "pendulum", "assume.tolerance:="+tolerance, "assume.rotor_inertia:=0"))
 		verdict, _, err := x.Certify(t.Context(), x.Start(), experiment.NewLog(1).History, true)
-		if fixture.Check(t, err); verdict.Status != want || want == certifier.Refused && verdict.Code != certifier.CodeData {
+		fixture.Check(t, err)
+		if verdict.Status != want || want == certifier.Refused && verdict.Code != certifier.CodeData {
 			t.Fatalf("tolerance %s: %s, %s", tolerance, verdict.Status, verdict.Reason)
 		}
 		// The prior's friction alone, 0.1 N·m, holds the robot this far off.

@@ -192,7 +192,15 @@ func TestAValidatedBoundIsAtLeastTwiceTheCheckMotionsError(t *testing.T) {
 
 func TestARigsDataValidateNoControllerThatIsTooSlowOrStartsTooFarOff(t *testing.T) {
 	l := newLogged(t, "rough")
-	data, gains := l.data(t, trace.Provenance{Origin: trace.Rig}, nil), []string{"control.kp:=900", "control.kd:=48", "control.velocity_filter:=0.005"}
+	data, gains := l.data(
+		t,
+		trace.Provenance{Origin: trace.Rig},
+		nil,
+	), []string{
+		"control.kp:=900",
+		"control.kd:=48",
+		"control.velocity_filter:=0.005",
+	}
 	for setting, code := range map[string]string{
 		"control.rate:=1000": "", "control.rate:=50": certifier.CodeGain, "assume.start_error:=0.2": certifier.CodeEffort,
 	} {

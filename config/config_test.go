@@ -87,7 +87,8 @@ func TestFileNamesAreLookedUpBesideTheFile(t *testing.T) {
 	file := fixture.Write(t, "p.yaml", "/**:\n  ros__parameters: {robot.urdf: arm.urdf}\n")
 	beside, c := filepath.Join(filepath.Dir(file), "arm.urdf"), Default()
 	fixture.Check(t, os.WriteFile(beside, nil, 0o600))
-	if fixture.Check(t, c.Load(file, "")); c.Robot.URDF != beside {
+	fixture.Check(t, c.Load(file, ""))
+	if c.Robot.URDF != beside {
 		t.Error(c.Robot.URDF)
 	}
 }

@@ -51,7 +51,8 @@ func enumerate(p *QP) (best []float64) {
 		}
 		kkt.Set(n, n, p.Weight)
 		kkt.Set(n, n+1, -1)
-		if kkt.Set(n+1, n+1, 1); code%2 == 1 {
+		kkt.Set(n+1, n+1, 1)
+		if code%2 == 1 {
 			kkt.SetRow(n+1, append(slices.Clone(p.Gradient), -1, 0))
 			right.SetVec(n+1, -p.Excess)
 		}
@@ -80,7 +81,17 @@ func TestQPAgreesWithEnumeration(t *testing.T) {
 		n := 1 + random.IntN(4)
 		p, root := NewQP(n), mat.NewDense(n, n, fixture.Uniform(random, n*n, 1))
 		mat.NewDense(n, n, p.H).Mul(root, root.T())
-		p.Gradient, p.Low, p.Excess, p.Weight = fixture.Uniform(random, n, 1), fixture.Uniform(random, n, 1), 2*random.NormFloat64(), math.Pow10(random.IntN(5))
+		p.Gradient, p.Low, p.Excess, p.Weight = fixture.Uniform(
+			random,
+			n,
+			1,
+		), fixture.Uniform(
+			random,
+			n,
+			1,
+		), 2*random.NormFloat64(), math.Pow10(
+			random.IntN(5),
+		)
 		for i := range n {
 			p.H[i*n+i] += 0.01
 			p.High[i] = p.Low[i] + 2*random.Float64()
@@ -94,7 +105,8 @@ func TestQPAgreesWithEnumeration(t *testing.T) {
 			p.Low[0], p.High[0], p.Excess = 0, 1, 0
 		}
 		want, got := enumerate(p), make([]float64, n)
-		if p.Solve(got); !floats.EqualApprox(got, want, 1e-6) {
+		p.Solve(got)
+		if !floats.EqualApprox(got, want, 1e-6) {
 			t.Fatalf("seed %d: %v, want %v", seed, got, want)
 		}
 	}
@@ -175,7 +187,20 @@ func TestDitherFadesAtAFence(t *testing.T) {
 func TestNetworkVariationIsABound(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 0))
 	for range 2000 {
-		net, centre, radius := randomNetwork(random, 2, 6, 2, true), fixture.Uniform(random, 2, 1.5), []float64{random.Float64(), random.Float64()}
+		net, centre, radius := randomNetwork(
+			random,
+			2,
+			6,
+			2,
+			true,
+		), fixture.Uniform(
+			random,
+			2,
+			1.5,
+		), []float64{
+			random.Float64(),
+			random.Float64(),
+		}
 		a, b, change, bound := fixture.Uniform(random, 2, 1), fixture.Uniform(random, 2, 1), make([]float64, 2), make([]float64, 2)
 		for i := range a {
 			a[i], b[i] = centre[i]+a[i]*radius[i], centre[i]+b[i]*radius[i]
@@ -198,7 +223,8 @@ func TestEstimatorsThatAreNotWholeAreRefused(t *testing.T) {
 	text, err := e.JSON()
 	fixture.Check(t, err)
 	back, err := ParseEstimator(text, m)
-	if fixture.Check(t, err); !slices.Equal(back.Residual.Weights, e.Residual.Weights) {
+	fixture.Check(t, err)
+	if !slices.Equal(back.Residual.Weights, e.Residual.Weights) {
 		t.Error("the weights changed on the way")
 	}
 	_, err = ParseEstimator(text, other)
@@ -216,7 +242,8 @@ func TestEstimatorsThatAreNotWholeAreRefused(t *testing.T) {
 func stepper(t testing.TB, name string, overrides ...string) func() {
 	m, s, r := setUp(t, name, overrides...)
 	n, random, c, e := len(m.Joints), rand.New(rand.NewPCG(1, 0)), NewController(m, s), NewEstimator(m)
-	if e.Residual = randomNetwork(random, n, 64, n, true); s.MinNorm {
+	e.Residual = randomNetwork(random, n, 64, n, true)
+	if s.MinNorm {
 		e = &Estimator{Kind: Paper, A: randomNetwork(random, 3*n, 200, n, false), B: randomNetwork(random, 3*n, 200, 1, false)}
 	}
 	c.Use(e)
@@ -270,7 +297,8 @@ func TestDitherUnderARateLimitDoesNotRunAway(t *testing.T) {
 	m, s, r := setUp(t, "two_link", "control.effort_rate_limit:=1000")
 	c, d, on, torque, a := NewController(m, s), robot.NewDynamics(m), r.Point(0), make([]float64, 2), make([]float64, 2)
 	for k := range 5000 {
-		if c.Step(r, float64(k)/1000, on.Position, on.Velocity, 1, Dither{Share: 1}, torque); floats.Norm(c.Error, 2) > 0.03 {
+		c.Step(r, float64(k)/1000, on.Position, on.Velocity, 1, Dither{Share: 1}, torque)
+		if floats.Norm(c.Error, 2) > 0.03 {
 			t.Fatalf("error %v at step %d", c.Error, k)
 		}
 		d.Pose(on.Position)

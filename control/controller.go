@@ -79,7 +79,8 @@ func (l *Law) Slide(speed float64) float64 { return min(max(speed/l.FrictionSpee
 // TrackingError writes e and ė. A continuous joint's error is the shortest way round.
 func TrackingError(m *robot.Model, on Point, q, v, e, rate []float64) {
 	for j := range m.Joints {
-		if e[j], rate[j] = q[j]-on.Position[j], v[j]-on.Velocity[j]; m.Joints[j].Continuous && math.Abs(e[j]) > math.Pi {
+		e[j], rate[j] = q[j]-on.Position[j], v[j]-on.Velocity[j]
+		if m.Joints[j].Continuous && math.Abs(e[j]) > math.Pi {
 			e[j] = math.Remainder(e[j], 2*math.Pi)
 		}
 	}
@@ -183,10 +184,12 @@ func (c *Controller) Step(r *Reference, t float64, q, v []float64, trust float64
 	// added once more, would run away, so it sees that limit only when it acts alone.
 	mixed, limited := trust < 1 || dither.Share > 0, c.limited
 	c.limited = limited && !mixed
-	if clear(torque); trust > 0 && !c.augment(torque) {
+	clear(torque)
+	if trust > 0 && !c.augment(torque) {
 		torque[0] = math.NaN()
 	}
-	if c.limited = limited; trust < 1 {
+	c.limited = limited
+	if trust < 1 {
 		c.baseline(c.work)
 		for j, u := range c.work {
 			torque[j] = u + trust*(torque[j]-u)
@@ -206,7 +209,8 @@ func (c *Controller) Step(r *Reference, t float64, q, v []float64, trust float64
 // baseline is PD control through the nominal mass matrix.
 func (c *Controller) baseline(torque []float64) {
 	c.dynamics.Mass(c.dynamics.Nominal, c.mass)
-	if clear(torque); c.BaselineGravity {
+	clear(torque)
+	if c.BaselineGravity {
 		c.dynamics.Inverse(c.dynamics.Nominal, nil, nil, torque)
 	}
 	for j, e := range c.Error {
@@ -235,7 +239,8 @@ func (c *Controller) augment(torque []float64) bool {
 	if !ok {
 		return false
 	}
-	if clear(p.H); c.MinNorm {
+	clear(p.H)
+	if c.MinNorm {
 		for j := range n {
 			p.H[j*n+j] = 1
 		}

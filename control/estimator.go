@@ -94,7 +94,12 @@ func ParseEstimator(text string, m *robot.Model) (*Estimator, error) {
 	case e.Version < 1 || e.Version > EstimatorVersion:
 		return nil, fmt.Errorf("estimator version %d is unknown to this release, which reads up to version %d", e.Version, EstimatorVersion)
 	case !slices.Equal(e.Joints, m.Names()):
-		return nil, fmt.Errorf("%w: its joints are %s, and not %s", ErrOtherRobot, strings.Join(e.Joints, ", "), strings.Join(m.Names(), ", "))
+		return nil, fmt.Errorf(
+			"%w: its joints are %s, and not %s",
+			ErrOtherRobot,
+			strings.Join(e.Joints, ", "),
+			strings.Join(m.Names(), ", "),
+		)
 	case e.Kinematics != m.KinematicsHash():
 		return nil, fmt.Errorf("%w: its joints have other axes or origins than those of %s", ErrOtherRobot, m.Description.File)
 	}
@@ -123,7 +128,8 @@ func (e *Estimator) check(m *robot.Model) error {
 	}
 	d := robot.NewDynamics(m)
 	for q := range m.Poses() {
-		if d.Pose(q); !d.InverseMass(e.Parameters, make([]float64, n*n)) {
+		d.Pose(q)
+		if !d.InverseMass(e.Parameters, make([]float64, n*n)) {
 			return errors.New("the estimator's mass matrix is not positive definite")
 		}
 	}

@@ -67,11 +67,13 @@ func (p *QP) minimise(x []float64) {
 	for range 10 * (n + 1) {
 		for i := range n {
 			for j := range i + 1 {
-				if p.factor[i*n+j] = p.H[i*n+j]; i != j && (p.side[i] != 0 || p.side[j] != 0) {
+				p.factor[i*n+j] = p.H[i*n+j]
+				if i != j && (p.side[i] != 0 || p.side[j] != 0) {
 					p.factor[i*n+j] = 0
 				}
 			}
-			if p.step[i] = 0; p.side[i] == 0 {
+			p.step[i] = 0
+			if p.side[i] == 0 {
 				p.step[i] = -slope(i)
 			}
 		}

@@ -92,14 +92,16 @@ func TestReferencesAreSmoothAndStoredExactly(t *testing.T) {
 		r.Continued(at+h, after)
 		r.Jerk(at-h, at+h, jerk)
 		for j := range jerk {
-			if math.Abs((after.Position[j]-before.Position[j])/(2*h)-now.Velocity[j]) > 1e-6 || math.Abs((after.Velocity[j]-before.Velocity[j])/(2*h)-now.Acceleration[j]) > 1e-2 ||
+			if math.Abs((after.Position[j]-before.Position[j])/(2*h)-now.Velocity[j]) > 1e-6 ||
+				math.Abs((after.Velocity[j]-before.Velocity[j])/(2*h)-now.Acceleration[j]) > 1e-2 ||
 				math.Abs(after.Acceleration[j]-before.Acceleration[j])/(2*h) > jerk[j]+1e-4 {
 				t.Fatalf("the derivatives disagree at %g s", at)
 			}
 		}
 	}
 	back, err := ParseReference(r.CSV(m.Names()), "r.csv", m.Names())
-	if fixture.Check(t, err); back.CSV(m.Names()) != r.CSV(m.Names()) || r.Point(0).Position[0] != base.Point(0).Position[0] || r.Point(0).Velocity[1] != 0 {
+	fixture.Check(t, err)
+	if back.CSV(m.Names()) != r.CSV(m.Names()) || r.Point(0).Position[0] != base.Point(0).Position[0] || r.Point(0).Velocity[1] != 0 {
 		t.Error("the reference changed when stored, or the detour does not start on it")
 	}
 }

@@ -57,10 +57,13 @@ func NewSettings(m *robot.Model, c *config.Config) (*Settings, error) {
 	var weight []float64
 	s.Inertia, weight = extremes(m)
 	s.Law = Law{
-		Period: 1 / c.Control.Rate, MinNorm: c.Control.Law == "min_norm", SlackWeight: c.Control.SlackWeight, DriveGravity: c.Control.DriveGravity,
-		Kp:         each(c.Control.Kp, bySize(45, func(int) float64 { return 900 })),
-		Kd:         each(c.Control.Kd, bySize(14, func(int) float64 { return 60 })),
-		EffortRate: each(c.Control.EffortRate, func(int) float64 { return math.Inf(1) }),
+		Period:       1 / c.Control.Rate,
+		MinNorm:      c.Control.Law == "min_norm",
+		SlackWeight:  c.Control.SlackWeight,
+		DriveGravity: c.Control.DriveGravity,
+		Kp:           each(c.Control.Kp, bySize(45, func(int) float64 { return 900 })),
+		Kd:           each(c.Control.Kd, bySize(14, func(int) float64 { return 60 })),
+		EffortRate:   each(c.Control.EffortRate, func(int) float64 { return math.Inf(1) }),
 		EffortLimit: each(c.Control.EffortLimit, func(j int) float64 {
 			if effort := m.Joints[j].Effort; !math.IsInf(effort, 1) {
 				return effort
@@ -94,7 +97,8 @@ func NewSettings(m *robot.Model, c *config.Config) (*Settings, error) {
 		if s.Lower[j] >= s.Upper[j] {
 			return nil, fmt.Errorf("safety.lower is not below safety.upper for joint %q", joint.Name)
 		}
-		if s.CLF = append(s.CLF, FeedbackCLF(s.Kp[j], s.Kd[j])); s.MinNorm {
+		s.CLF = append(s.CLF, FeedbackCLF(s.Kp[j], s.Kd[j]))
+		if s.MinNorm {
 			s.CLF[j] = RiccatiCLF()
 		}
 	}

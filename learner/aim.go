@@ -129,7 +129,12 @@ func (a *aim) sweep(waves []control.Wave, dither float64, visit func(k int, y *m
 // cost shrinks the waves into the limits, and returns the uncertainty that they would leave.
 func (a *aim) cost(waves []control.Wave) (cost float64) {
 	for tries := 0; ; tries++ {
-		load := a.Settings.Load(a.d, a.theta, a.reference.Duration(), func(t float64, p control.Point) { a.reference.DetourAt(t, waves, p) })
+		load := a.Settings.Load(
+			a.d,
+			a.theta,
+			a.reference.Duration(),
+			func(t float64, p control.Point) { a.reference.DetourAt(t, waves, p) },
+		)
 		joint := -1
 		switch {
 		case load.Position.Share > max(positionShare, a.allowed.Position.Share):

@@ -53,7 +53,12 @@ func TestRandomRobotsAreIdentifiedAndStayPhysical(t *testing.T) {
 		fit, err := l.FitStructured(t.Context(), data, 0)
 		fixture.Check(t, err)
 		theta := fit.Estimator.Parameters
-		if got, want := l.Base.Of(theta), l.Base.Of(truth.Nominal); floats.Distance(got, want, math.Inf(1)) > 0.02 || fit.Estimator.Delay != 0.001 {
+		if got, want := l.Base.Of(
+			theta,
+		), l.Base.Of(
+			truth.Nominal,
+		); floats.Distance(got, want, math.Inf(1)) > 0.02 ||
+			fit.Estimator.Delay != 0.001 {
 			t.Errorf("seed %d: delay %g, and parameters\n%.3f, want\n%.3f", seed, fit.Estimator.Delay, got, want)
 		}
 		for b := range l.Model.Bodies {
@@ -93,7 +98,14 @@ func TestAimedEpisodesKeepInsideTheLimits(t *testing.T) {
 
 func TestThePapersSchedule(t *testing.T) {
 	for episode, want := range map[int][2]float64{1: {0.01, 1}, 10: {0.99, 1}, 11: {1, 1}, 13: {1, 0.5}, 15: {1, 0}} {
-		if trust, exploration := Schedule(config.Learning{Episodes: 15, Settle: 5}, episode); !floats.EqualApprox([]float64{trust, exploration}, want[:], 1e-12) {
+		if trust, exploration := Schedule(
+			config.Learning{Episodes: 15, Settle: 5},
+			episode,
+		); !floats.EqualApprox(
+			[]float64{trust, exploration},
+			want[:],
+			1e-12,
+		) {
 			t.Errorf("episode %d: %g, %g", episode, trust, exploration)
 		}
 	}

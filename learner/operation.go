@@ -26,7 +26,8 @@ type operation struct {
 // newOperation makes one with that many inputs, whose result has that size. Size 0 is a scalar.
 func newOperation(name string, arity, size int, compute func(in [][]float64, out []float64)) *operation {
 	o := &operation{name: name, inputs: make([][]float64, arity), output: make([]float64, max(size, 1)), compute: compute}
-	if o.result = (*gorgonia.F64)(&o.output[0]); size > 0 {
+	o.result = (*gorgonia.F64)(&o.output[0])
+	if size > 0 {
 		o.result = vector(o.output)
 	}
 	return o
@@ -88,7 +89,12 @@ func (o *operation) SymDiff(in gorgonia.Nodes, value, upstream *gorgonia.Node) (
 func layerOp(k *kernel, name string) *operation {
 	layer := newOperation(name, 2, k.shape.Outputs*k.batch, func(in [][]float64, out []float64) { k.forward(in[0], in[1], out) })
 	layer.trainable, layer.differentiate = 1, func(in gorgonia.Nodes, _, upstream *gorgonia.Node) gorgonia.Nodes {
-		back := newOperation(name+" backward", 3, len(k.shape.Weights), func(in [][]float64, out []float64) { k.backward(in[0], in[1], in[2], out) })
+		back := newOperation(
+			name+" backward",
+			3,
+			len(k.shape.Weights),
+			func(in [][]float64, out []float64) { k.backward(in[0], in[1], in[2], out) },
+		)
 		return gorgonia.Nodes{back.apply(in[0], in[1], upstream), nil}
 	}
 	return layer

@@ -96,7 +96,8 @@ func (t *trainer) train(ctx context.Context, epochs int, random *rand.Rand, done
 		total := 0.0
 		for s := range steps {
 			loss, err := t.step(order, s*t.batch)
-			if total += loss; err != nil {
+			total += loss
+			if err != nil {
 				return fmt.Errorf("training: %w", err)
 			}
 		}

@@ -173,7 +173,8 @@ func TestAVelocityToleranceIsWatched(t *testing.T) {
 	g := c.to(0.6)
 	g.PathTolerance = []msgs.JointTolerance{{Name: c.names[0], Velocity: 1e-7}}
 	c.ends(c.order(g), msgs.GoalAborted, msgs.PathToleranceViolated, "velocity")
-	if c.wait(3 * time.Second); c.q[0] > 0.3 {
+	c.wait(3 * time.Second)
+	if c.q[0] > 0.3 {
 		t.Errorf("the robot went on to %g", c.q[0])
 	}
 	g = c.to(0.6)
@@ -222,7 +223,8 @@ func TestAStampSetsTheTime(t *testing.T) {
 	c.order(first)
 	c.until("full speed", func() bool { return c.q[0] < 0.3 })
 	o := c.order(second)
-	if c.wait(time.Second); math.Abs(c.q[0]+0.2) > 0.01 {
+	c.wait(time.Second)
+	if math.Abs(c.q[0]+0.2) > 0.01 {
 		t.Errorf("the robot is at %g, and did not keep its speed", c.q[0])
 	}
 	c.reaches(o, -0.6)
@@ -352,7 +354,8 @@ func TestAnInterruptedRecheckIsNotJudged(t *testing.T) {
 	c.reach(checking, 500*time.Millisecond)
 	verdicts := len(c.bounds)
 	c.call("pss/stop")
-	if c.wait(time.Second); len(c.bounds) > verdicts {
+	c.wait(time.Second)
+	if len(c.bounds) > verdicts {
 		t.Errorf("half a check is %s", c.bounds[verdicts].Status)
 	}
 	c.call("pss/start")
@@ -366,13 +369,15 @@ func TestDisarmingEndsTheCommandsUntilTheNextStart(t *testing.T) {
 	c.ends(o, msgs.GoalAborted, msgs.PathToleranceViolated, "disarmed")
 	c.reach(disarmed, 0)
 	count := len(c.commands)
-	if c.wait(8 * time.Second); len(c.commands) != count || c.last()[0] != 0 || !c.braked {
+	c.wait(8 * time.Second)
+	if len(c.commands) != count || c.last()[0] != 0 || !c.braked {
 		t.Fatalf("%d more commands came, the last %v", len(c.commands)-count, c.last())
 	}
 	c.call("pss/start")
 	c.wait(time.Second)
 	c.endpoints["controller"].Kill()
-	if c.wait(time.Second); c.braked || c.wire.Steady()-c.sentAt > 10*time.Millisecond {
+	c.wait(time.Second)
+	if c.braked || c.wire.Steady()-c.sentAt > 10*time.Millisecond {
 		t.Error("the watchdog does not watch again")
 	}
 }

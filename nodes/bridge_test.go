@@ -30,7 +30,12 @@ func TestARigsPaceTellsWhetherItCanWait(t *testing.T) {
 // statesDuringWork counts the states that a rig gets answered while some work lasts. The work ends
 // by itself after a while, or once it has seen enough of them.
 func statesDuringWork(t *testing.T, row string, lasts time.Duration) (count int) {
-	program, err := link.Start("echo time,a.position; k=0; while :; do k=$((k+1)); echo ${k}e-1,0; "+row+"; done", []string{"a"}, nil, io.Discard)
+	program, err := link.Start(
+		"echo time,a.position; k=0; while :; do k=$((k+1)); echo ${k}e-1,0; "+row+"; done",
+		[]string{"a"},
+		nil,
+		io.Discard,
+	)
 	fixture.Check(t, err)
 	b := &bridge{Driven: bus.NewDriven(), program: program, command: []float64{0}}
 	wire, enough := b.Loop.Node("", "bridge"), make(chan struct{})

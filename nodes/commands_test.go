@@ -20,7 +20,11 @@ import (
 // isSafe requires the pendulum's nominal gravity compensation with damping, written out by hand.
 func (r *rig) isSafe() {
 	r.Helper()
-	if want := -0.25*9.81*0.5*math.Sin(r.truth.Position[0]) - 10*0.0625*r.truth.Velocity[0]; math.Abs(r.last()[0]-min(max(want, -5), 5)) > 1e-9 {
+	if want := -0.25*9.81*0.5*math.Sin(
+		r.truth.Position[0],
+	) - 10*0.0625*r.truth.Velocity[0]; math.Abs(
+		r.last()[0]-min(max(want, -5), 5),
+	) > 1e-9 {
 		r.Errorf("the command is %g, and the safe one %g", r.last()[0], want)
 	}
 }
@@ -28,7 +32,8 @@ func (r *rig) isSafe() {
 func TestTheControllerStartsDisarmed(t *testing.T) {
 	r := newRig(t, append(hardware, "pendulum")...).start()
 	r.wait(5 * time.Second)
-	if r.expect(disarmed, ""); len(r.commands) > 0 {
+	r.expect(disarmed, "")
+	if len(r.commands) > 0 {
 		t.Fatal("it commanded")
 	}
 	fixture.Check(t, r.nodes["controller"].Set("control.kp", []float64{40}))
@@ -63,9 +68,11 @@ func TestTheSafeCommandFollowsEveryEnd(t *testing.T) {
 			r.wait(0)
 			r.isSafe()
 			r.wait(3 * time.Second)
-			if r.isSafe(); name != "stop service" {
+			r.isSafe()
+			if name != "stop service" {
 				fixture.Check(t, r.nodes["watchdog"].Close())
-				if r.wait(0); r.last()[0] != 0 {
+				r.wait(0)
+				if r.last()[0] != 0 {
 					t.Errorf("the torque %v stays in force for ever", r.last())
 				}
 			}
@@ -74,14 +81,21 @@ func TestTheSafeCommandFollowsEveryEnd(t *testing.T) {
 }
 
 func TestAnArmIsNotDropped(t *testing.T) {
-	r := newRig(t, "arm6", "plant.perturbation:=0", "plant.free_running:=true", "safety.stale_command:=gravity").start("simulator", "controller", "watchdog")
+	r := newRig(
+		t,
+		"arm6",
+		"plant.perturbation:=0",
+		"plant.free_running:=true",
+		"safety.stale_command:=gravity",
+	).start("simulator", "controller", "watchdog")
 	r.reach(holding, time.Second)
 	held := r.truth.Position
 	r.state = func(*msgs.JointState) bool { return false }
 	r.wait(200 * time.Millisecond)
 	r.state = nil
 	r.endpoints["controller"].Kill()
-	if r.wait(2 * time.Second); math.Abs(r.truth.Position[1]-held[1]) > 1e-3 || math.Abs(r.last()[1]) < 5 {
+	r.wait(2 * time.Second)
+	if math.Abs(r.truth.Position[1]-held[1]) > 1e-3 || math.Abs(r.last()[1]) < 5 {
 		t.Errorf("the arm went from %v to %v, under %v", held, r.truth.Position, r.last())
 	}
 }
@@ -104,7 +118,14 @@ func TestTheEmergencyStopLatches(t *testing.T) {
 }
 
 func TestDrivesThatCompensateGravityOrLimitTheRate(t *testing.T) {
-	r := newRig(t, "two_link", "control.drive_gravity:=true", "control.effort_rate_limit:=1000", "rig.command_type:=joint_state", "assume.torque:=0.03").start()
+	r := newRig(
+		t,
+		"two_link",
+		"control.drive_gravity:=true",
+		"control.effort_rate_limit:=1000",
+		"rig.command_type:=joint_state",
+		"assume.torque:=0.03",
+	).start()
 	// The proof's data hold the torque after limiting, or no robot would fit them.
 	r.learns(1e-3, certifier.Proved)
 	limited := 0
@@ -115,7 +136,8 @@ func TestDrivesThatCompensateGravityOrLimitTheRate(t *testing.T) {
 			limited++
 		}
 	}
-	if r.wait(2 * time.Second); limited == 0 || math.Abs(r.last()[0]) > 2 {
+	r.wait(2 * time.Second)
+	if limited == 0 || math.Abs(r.last()[0]) > 2 {
 		t.Errorf("the limit acted %d times, and holding takes %v", limited, r.last())
 	}
 }
@@ -131,7 +153,8 @@ func TestSaturationPublishesSlackAndTheStartIsReachedUnderControl(t *testing.T) 
 		return true
 	}
 	s := r.start().finish()
-	if slack == 0 || speed == 0 || speed > 2 || s.Certificate.Code != certifier.CodeEffort || slices.ContainsFunc(r.commands, func(u []float64) bool { return math.Abs(u[0]) > 2 }) {
+	if slack == 0 || speed == 0 || speed > 2 || s.Certificate.Code != certifier.CodeEffort ||
+		slices.ContainsFunc(r.commands, func(u []float64) bool { return math.Abs(u[0]) > 2 }) {
 		t.Errorf("slack %g, approach speed %g, %s", slack, speed, s.Certificate.Reason)
 	}
 }
@@ -151,7 +174,8 @@ func TestBadWeightsAreRefusedAndTheOldOnesStay(t *testing.T) {
 		}
 		publish(m)
 		r.wait(101 * time.Millisecond)
-		if fixture.Mentions(t, r.status.Message, words); code(r.status.Code) != codeWeights || r.status.Estimator != good {
+		fixture.Mentions(t, r.status.Message, words)
+		if code(r.status.Code) != codeWeights || r.status.Estimator != good {
 			t.Errorf("%s: %+v", words, r.status)
 		}
 	}
@@ -175,7 +199,8 @@ func TestAFenceEndsTheEpisodeAndAWorseEstimatorIsDropped(t *testing.T) {
 	}
 	r.command = nil
 	r.call("pss/start")
-	if r.finish(); r.runs[3].Outcome != experiment.Finished {
+	r.finish()
+	if r.runs[3].Outcome != experiment.Finished {
 		t.Errorf("episode 4 was %s", r.runs[3].Outcome)
 	}
 }

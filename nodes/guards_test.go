@@ -235,7 +235,8 @@ func TestAStopDuringFirstContactHoldsAnArmWhoseDriveAddsGravity(t *testing.T) {
 	m.call("pss/stop")
 	moved := m.strays(time.Second)
 	m.endpoints["controller"].Kill()
-	if moved = max(moved, m.strays(400*time.Millisecond)); moved > 0.05 || !m.braked {
+	moved = max(moved, m.strays(400*time.Millisecond))
+	if moved > 0.05 || !m.braked {
 		t.Errorf("it moved by %g; braked: %t", moved, m.braked)
 	}
 }

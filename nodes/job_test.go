@@ -38,7 +38,8 @@ func TestWhatWasFoundIsStoredAsNotStated(t *testing.T) {
 	}
 	summary, err := result.ReadSummary(directory)
 	fixture.Check(t, err)
-	if summary.Certificate.Status != certifier.Validated || len(summary.Checks) != 3 || summary.Runs["learned"].End-summary.Episodes[0].Start > 180 {
+	if summary.Certificate.Status != certifier.Validated || len(summary.Checks) != 3 ||
+		summary.Runs["learned"].End-summary.Episodes[0].Start > 180 {
 		t.Errorf("%+v, after %d checks", summary.Certificate, len(summary.Checks))
 	}
 	history, err := result.ReadHistory(directory, 1)
@@ -54,7 +55,8 @@ func TestGivenGainsAreTriedAndKept(t *testing.T) {
 	m := newMachinery(t, "pendulum", 0, []string{"drive_gravity=true", "loss=0.05"}, "control.kp:=400", "learning.episodes:=1").launch()
 	m.until("the first check", func() bool { return len(m.runs) == 3 })
 	c := stored(t, m.config.Result.Directory)
-	if c.Control.Kp[0] != 400 || c.Control.Kd[0] != 32 || !c.Given("control.kp") || !c.Control.DriveGravity || m.runs[2].MaxError[0] > 0.005 {
+	if c.Control.Kp[0] != 400 || c.Control.Kd[0] != 32 || !c.Given("control.kp") || !c.Control.DriveGravity ||
+		m.runs[2].MaxError[0] > 0.005 {
 		t.Errorf("stored %+v, which erred by %v", c.Control, m.runs[2].MaxError)
 	}
 	if m.breaks != 2 || m.runs[0].Outcome != experiment.Finished {
@@ -65,7 +67,8 @@ func TestGivenGainsAreTriedAndKept(t *testing.T) {
 	m.call("pss/stop")
 	moved := m.strays(time.Second)
 	m.endpoints["controller"].Kill()
-	if moved = max(moved, m.strays(time.Second)); moved > 0.02 {
+	moved = max(moved, m.strays(time.Second))
+	if moved > 0.02 {
 		t.Errorf("the safe command let it move by %g", moved)
 	}
 
@@ -192,7 +195,10 @@ func TestProvenanceComesFromTheStates(t *testing.T) {
 		t.Errorf("a simulation passed for %q", got)
 	}
 	m := newMachinery(t, "pendulum", 0, nil, "safety.simulated:=true").launch()
-	if got := origin(m.rig); got != trace.Rig || m.runs[0].Kind != experiment.KindTraining || stored(t, m.config.Result.Directory).Safety.Simulated {
+	if got := origin(
+		m.rig,
+	); got != trace.Rig || m.runs[0].Kind != experiment.KindTraining ||
+		stored(t, m.config.Result.Directory).Safety.Simulated {
 		t.Errorf("a robot passed for %q, and began with %s", got, m.runs[0].Kind)
 	}
 
@@ -206,7 +212,14 @@ func TestProvenanceComesFromTheStates(t *testing.T) {
 func TestASimulationsResultIsNotDeployedOnARealRobot(t *testing.T) {
 	r := newRig(t, append(hardware, "pendulum", "safety.auto_start:=true", "learning.episodes:=1")...).start()
 	r.finish()
-	m := newMachinery(t, "pendulum", 0, []string{"rate=1000"}, "result.deploy:="+r.config.Result.Directory, "safety.simulated:=true").launch()
+	m := newMachinery(
+		t,
+		"pendulum",
+		0,
+		[]string{"rate=1000"},
+		"result.deploy:="+r.config.Result.Directory,
+		"safety.simulated:=true",
+	).launch()
 	m.wait(time.Second)
 	m.expect(disarmed, codeSimulatedResult, "simulator")
 	if len(m.commands) > 0 {

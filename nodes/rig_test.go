@@ -62,7 +62,15 @@ func newRigOn(t *testing.T, local *bus.Local, namespace string, settings ...stri
 			fixture.Check(t, c.Load(setting, ""))
 		}
 	}
-	r := &rig{T: t, Local: local, config: c, namespace: namespace, wire: local.Node(namespace, "test"), endpoints: map[string]*bus.Endpoint{}, nodes: map[string]Node{}}
+	r := &rig{
+		T:         t,
+		Local:     local,
+		config:    c,
+		namespace: namespace,
+		wire:      local.Node(namespace, "test"),
+		endpoints: map[string]*bus.Endpoint{},
+		nodes:     map[string]Node{},
+	}
 	r.publish = bus.Publish[*msgs.JointState](r.wire, stateTopic(c))
 	bus.Receive(r.wire, bus.Topic{Name: "true_states"}, func(m *msgs.JointState) {
 		r.truth = msgs.JointState{Header: m.Header, Position: slices.Clone(m.Position), Velocity: slices.Clone(m.Velocity)}
@@ -96,7 +104,10 @@ func newRigOn(t *testing.T, local *bus.Local, namespace string, settings ...stri
 			r.breaks++
 		}
 		if m.Outcome != "" && (len(r.runs) == 0 || r.runs[len(r.runs)-1].Origin != m.Origin) {
-			r.runs = append(r.runs, msgs.Samples{Number: m.Number, Kind: m.Kind, Origin: m.Origin, Outcome: m.Outcome, MaxError: slices.Clone(m.MaxError)})
+			r.runs = append(
+				r.runs,
+				msgs.Samples{Number: m.Number, Kind: m.Kind, Origin: m.Origin, Outcome: m.Outcome, MaxError: slices.Clone(m.MaxError)},
+			)
 		}
 	})
 	t.Cleanup(func() {

@@ -17,7 +17,8 @@ func TestJointsAreMatchedByNameInEveryMessage(t *testing.T) {
 	r, count := newRig(t, "two_link", "rig.command_order:=[elbow, shoulder]"), 0
 	r.state = func(m *msgs.JointState) bool {
 		m.Name, m.Position, m.Velocity = append(m.Name[:2:2], "finger"), append(m.Position, 7), append(m.Velocity, math.NaN())
-		if count++; count%2 == 0 {
+		count++
+		if count%2 == 0 {
 			slices.Reverse(m.Name)
 			slices.Reverse(m.Position)
 			slices.Reverse(m.Velocity)
@@ -43,7 +44,8 @@ func TestOtherJointsDoNotFeedTheWatchdog(t *testing.T) {
 func TestAbsentIsNotZero(t *testing.T) {
 	r, count := newRig(t, "pendulum"), 0
 	r.state = func(m *msgs.JointState) bool {
-		if m.Velocity = [][]float64{nil, {math.NaN()}, {0, 0}}[count%3]; count%701 == 700 {
+		m.Velocity = [][]float64{nil, {math.NaN()}, {0, 0}}[count%3]
+		if count%701 == 700 {
 			m.Position = [][]float64{nil, {math.NaN()}}[count%2]
 		}
 		count++
@@ -120,7 +122,8 @@ func TestLateStatesAreStale(t *testing.T) {
 func TestSimulatedStampsOnAWallClock(t *testing.T) {
 	r := newRig(t, "pendulum", "plant.publish_clock:=true").start()
 	r.wait(5 * time.Second)
-	if r.expect(disarmed, codeClock, "use_sim_time"); len(r.commands) > 0 || len(r.logged) > 300 {
+	r.expect(disarmed, codeClock, "use_sim_time")
+	if len(r.commands) > 0 || len(r.logged) > 300 {
 		t.Errorf("%d commands, and the log %q", len(r.commands), r.logged)
 	}
 }
@@ -128,7 +131,8 @@ func TestSimulatedStampsOnAWallClock(t *testing.T) {
 func TestSilenceNamesTheTopicOrTheJoint(t *testing.T) {
 	r := newRig(t, "pendulum", "rig.state_topic:=arm/states").start("controller")
 	r.wait(4 * time.Second)
-	if r.expect(disarmed, codeNoStates, "arm/states"); !stateTopic(r.config).QoS.BestEffort {
+	r.expect(disarmed, codeNoStates, "arm/states")
+	if !stateTopic(r.config).QoS.BestEffort {
 		t.Error("a best-effort publisher would not be heard")
 	}
 	r = newRig(t, "pendulum")
@@ -148,17 +152,28 @@ func TestContinuousJointsWrapAndWindUp(t *testing.T) {
 			furthest, m.Position[0] = max(furthest, math.Abs(m.Position[0])), report(m.Position[0])
 			return true
 		}
-		if r.start().learns(1e-4, certifier.Proved); furthest > 6 {
+		r.start().learns(1e-4, certifier.Proved)
+		if furthest > 6 {
 			t.Errorf("the joint went the long way round, to %g", furthest)
 		}
 	}
 }
 
 func TestARoughRigIsMeasuredAndHeldAgainstTheAssumptions(t *testing.T) {
-	r := newRig(t, "pendulum", "control.rate:=200", "plant.delay:=2", "plant.velocity_noise:=0.06", "reference.duration:=5", "safety.state_timeout:=0.05", "plant.free_running:=true")
+	r := newRig(
+		t,
+		"pendulum",
+		"control.rate:=200",
+		"plant.delay:=2",
+		"plant.velocity_noise:=0.06",
+		"reference.duration:=5",
+		"safety.state_timeout:=0.05",
+		"plant.free_running:=true",
+	)
 	r.state = func(*msgs.JointState) bool { return r.wire.Steady()%(3*time.Second) >= 15*time.Millisecond }
 	s := r.start().learns(0.01, certifier.Refused)
-	if fixture.Mentions(t, s.Certificate.Reason, "20 ms apart", "about 10 ms late", "assume.velocity_error"); math.Abs(r.status.Rate-200) > 30 {
+	fixture.Mentions(t, s.Certificate.Reason, "20 ms apart", "about 10 ms late", "assume.velocity_error")
+	if math.Abs(r.status.Rate-200) > 30 {
 		t.Errorf("measured %g Hz", r.status.Rate)
 	}
 }

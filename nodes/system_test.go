@@ -28,8 +28,16 @@ func TestKilledNodesRejoin(t *testing.T) {
 		r.endpoints[kind].Kill()
 		r.wait(time.Second)
 		r.expect(running, "")
-		if s := r.start(kind).learns(1e-4, certifier.Proved); len(r.runs) != 5 || !slices.Equal(s.Certificate.MaxError, undisturbed.Certificate.MaxError) {
-			t.Errorf("without the %s: %d runs, and the bound %v, not %v", kind, len(r.runs), s.Certificate.MaxError, undisturbed.Certificate.MaxError)
+		if s := r.start(kind).
+			learns(1e-4, certifier.Proved); len(r.runs) != 5 ||
+			!slices.Equal(s.Certificate.MaxError, undisturbed.Certificate.MaxError) {
+			t.Errorf(
+				"without the %s: %d runs, and the bound %v, not %v",
+				kind,
+				len(r.runs),
+				s.Certificate.MaxError,
+				undisturbed.Certificate.MaxError,
+			)
 		}
 	}
 }
@@ -48,7 +56,13 @@ func TestTwoRobotsDoNotMix(t *testing.T) {
 	local := bus.NewLocal()
 	local.Epoch = 1e18
 	left, right := newRigOn(t, local, "left", "pendulum").start(), newRigOn(t, local, "right", "robot.urdf:=pendulum").start()
-	if a, b := left.learns(1e-4, certifier.Proved), right.learns(1e-4, certifier.Proved); a.Validation.Nominal[0] == b.Validation.Nominal[0] {
+	if a, b := left.learns(
+		1e-4,
+		certifier.Proved,
+	), right.learns(
+		1e-4,
+		certifier.Proved,
+	); a.Validation.Nominal[0] == b.Validation.Nominal[0] {
 		t.Error("both learned the same robot")
 	}
 }
@@ -91,7 +105,8 @@ func TestALiveCertificateIsWithdrawn(t *testing.T) {
 			before := len(r.bounds)
 			spoil(r)
 			s := r.finish()
-			if fixture.Mentions(t, r.bounds[before].Reason, words); r.bounds[before].Status != certifier.Withdrawn || valid < 5 {
+			fixture.Mentions(t, r.bounds[before].Reason, words)
+			if r.bounds[before].Status != certifier.Withdrawn || valid < 5 {
 				t.Errorf("%s, after %d valid reports", r.bounds[before].Status, valid)
 			}
 			if s.Certificate.Status == certifier.Proved && words != "weights changed" {
@@ -118,7 +133,13 @@ func TestDeployment(t *testing.T) {
 	r.reach(holding, 2*time.Second)
 	bound := r.bounds[len(r.bounds)-1]
 	if bound.Status != certifier.Proved || r.runs[0].MaxError[0] > bound.MaxError[0] || math.Abs(r.truth.Position[0]+0.5) > 0.005 {
-		t.Fatalf("%s to %v; the error reached %v, and the robot holds %v", bound.Status, bound.MaxError, r.runs[0].MaxError, r.truth.Position)
+		t.Fatalf(
+			"%s to %v; the error reached %v, and the robot holds %v",
+			bound.Status,
+			bound.MaxError,
+			r.runs[0].MaxError,
+			r.truth.Position,
+		)
 	}
 	for words, poses := range map[string][]msgs.TrajectoryPoint{
 		"effort limit":      {{Positions: []float64{1}, TimeFromStart: 3e8}},
@@ -127,7 +148,8 @@ func TestDeployment(t *testing.T) {
 	} {
 		bus.Publish[*msgs.JointTrajectory](r.wire, ReferenceTopic)(&msgs.JointTrajectory{JointNames: []string{"hinge"}, Points: poses})
 		r.wait(time.Second)
-		if r.expect(holding, codeReference, words); len(r.runs) != 1 || math.Abs(r.truth.Position[0]+0.5) > 0.005 {
+		r.expect(holding, codeReference, words)
+		if len(r.runs) != 1 || math.Abs(r.truth.Position[0]+0.5) > 0.005 {
 			t.Errorf("%s: the robot moved to %v", words, r.truth.Position)
 		}
 	}
@@ -156,14 +178,24 @@ func TestDeployment(t *testing.T) {
 }
 
 func TestADryRunListensAndProposes(t *testing.T) {
-	r := newRig(t, "pendulum", "safety.simulated:=false", "safety.dry_run:=true", "listen.duration:=3", "control.rate:=500", "plant.velocity_noise:=0.02")
+	r := newRig(
+		t,
+		"pendulum",
+		"safety.simulated:=false",
+		"safety.dry_run:=true",
+		"listen.duration:=3",
+		"control.rate:=500",
+		"plant.velocity_noise:=0.02",
+	)
 	r.start("simulator", "controller", "listener")
 	_, err := r.Call("/pss/start")
 	fixture.Fails(t, err, "dry run")
 	r.wait(4 * time.Second)
 	proposed := config.Default()
 	fixture.Check(t, proposed.Load(filepath.Join(r.config.Result.Directory, result.ProposalName), ""))
-	if a := proposed.Assume; len(r.commands) > 0 || proposed.Control.Rate != 500 || a.VelocityError[0] < 0.02 || a.VelocityError[0] > 0.1 || a.Period < 0.002 || a.Delay < 0.002 {
+	if a := proposed.Assume; len(r.commands) > 0 || proposed.Control.Rate != 500 || a.VelocityError[0] < 0.02 || a.VelocityError[0] > 0.1 ||
+		a.Period < 0.002 ||
+		a.Delay < 0.002 {
 		t.Errorf("%d commands; proposed %+v", len(r.commands), a)
 	}
 	r = newRig(t, "pendulum", "safety.dry_run:=true", "listen.duration:=1")
@@ -179,12 +211,15 @@ func TestReplayLearnsFromAnotherControllersTopics(t *testing.T) {
 		if len(r.commands)%20 == 0 {
 			dither = random.Float64() - 0.5
 		}
-		publish(&msgs.Float64MultiArray{Data: []float64{dither - 4*(m.Position[0]-math.Sin(float64(len(r.commands))/500)) - 0.5*m.Velocity[0]}})
+		publish(
+			&msgs.Float64MultiArray{Data: []float64{dither - 4*(m.Position[0]-math.Sin(float64(len(r.commands))/500)) - 0.5*m.Velocity[0]}},
+		)
 	})
 	r.wait(10 * time.Second)
 	r.endpoints["simulator"].Kill()
 	sent := len(r.commands)
-	if s := r.finish(); s.Certificate.Status != certifier.Proved || s.Certificate.MaxError[0] > 0.01 || len(r.commands) != sent || r.runs[0].Kind != experiment.KindRecording {
+	if s := r.finish(); s.Certificate.Status != certifier.Proved || s.Certificate.MaxError[0] > 0.01 || len(r.commands) != sent ||
+		r.runs[0].Kind != experiment.KindRecording {
 		t.Errorf("%+v", s.Certificate)
 	}
 }

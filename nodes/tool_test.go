@@ -45,7 +45,13 @@ func TestTheToolHasATargetABoundAndATube(t *testing.T) {
 	reached, err := result.ReadCertificate(learning.config.Result.Directory)
 	fixture.Check(t, err)
 	if reached.Tip.MaxError > target || reached.Controller.Kp[0] >= stiffest.Controller.Kp[0] {
-		t.Errorf("%s at kp %v; the target was %g m, and the stiffest kp %v", reached.Tip, reached.Controller.Kp, target, stiffest.Controller.Kp)
+		t.Errorf(
+			"%s at kp %v; the target was %g m, and the stiffest kp %v",
+			reached.Tip,
+			reached.Controller.Kp,
+			target,
+			stiffest.Controller.Kp,
+		)
 	}
 	fixture.Mentions(t, reached.Shortfall(&config.Certificate{TipTarget: 1e-4}), "target of 0.1 mm was not reached", `"tool"`)
 

@@ -93,7 +93,8 @@ func (b *Builtin) derive(x, torque []float64) {
 		b.Extra(x[:n], x[n:], b.net)
 	}
 	copy(b.rate, x[n:])
-	if d.Pose(x[:n]); !d.Forward(d.Nominal, x[n:], b.net, b.rate[n:]) {
+	d.Pose(x[:n])
+	if !d.Forward(d.Nominal, x[n:], b.net, b.rate[n:]) {
 		b.rate[n] = math.NaN()
 	}
 }

@@ -33,7 +33,8 @@ func NewGazebo(truth *robot.Model, q []float64, period float64, gui bool) (Engin
 	if err != nil {
 		return nil, err
 	}
-	if g.Server, err = gazebo.Start(world, joints, g.period, gui); err != nil {
+	g.Server, err = gazebo.Start(world, joints, g.period, gui)
+	if err != nil {
 		return nil, err
 	}
 	return g, nil

@@ -118,7 +118,8 @@ func TestGazeboFollowsTheDynamics(t *testing.T) {
 				if implied := eulerTorque(d, h, q, v, nextV); distance(implied, torque) > 1e-6 {
 					t.Fatalf("step %d moved as under %v, and not %v", k, implied, torque)
 				}
-				if floats.AddScaled(q, h, nextV); distance(q, nextQ) > 1e-12 {
+				floats.AddScaled(q, h, nextV)
+				if distance(q, nextQ) > 1e-12 {
 					t.Fatalf("step %d ends at %v, but its velocity leads to %v", k, nextQ, q)
 				}
 				q, v, fastest = nextQ, nextV, max(fastest, floats.Norm(nextV, math.Inf(1)))
@@ -182,8 +183,15 @@ func TestGazeboIsNearAContinuousPendulum(t *testing.T) {
 		exactQ, exactV := stateOf(builtin, 1)
 		stepQ, stepV = max(stepQ, distance(nextQ, exactQ)), max(stepV, distance(nextV, exactV))
 	}
-	found := fmt.Sprintf("position error %.3g rad and extra torque %.3g N·m; one step errs by %.3g rad and %.3g rad/s", positionError, extraTorque, stepQ, stepV)
-	if t.Log(found); positionError > 1.5e-3 || extraTorque > 2e-3 {
+	found := fmt.Sprintf(
+		"position error %.3g rad and extra torque %.3g N·m; one step errs by %.3g rad and %.3g rad/s",
+		positionError,
+		extraTorque,
+		stepQ,
+		stepV,
+	)
+	t.Log(found)
+	if positionError > 1.5e-3 || extraTorque > 2e-3 {
 		t.Error("that is more than 0.0015 rad or 0.002 N·m")
 	}
 }

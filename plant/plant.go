@@ -32,8 +32,15 @@ func Truth(nominal *robot.Model, c *config.Config) (*robot.Model, error) {
 			return nil, err
 		}
 		own.Gravity = nominal.Gravity
-		if truth = *own; !slices.Equal(truth.Names(), nominal.Names()) {
-			return nil, fmt.Errorf("the plant %s has the joints %v, but the model %s has %v; they must be the same", p.URDF, truth.Names(), nominal.Description.File, nominal.Names())
+		truth = *own
+		if !slices.Equal(truth.Names(), nominal.Names()) {
+			return nil, fmt.Errorf(
+				"the plant %s has the joints %v, but the model %s has %v; they must be the same",
+				p.URDF,
+				truth.Names(),
+				nominal.Description.File,
+				nominal.Names(),
+			)
 		}
 	} else {
 		truth.Nominal = slices.Clone(nominal.Nominal)
@@ -99,7 +106,8 @@ func NewRig(nominal *robot.Model, c *config.Config) (*Rig, error) {
 		return r, err
 	}
 	builtin := NewBuiltin(truth, r.q)
-	if r.Engine = builtin; len(c.Plant.Cable) > 0 {
+	r.Engine = builtin
+	if len(c.Plant.Cable) > 0 {
 		builtin.Extra = r.pull
 	}
 	return r, nil
@@ -143,7 +151,8 @@ func (r *Rig) Advance(command []float64) (int64, error) {
 		}
 	}
 	r.State(r.q, r.v)
-	if clear(r.torque); r.drive != nil {
+	clear(r.torque)
+	if r.drive != nil {
 		r.drive.Pose(r.q)
 		r.drive.Inverse(r.drive.Nominal, nil, nil, r.torque)
 	}

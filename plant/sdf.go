@@ -48,12 +48,20 @@ func sdfWorld(m *robot.Model, q []float64, period time.Duration, gui bool) (worl
 	var model strings.Builder
 	for b, body := range m.Bodies {
 		if leader := m.Joints[body.Joint].Name; leader != body.Name {
-			return "", nil, fmt.Errorf("%s: joint %q mimics %q, which Gazebo's physics (DART) cannot simulate; lock it with robot.locked, or use the built-in simulator", m.Description.File, body.Name, leader)
+			return "", nil, fmt.Errorf(
+				"%s: joint %q mimics %q, which Gazebo's physics (DART) cannot simulate; lock it with robot.locked, or use the built-in simulator",
+				m.Description.File,
+				body.Name,
+				leader,
+			)
 		}
 		inertia := *m.Nominal.Body(b)
 		if rotor := m.Nominal[m.Rotor(body.Joint)]; rotor != 0 {
 			if body.Parent >= 0 || body.Prismatic {
-				return "", nil, fmt.Errorf("joint %q has rotor inertia, which Gazebo can simulate only in a revolute joint on the base; set it to zero, or use the built-in simulator", body.Name)
+				return "", nil, fmt.Errorf(
+					"joint %q has rotor inertia, which Gazebo can simulate only in a revolute joint on the base; set it to zero, or use the built-in simulator",
+					body.Name,
+				)
 			}
 			inertia.Add(rotor, robot.Inertia{0: 0.5, 3: 0.5, 5: 1}) // a disc on the fixed axis
 		}
@@ -105,15 +113,34 @@ func sdfInertial(inertia robot.Inertia) (string, geom.Vec) {
 		fluid = fmt.Sprintf("<fluid_added_mass><pp>%g</pp><qq>%[1]g</qq><rr>%[1]g</rr></fluid_added_mass>", -excess)
 	}
 	i = geom.Sum(i, excess+leastInertia, geom.Diagonal(1))
-	return fmt.Sprintf("<inertial>%s<mass>%g</mass><inertia><ixx>%g</ixx><ixy>%g</ixy><ixz>%g</ixz><iyy>%g</iyy><iyz>%g</iyz><izz>%g</izz></inertia>%s</inertial>",
-		sdfPose(geom.Frame{Rotation: geom.Diagonal(1), Origin: link.Centre}), link.Mass, i.X.X, i.X.Y, i.X.Z, i.Y.Y, i.Y.Z, i.Z.Z, fluid), link.Centre
+	return fmt.Sprintf(
+		"<inertial>%s<mass>%g</mass><inertia><ixx>%g</ixx><ixy>%g</ixy><ixz>%g</ixz><iyy>%g</iyy><iyz>%g</iyz><izz>%g</izz></inertia>%s</inertial>",
+		sdfPose(
+			geom.Frame{Rotation: geom.Diagonal(1), Origin: link.Centre},
+		),
+		link.Mass,
+		i.X.X,
+		i.X.Y,
+		i.X.Z,
+		i.Y.Y,
+		i.Y.Z,
+		i.Z.Z,
+		fluid,
+	), link.Centre
 }
 
 // sdfVisuals draws a body as a ball at its centre of mass, with rods from its joint to that and to the next joints.
 func sdfVisuals(m *robot.Model, b int, centre geom.Vec) string {
 	var text strings.Builder
 	draw := func(at geom.Frame, shape, colour string) {
-		fmt.Fprintf(&text, "<visual name=\"v%d\">%s<geometry>%s</geometry><material><ambient>%s</ambient><diffuse>%[4]s</diffuse></material></visual>\n", text.Len(), sdfPose(at), shape, colour)
+		fmt.Fprintf(
+			&text,
+			"<visual name=\"v%d\">%s<geometry>%s</geometry><material><ambient>%s</ambient><diffuse>%[4]s</diffuse></material></visual>\n",
+			text.Len(),
+			sdfPose(at),
+			shape,
+			colour,
+		)
 	}
 	draw(geom.Frame{Rotation: geom.Diagonal(1), Origin: centre}, "<sphere><radius>0.035</radius></sphere>", "0.85 0.45 0.15 1")
 	ends := []geom.Vec{centre}
@@ -137,7 +164,12 @@ func sdfPose(f geom.Frame) string {
 	xy, xz, yz := r.X.Y+r.Y.X, r.X.Z+r.Z.X, r.Y.Z+r.Z.Y
 	xw, yw, zw := r.Z.Y-r.Y.Z, r.X.Z-r.Z.X, r.Y.X-r.X.Y
 	// Every row of 4·q·qᵀ is a multiple of q, and that with the largest diagonal entry is the most accurate.
-	rows := [4][4]float64{{1 + 2*r.X.X - trace, xy, xz, xw}, {xy, 1 + 2*r.Y.Y - trace, yz, yw}, {xz, yz, 1 + 2*r.Z.Z - trace, zw}, {xw, yw, zw, 1 + trace}}
+	rows := [4][4]float64{
+		{1 + 2*r.X.X - trace, xy, xz, xw},
+		{xy, 1 + 2*r.Y.Y - trace, yz, yw},
+		{xz, yz, 1 + 2*r.Z.Z - trace, zw},
+		{xw, yw, zw, 1 + trace},
+	}
 	best := 0
 	for k := range rows {
 		if rows[k][k] > rows[best][best] {
@@ -145,5 +177,14 @@ func sdfPose(f geom.Frame) string {
 		}
 	}
 	q, size := rows[best], 2*math.Sqrt(rows[best][best])
-	return fmt.Sprintf(`<pose rotation_format="quat_xyzw">%g %g %g %g %g %g %g</pose>`, f.Origin.X, f.Origin.Y, f.Origin.Z, q[0]/size, q[1]/size, q[2]/size, q[3]/size)
+	return fmt.Sprintf(
+		`<pose rotation_format="quat_xyzw">%g %g %g %g %g %g %g</pose>`,
+		f.Origin.X,
+		f.Origin.Y,
+		f.Origin.Z,
+		q[0]/size,
+		q[1]/size,
+		q[2]/size,
+		q[3]/size,
+	)
 }

@@ -33,7 +33,9 @@ var (
 	unitSuffix = regexp.MustCompile(`(?i)\s*[(\[_]\s*((?:rad|m|mm|deg|°|turn|rev)(?:/s)?|rpm|s|sec|[muµn]s|n|n[ .*·]?m)\s*[)\]]?$`)
 	timeHeader = regexp.MustCompile(`(?i)^(?:time|t|timestamp|stamp|` + exportTime + `)$`)
 	// shortHeader matches pos, vel2 and tau_meas1: a quantity, a qualifier and a joint's number.
-	shortHeader = regexp.MustCompile(`(?i)^(?:(position|pos|angle|q)|(velocity|vel|dq|qdot)|(effort|torque|tau))(?:_([a-z]{2,}?))??_?(\d{0,3})$`)
+	shortHeader = regexp.MustCompile(
+		`(?i)^(?:(position|pos|angle|q)|(velocity|vel|dq|qdot)|(effort|torque|tau))(?:_([a-z]{2,}?))??_?(\d{0,3})$`,
+	)
 	// arrayHeader matches an entry of an exported Float64MultiArray.
 	arrayHeader = regexp.MustCompile(`^(/.*)/data[.\[](\d{1,3})\]?$`)
 )

@@ -77,12 +77,14 @@ func TestOrderAndBytesAgreeWithSQLite(t *testing.T) {
 			got = append(got, m)
 			return nil
 		}))
-		if bag.Close(); len(got) != 1000 || bag.Cut() || !maps.Equal(before, contents(dir)) {
+		bag.Close()
+		if len(got) != 1000 || bag.Cut() || !maps.Equal(before, contents(dir)) {
 			t.Fatalf("%s: %d messages, cut %v, or the files changed", pragmas, len(got), bag.Cut())
 		}
 		for rows, k := must(db.Query("SELECT topic_id-1,timestamp,data FROM messages ORDER BY timestamp,id")), 0; rows.Next(); k++ {
 			var want storage.Message
-			if check(rows.Scan(&want.Topic, &want.Time, &want.Data)); got[k].Topic != want.Topic || got[k].Time != want.Time || !bytes.Equal(got[k].Data, want.Data) {
+			check(rows.Scan(&want.Topic, &want.Time, &want.Data))
+			if got[k].Topic != want.Topic || got[k].Time != want.Time || !bytes.Equal(got[k].Data, want.Data) {
 				t.Errorf("%s: message %d differs", pragmas, k)
 			}
 		}
@@ -98,7 +100,13 @@ func TestSplitCompressedAndCut(t *testing.T) {
 		whole = must(os.ReadFile(path))
 		check(os.WriteFile(filepath.Join(dir, fmt.Sprintf("a_%d.db3.zstd", i)), encoder.EncodeAll(whole, nil), 0o400))
 	}
-	check(os.WriteFile(filepath.Join(dir, "metadata.yaml"), []byte("rosbag2_bagfile_information: {relative_file_paths: [old/b_0.db3]}"), 0o400))
+	check(
+		os.WriteFile(
+			filepath.Join(dir, "metadata.yaml"),
+			[]byte("rosbag2_bagfile_information: {relative_file_paths: [old/b_0.db3]}"),
+			0o400,
+		),
+	)
 	if data, says := load(dir, two); data.Hash != triangleHash(2200) {
 		t.Errorf("%d samples; %s", data.Samples, says)
 	}
@@ -183,7 +191,8 @@ func TestSharedBags(t *testing.T) {
 	for _, dir := range dirs {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			before, in := contents(dir), must(Inspect(dir, Options{}))
-			if must(json.Marshal(in)); len(in.Topics) == 0 || in.Truncated || !maps.Equal(before, contents(dir)) {
+			must(json.Marshal(in))
+			if len(in.Topics) == 0 || in.Truncated || !maps.Equal(before, contents(dir)) {
 				t.Errorf("no topics, cut short or changed: %+v", in)
 			}
 			scratch := t.TempDir() // SQLite may write beside what it reads

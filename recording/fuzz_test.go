@@ -22,13 +22,15 @@ func fuzzFile(f *testing.F, name string, seeds ...[]byte) {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		in, err := Inspect(path, Options{})
-		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 2*storage.MaxBlockBytes {
+		runtime.ReadMemStats(&after)
+		if after.TotalAlloc-before.TotalAlloc > 2*storage.MaxBlockBytes {
 			t.Errorf("allocated %d bytes", after.TotalAlloc-before.TotalAlloc)
 		}
 		if err != nil {
 			return
 		}
-		if must(json.Marshal(in)); in.Data == nil {
+		must(json.Marshal(in))
+		if in.Data == nil {
 			return
 		}
 		for segment := range in.Data.All() {

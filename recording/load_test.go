@@ -151,7 +151,8 @@ func TestOwnSamplesComeFirst(t *testing.T) {
 		t.Error(says)
 	}
 	count := 0
-	if check(ReadSamples(dir, func(m *msgs.Samples) error { count += len(m.Stamp); return nil })); count != 5 {
+	check(ReadSamples(dir, func(m *msgs.Samples) error { count += len(m.Stamp); return nil }))
+	if count != 5 {
 		t.Errorf("visited %d samples", count)
 	}
 }
@@ -165,7 +166,10 @@ func TestFlushedBagReadsAndOutputIsDeterministic(t *testing.T) {
 			t.Errorf("%d samples; %s", data.Samples, says)
 		}
 		check(w.Close())
-		files = append(files, append(must(os.ReadFile(filepath.Join(dir, bagFile))), must(os.ReadFile(filepath.Join(dir, "metadata.yaml")))...))
+		files = append(
+			files,
+			append(must(os.ReadFile(filepath.Join(dir, bagFile))), must(os.ReadFile(filepath.Join(dir, "metadata.yaml")))...),
+		)
 		if _, err := Create(dir); err == nil {
 			t.Error("overwrote a bag")
 		}
@@ -197,7 +201,8 @@ func TestDamageIsNeverData(t *testing.T) {
 		for _, content := range [][]byte{whole[:at], flipped} {
 			check(os.WriteFile(path, content, 0o600))
 			data, says := load(path, two)
-			if strings.HasSuffix(says, "<nil>") && (data.Hash != triangleHash(data.Samples) || data.Samples < 5 && !strings.Contains(says, "cut short")) {
+			if strings.HasSuffix(says, "<nil>") &&
+				(data.Hash != triangleHash(data.Samples) || data.Samples < 5 && !strings.Contains(says, "cut short")) {
 				t.Fatalf("damage at byte %d of %d gave %d samples; %s", at, len(content), data.Samples, says)
 			}
 		}

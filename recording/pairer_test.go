@@ -31,7 +31,13 @@ func (s *script) String() string          { return strings.Trim(s.text, " |") }
 
 func hinge(stamp int64, q, v, measured float64) *msgs.JointState {
 	return &msgs.JointState{
-		Header: msgs.Header{Stamp: stamp}, Name: []string{"hinge"}, Position: []float64{q}, Velocity: []float64{v}, Effort: []float64{measured},
+		Header: msgs.Header{
+			Stamp: stamp,
+		},
+		Name:     []string{"hinge"},
+		Position: []float64{q},
+		Velocity: []float64{v},
+		Effort:   []float64{measured},
 	}
 }
 
@@ -95,7 +101,12 @@ func TestJointsAreMatchedByName(t *testing.T) {
 	got, says := pair(Options{Joints: []string{"a", "b"}, CommandOrder: []string{"b", "finger", "a"}}, func(p *Pairer) {
 		state := func(k int64, names string, positions ...float64) {
 			p.State(&msgs.JointState{
-				Header: msgs.Header{Stamp: k * ms}, Name: strings.Fields(names), Position: positions, Velocity: make([]float64, len(positions)),
+				Header: msgs.Header{
+					Stamp: k * ms,
+				},
+				Name:     strings.Fields(names),
+				Position: positions,
+				Velocity: make([]float64, len(positions)),
 			}, k*ms)
 		}
 		state(1, "a b", 1, 2)
@@ -117,7 +128,8 @@ func swing(edit func(k int, m *msgs.JointState)) (*script, string) {
 			time := float64(k) / 1000
 			m := hinge(int64(k)*ms, math.Remainder(5*math.Sin(time), 2*math.Pi)-8*math.Pi, 5*math.Cos(time), 3)
 			edit(k, m)
-			if p.State(m, int64(k)*ms); k > 0 {
+			p.State(m, int64(k)*ms)
+			if k > 0 {
 				p.Command(array(1))
 			}
 		}
@@ -167,7 +179,8 @@ func TestFalseMotionIsRefused(t *testing.T) {
 func TestLateCommandsOverruleMeasuredEffort(t *testing.T) {
 	got, says := pair(Options{Adjust: func(_, effort []float64) { effort[0] *= 2 }}, func(p *Pairer) {
 		for k := range int64(5002) {
-			if p.State(hinge(k*ms, 0, 0, 9), k*ms); k == 5000 {
+			p.State(hinge(k*ms, 0, 0, 9), k*ms)
+			if k == 5000 {
 				p.Command(array(1))
 			}
 		}

@@ -20,7 +20,8 @@ func BenchmarkRead(b *testing.B) {
 		bag := must(rosbag.Open(path))
 		kinds := make([]msgs.Message, len(bag.Topics))
 		for i, topic := range bag.Topics {
-			if kinds[i] = new(msgs.JointState); topic.Type != kinds[i].Type() {
+			kinds[i] = new(msgs.JointState)
+			if topic.Type != kinds[i].Type() {
 				kinds[i] = new(msgs.Float64MultiArray)
 			}
 		}

@@ -115,7 +115,8 @@ func (c Chart) Draw() (d drawing) {
 	for _, s := range c.Series {
 		for i := 0; i < len(s.X) && c.Heat == nil; i++ {
 			x.include(s.X[i])
-			if y.include(s.Y[i]); s.Band {
+			y.include(s.Y[i])
+			if s.Band {
 				y.include(-s.Y[i])
 			}
 		}
@@ -144,7 +145,8 @@ func (s Series) trace(x, y *axis) shape {
 		if path.Len() == 0 {
 			path.WriteString("M")
 		}
-		if fmt.Fprintf(&path, "%g %g ", at[0], at[1]); s.Dots {
+		fmt.Fprintf(&path, "%g %g ", at[0], at[1])
+		if s.Dots {
 			out.Dots = append(out.Dots, at)
 		}
 	}
@@ -175,7 +177,16 @@ func (h *Heat) boxes() (boxes []box) {
 			if value > 0 {
 				round := func(x float64) float64 { return math.Round(10*x) / 10 }
 				share := math.Log(value/h.Low) / math.Log(h.High/h.Low+1e-9)
-				boxes = append(boxes, box{round(left + float64(k)*width), round(bottom - float64(r+1)*height), round(width + 0.3), round(height + 0.3), colour(share)})
+				boxes = append(
+					boxes,
+					box{
+						round(left + float64(k)*width),
+						round(bottom - float64(r+1)*height),
+						round(width + 0.3),
+						round(height + 0.3),
+						colour(share),
+					},
+				)
 			}
 		}
 	}

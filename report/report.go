@@ -117,7 +117,19 @@ func (v *view) joint(j int) {
 	chart := func(quantity, unit string) Chart {
 		return Chart{Title: fmt.Sprintf("%s: %s, %s", name, quantity, unit), XLabel: "time, s"}
 	}
-	tracking, funnel, torque, reference := chart("position", unit), chart("error", unit), chart("torque", effort), Series{Name: "Reference", Class: "reference"}
+	tracking, funnel, torque, reference := chart(
+		"position",
+		unit,
+	), chart(
+		"error",
+		unit,
+	), chart(
+		"torque",
+		effort,
+	), Series{
+		Name:  "Reference",
+		Class: "reference",
+	}
 	for k := range 301 {
 		t := v.Reference.Duration() * float64(k) / 300
 		reference.X, reference.Y = append(reference.X, t), append(reference.Y, v.Reference.Point(t).Position[j])
@@ -144,7 +156,11 @@ func (v *view) joint(j int) {
 	if v.Fit != nil {
 		predicted := chart("torque", effort)
 		for i, windows := range [][][]float64{v.Fit.Nominal, v.Fit.Measured, v.Fit.Learned} {
-			line := Series{Name: []string{"URDF", "Measured", "Learned"}[i], Class: []string{"nominal_qp", "measured", "learned"}[i], X: v.Fit.Time}
+			line := Series{
+				Name:  []string{"URDF", "Measured", "Learned"}[i],
+				Class: []string{"nominal_qp", "measured", "learned"}[i],
+				X:     v.Fit.Time,
+			}
 			for _, window := range windows {
 				line.Y = append(line.Y, window[j])
 			}
@@ -170,7 +186,15 @@ func (v *view) band(j int) Series {
 }
 
 func (v *view) progress() {
-	observed, proved := Series{Name: "RMS error while exploring", Class: "baseline", Dots: true}, Series{Name: "Proved bound", Class: "learned", Dots: true}
+	observed, proved := Series{
+		Name:  "RMS error while exploring",
+		Class: "baseline",
+		Dots:  true,
+	}, Series{
+		Name:  "Proved bound",
+		Class: "learned",
+		Dots:  true,
+	}
 	sampled := Series{Name: "Proposition 1 through Corollary 2 (not proved)", Class: "nominal_qp", Dots: true}
 	add := func(s *Series, number uint32, value float64) {
 		if value > 0 && value < 1e6 {
@@ -208,9 +232,16 @@ func (v *view) maps() {
 		}
 	}
 	for _, run := range v.Runs {
-		if bounds := map[string]*paper.Bounds{experiment.KindNominal: a.Nominal, experiment.KindLearned: &a.Learned}[run.Kind]; bounds != nil && high > 0 {
+		if bounds := map[string]*paper.Bounds{experiment.KindNominal: a.Nominal, experiment.KindLearned: &a.Learned}[run.Kind]; bounds != nil &&
+			high > 0 {
 			v.Maps = append(v.Maps, Chart{
-				Title: fmt.Sprintf("%s: velocity against position of %s; mean bound on its path %s", run.Name, v.Model.Joints[0].Name, number(bounds.Mean)), XLabel: "position",
+				Title: fmt.Sprintf(
+					"%s: velocity against position of %s; mean bound on its path %s",
+					run.Name,
+					v.Model.Joints[0].Name,
+					number(bounds.Mean),
+				),
+				XLabel: "position",
 				Heat:   &Heat{Cells: bounds.Map, X: a.Position, Y: a.Velocity, Low: low, High: high},
 				Series: []Series{{Name: "Observed", Class: "path", X: run.position[0], Y: run.velocity[0]}},
 			})

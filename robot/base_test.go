@@ -26,8 +26,11 @@ func gearedTree(random *rand.Rand) (text string, gears map[string]float64) {
 		if last == "" || random.IntN(4) > 0 {
 			last = fmt.Sprint("motor", len(gears))
 			gears[last] = math.Pow(10, 4*random.Float64()-1)
-			motors += fmt.Sprintf(`<link name="%[1]s"><inertial><mass value="0.1"/><inertia ixx="1e-5" iyy="1e-5" izz="1e-5"/></inertial></link>
-<joint name="%[1]s" type="continuous"><parent link="l0"/><child link="%[1]s"/></joint>`, last)
+			motors += fmt.Sprintf(
+				`<link name="%[1]s"><inertial><mass value="0.1"/><inertia ixx="1e-5" iyy="1e-5" izz="1e-5"/></inertial></link>
+<joint name="%[1]s" type="continuous"><parent link="l0"/><child link="%[1]s"/></joint>`,
+				last,
+			)
 		}
 		return fmt.Sprintf(`<mimic joint=%q multiplier="%g"/>`, last, float64(2*random.IntN(2)-1)/gears[last]) + tag
 	})

@@ -12,7 +12,8 @@ import (
 
 // revoluteTree is a random tree of revolute joints.
 func revoluteTree(t *testing.T, random *rand.Rand, links int) *Model {
-	text := strings.NewReplacer(`"prismatic"`, `"revolute"`, `<mimic joint="j1" multiplier="-1.5" offset="0.2"/>`, "").Replace(fixture.Tree(random, links))
+	text := strings.NewReplacer(`"prismatic"`, `"revolute"`, `<mimic joint="j1" multiplier="-1.5" offset="0.2"/>`, "").
+		Replace(fixture.Tree(random, links))
 	description, err := urdf.Parse(text, "tree")
 	fixture.Check(t, err)
 	m, err := New(description, nil)

@@ -112,7 +112,8 @@ func (m *Majorant) Region(q, v, a []Span) {
 			s.carried.addProduct(&s.turn, &parent.w)
 			s.sliding.addProduct(&s.turn, &origin)
 		}
-		if s.w, s.u = s.carried, s.sliding; body.Prismatic {
+		s.w, s.u = s.carried, s.sliding
+		if body.Prismatic {
 			s.u.add(1, &speed)
 		} else {
 			s.w.add(1, &speed)
@@ -124,7 +125,8 @@ func (m *Majorant) Region(q, v, a []Span) {
 		origin.addProduct(&parent.dww, &s.reach)
 		s.dw.addProduct(&s.turn, &parent.dw)
 		s.du.addProduct(&s.turn, &origin)
-		if rate.addProduct(&s.carried, &speed); body.Prismatic {
+		rate.addProduct(&s.carried, &speed)
+		if body.Prismatic {
 			rate.addProduct(&s.carried, &speed) // Coriolis is 2ω × v
 			s.du.add(1, &rate)
 		} else {

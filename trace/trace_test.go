@@ -26,7 +26,8 @@ func TestLongDataComeBackWholeAndHashAlike(t *testing.T) {
 			}
 			last += float64(s.Len() - 1)
 		}
-		if hashes = append(hashes, data.Hash); last != samples-1 || data.spill == nil {
+		hashes = append(hashes, data.Hash)
+		if last != samples-1 || data.spill == nil {
 			t.Errorf("read up to %g", last)
 		}
 	}

@@ -55,7 +55,13 @@ func (p *parser) document(text string) *element {
 		top := open[len(open)-1]
 		switch t := token.(type) {
 		case xml.StartElement:
-			e := &element{name: t.Name.Local, attributes: map[string]string{}, line: line, start: start, content: int(decoder.InputOffset())}
+			e := &element{
+				name:       t.Name.Local,
+				attributes: map[string]string{},
+				line:       line,
+				start:      start,
+				content:    int(decoder.InputOffset()),
+			}
 			for _, a := range t.Attr {
 				switch {
 				case a.Name.Space == "xmlns" || a.Name.Local == "xmlns":

@@ -82,7 +82,8 @@ type Joint struct {
 func Load(fileOrName string) (*Robot, error) {
 	text, err := shipped.ReadFile(fileOrName + ".urdf")
 	if err != nil {
-		if text, err = textfile.Read(fileOrName, maxFileBytes); err != nil {
+		text, err = textfile.Read(fileOrName, maxFileBytes)
+		if err != nil {
 			return nil, fmt.Errorf("cannot read the URDF: %w", err)
 		}
 	}

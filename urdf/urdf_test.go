@@ -31,7 +31,8 @@ func TestFilesAsPeopleWriteThem(t *testing.T) {
 			t.Fatalf("%s: %v", name, err)
 		}
 		j := r.Joints["j"]
-		if len(r.Joints) != 1 || j.Axis.Y != 1 || !math.IsInf(j.Effort, 1) || !math.IsInf(j.Lower, -1) || j.Child.Mass != 1 || r.Notes != nil {
+		if len(r.Joints) != 1 || j.Axis.Y != 1 || !math.IsInf(j.Effort, 1) || !math.IsInf(j.Lower, -1) || j.Child.Mass != 1 ||
+			r.Notes != nil {
 			t.Errorf("%s: read %+v", name, j)
 		}
 	}
@@ -87,7 +88,10 @@ func TestAQuaternionIsTheRotationThatItsAnglesAre(t *testing.T) {
 		floats.Scale(length, quaternion)
 		read := func(attribute string, values []float64) []float64 {
 			origin := fmt.Sprintf(`<origin %s="%s"/>`, attribute, strings.Trim(fmt.Sprint(values), "[]"))
-			r, err := Parse(strings.NewReplacer("<mass", origin+"<mass", "<axis", origin+"<axis", `ixx="1"`, `ixx="1.5"`).Replace(sample), "r.urdf")
+			r, err := Parse(
+				strings.NewReplacer("<mass", origin+"<mass", "<axis", origin+"<axis", `ixx="1"`, `ixx="1.5"`).Replace(sample),
+				"r.urdf",
+			)
 			fixture.Check(t, err)
 			probe := geom.Vec{X: 1, Y: 2, Z: 3}
 			turned, spun := r.Joints["j"].Origin.Point(probe).Array(), r.Links["arm"].Inertia.Apply(probe).Array()

@@ -195,7 +195,13 @@ func TestTheTubeHoldsTheTrueAcceleration(t *testing.T) {
 	}
 	filter := func(p *Problem) { p.Settings.Filter = both(0.005) }
 	network := func(p *Problem) {
-		p.Estimator.Residual = &control.Network{Inputs: 2, Outputs: 2, Low: both(-9), High: both(9), Weights: []float64{3, 1, 9, 20, 10, 0, 0}}
+		p.Estimator.Residual = &control.Network{
+			Inputs:  2,
+			Outputs: 2,
+			Low:     both(-9),
+			High:    both(9),
+			Weights: []float64{3, 1, 9, 20, 10, 0, 0},
+		}
 	}
 	for name, c := range map[string]struct {
 		stated         bool
@@ -249,7 +255,10 @@ func TestTheTubeHoldsAResidualThatDataPinAtTheCentre(t *testing.T) {
 	const time = 1.5
 	p := newProblem(t, true, func(p *Problem) { p.Assume.Residual, p.Assume.Lipschitz = []float64{1, 1}, []float64{2, 2} })
 	for j := range 2 {
-		p.Set.Slabs = append(p.Set.Slabs, set.Slab{Row: make([]float64, len(p.Base.Columns)), Joint: j, Centre: p.Reference.Point(time).Position})
+		p.Set.Slabs = append(
+			p.Set.Slabs,
+			set.Slab{Row: make([]float64, len(p.Base.Columns)), Joint: j, Centre: p.Reference.Point(time).Position},
+		)
 	}
 	r := newTrial(t, p, time, 0.001, 1e-9)
 	r.steep = true
@@ -309,7 +318,15 @@ func (r *trial) falsify(t *testing.T) (used float64) {
 			damping := r.loops[j].damping
 			bound := sum(&joint.model).Widen(joint.unfiltered - damping*joint.now[outRate].Size())
 			if !bound.Has(gap[j]+damping*rate[j]) || math.Abs(gap[j]) > joint.next.gap || math.Abs(torque[j]) > r.command[j] {
-				t.Fatalf("at %.1f s, joint %d: the gap %g is outside %v, or the command %g above %g", r.c.time, j, gap[j], bound, torque[j], r.command[j])
+				t.Fatalf(
+					"at %.1f s, joint %d: the gap %g is outside %v, or the command %g above %g",
+					r.c.time,
+					j,
+					gap[j],
+					bound,
+					torque[j],
+					r.command[j],
+				)
 			}
 			used = max(used, math.Abs(gap[j])/joint.next.gap)
 		}

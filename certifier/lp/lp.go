@@ -136,7 +136,8 @@ func (p *LP) refactor() {
 	for k, i := range p.basis {
 		basis.SetCol(k, p.Row(i)[:p.width])
 	}
-	if p.pivots = 0; basis.Inverse(basis) != nil {
+	p.pivots = 0
+	if basis.Inverse(basis) != nil {
 		p.Reset()
 		return
 	}
@@ -169,7 +170,8 @@ func (p *LP) Maximise(c []float64) (float64, error) {
 		if entering < 0 {
 			p.locate()
 			p.scan()
-			if entering = p.worst(p.working); entering < 0 {
+			entering = p.worst(p.working)
+			if entering < 0 {
 				break
 			}
 		}
@@ -207,7 +209,11 @@ func (p *LP) worst(among []int) int {
 	values, lows, highs, scale := p.values[:len(among)], p.Low, p.High[:len(p.Low)], p.scale[:len(p.Low)]
 	for at, i := range among {
 		if value := values[at]; value > highs[i] || value < lows[i] {
-			if excess := max(value-highs[i], lows[i]-value); excess*scale[i] > furthest && excess > p.slack(i) && !slices.Contains(p.basis, i) {
+			if excess := max(
+				value-highs[i],
+				lows[i]-value,
+			); excess*scale[i] > furthest && excess > p.slack(i) &&
+				!slices.Contains(p.basis, i) {
 				found, furthest = i, excess*scale[i]
 			}
 		}

@@ -27,7 +27,8 @@ func dual(p *LP, c []float64) (float64, error) {
 	}
 	var basis []int // the box's rows, on the side that c asks for
 	for k, x := range c {
-		if basis = append(basis, count-p.width+k); x < 0 {
+		basis = append(basis, count-p.width+k)
+		if x < 0 {
 			basis[k] += count
 		}
 	}
@@ -66,11 +67,13 @@ func TestLPAgreesWithGonum(t *testing.T) {
 			got, err := p.Maximise(c)
 			switch want, oracle := dual(p, c); {
 			case errors.Is(oracle, simplex.ErrUnbounded):
-				if empty++; !errors.Is(err, ErrEmpty) {
+				empty++
+				if !errors.Is(err, ErrEmpty) {
 					t.Fatalf("seed %d: an empty set gave %g, %v", seed, got, err)
 				}
 			case oracle == nil:
-				if solved++; err != nil || got < want-1e-12 || got > want+1e-7 || math.Abs(floats.Dot(c, p.X[:width])-want) > 1e-6 {
+				solved++
+				if err != nil || got < want-1e-12 || got > want+1e-7 || math.Abs(floats.Dot(c, p.X[:width])-want) > 1e-6 {
 					t.Fatalf("seed %d: %g, %v; want %g", seed, got, err, want)
 				}
 			}

@@ -184,7 +184,8 @@ func (a *Analysis) draw(p *Problem, data, states []control.Observation) {
 			cell := &b.Map[bin(states[k].Velocity[0], a.Velocity)][bin(states[k].Position[0], a.Position)]
 			*cell, all = max(*cell, control.Round(at.supremum, 3)), append(all, at.supremum)
 		}
-		if slices.Sort(all); i == 0 {
+		slices.Sort(all)
+		if i == 0 {
 			a.Threshold = control.Round(all[len(all)/2], 4)
 		}
 		below, _ := slices.BinarySearch(all, a.Threshold)

@@ -29,7 +29,8 @@ func (c Constants) Fill(m *robot.Model, tolerance float64) Constants {
 	inverse, rest, fall := make([]float64, n*n), make([]float64, n), make([]float64, n)
 	var mobility, gravity float64
 	for q := range m.Poses() {
-		if d.Pose(q); d.InverseMass(m.Nominal, inverse) && d.Forward(m.Nominal, nil, rest, fall) {
+		d.Pose(q)
+		if d.InverseMass(m.Nominal, inverse) && d.Forward(m.Nominal, nil, rest, fall) {
 			mobility, gravity = max(mobility, floats.Norm(inverse, 2)), max(gravity, floats.Norm(fall, 2))
 		}
 	}
@@ -85,7 +86,14 @@ func NewUncertainty(p *Problem, e *control.Estimator, c Constants, data []contro
 		estimate, size := floats.Dot(u.with.A, o.Effort)+u.with.B, floats.Norm(o.Effort, 2)
 		u.joints = u.appendJoints(u.joints, o.Effort)
 		u.records = append(u.records, record{
-			floats.Norm(u.with.Gradient, 2), math.Abs(o.Derivative - estimate), floats.Dot(u.plain.A, o.Effort) + u.plain.B, c.LA*size + c.LB, c.NormA*size + c.NormB,
+			floats.Norm(
+				u.with.Gradient,
+				2,
+			),
+			math.Abs(o.Derivative - estimate),
+			floats.Dot(u.plain.A, o.Effort) + u.plain.B,
+			c.LA*size + c.LB,
+			c.NormA*size + c.NormB,
 		})
 		rows = append(append(rows, o.Effort...), 1)
 	}

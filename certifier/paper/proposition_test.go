@@ -27,7 +27,10 @@ func observations(random *rand.Rand, count int, mass, length float64) (data []co
 		t, u := 5*random.Float64(), 4*random.Float64()-2
 		q, v := math.Cos(2*t)+0.2*random.NormFloat64(), -2*math.Sin(2*t)+0.4*random.NormFloat64()
 		a, b := pendulumRate(mass, length, t, q, v)
-		data = append(data, control.Observation{Time: t, Position: []float64{q}, Velocity: []float64{v}, Effort: []float64{u}, Derivative: a*u + b})
+		data = append(
+			data,
+			control.Observation{Time: t, Position: []float64{q}, Velocity: []float64{v}, Effort: []float64{u}, Derivative: a*u + b},
+		)
 	}
 	return data
 }
@@ -53,7 +56,8 @@ func TestProposition1HoldsTheTruthAndOnlyShrinks(t *testing.T) {
 			a, b = a-estimate.A[0], b-estimate.B
 			wide, narrow := few.Supremum(o.Effort), all.Supremum(o.Effort)
 			const interpolation = 1e-5 // of the reference between its knots
-			if !all.Contains([]float64{a * (1 - interpolation)}, b*(1-interpolation)) || a*o.Effort[0]+b > narrow+interpolation || narrow > wide+1e-6 {
+			if !all.Contains([]float64{a * (1 - interpolation)}, b*(1-interpolation)) || a*o.Effort[0]+b > narrow+interpolation ||
+				narrow > wide+1e-6 {
 				t.Fatalf("seed %d: the true (%g, %g) against the bounds %g with all data and %g with few", seed, a, b, narrow, wide)
 			}
 		}

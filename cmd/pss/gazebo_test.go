@@ -11,7 +11,8 @@ import (
 // Gazebo multicasts, so run this in a network namespace, as .ci/run does.
 func TestThePendulumIsProvedInGazebo(t *testing.T) {
 	o := scenario.Run(t, "pendulum", "gazebo")
-	if logOutcome(t, o); o.Error("learned") > 0.002 {
+	logOutcome(t, o)
+	if o.Error("learned") > 0.002 {
 		t.Error("the error is too large")
 	}
 	o.Proves(t, 0.02)
@@ -19,7 +20,8 @@ func TestThePendulumIsProvedInGazebo(t *testing.T) {
 
 func TestAnArmLearnsInGazebo(t *testing.T) {
 	o := scenario.Run(t, "two_link", "gazebo", "learning.episodes:=2")
-	if logOutcome(t, o); o.Error("learned") > o.Error("nominal_qp")/5 {
+	logOutcome(t, o)
+	if o.Error("learned") > o.Error("nominal_qp")/5 {
 		t.Error("too little gain from learning", o.Certificate.Reason)
 	}
 }

@@ -86,7 +86,23 @@ func TestTheSameSeedAndTheSameDataGiveTheSameResult(t *testing.T) {
 	if read(t, into(t, 0, "certify", first), result.CertificateName) != read(t, first, result.CertificateName) {
 		t.Error("certify gives another certificate than the run")
 	}
-	if other := into(t, 0, "run", "--config", "rough", "--episodes", "2"); read(t, other, result.EstimatorName) == read(t, first, result.EstimatorName) {
+	if other := into(
+		t,
+		0,
+		"run",
+		"--config",
+		"rough",
+		"--episodes",
+		"2",
+	); read(
+		t,
+		other,
+		result.EstimatorName,
+	) == read(
+		t,
+		first,
+		result.EstimatorName,
+	) {
 		t.Error("the seed changes nothing")
 	}
 	fixture.Mentions(t, pss(t, 1, append(args, "--out", first)...), "never overwritten")
@@ -94,8 +110,22 @@ func TestTheSameSeedAndTheSameDataGiveTheSameResult(t *testing.T) {
 
 func TestASavedEstimatorRunsWithoutTraining(t *testing.T) {
 	learned := filepath.Join(into(t, 0, "run", "--episodes", "1"), result.EstimatorName)
-	o := scenario.Read(t, into(t, 0, "run", "--episodes", "0", "--estimator", learned, "--trajectory", fixture.Write(t, "t.csv", "time,hinge.position\n0,0\n1.5,-2\n3,1\n")))
-	if o.Error("learned") > 1e-4 || len(o.Summary.Episodes) > 0 || len(o.Summary.Runs) != 3 || read(t, learned) != read(t, o.Directory, result.EstimatorName) {
+	o := scenario.Read(
+		t,
+		into(
+			t,
+			0,
+			"run",
+			"--episodes",
+			"0",
+			"--estimator",
+			learned,
+			"--trajectory",
+			fixture.Write(t, "t.csv", "time,hinge.position\n0,0\n1.5,-2\n3,1\n"),
+		),
+	)
+	if o.Error("learned") > 1e-4 || len(o.Summary.Episodes) > 0 || len(o.Summary.Runs) != 3 ||
+		read(t, learned) != read(t, o.Directory, result.EstimatorName) {
 		t.Errorf("%+v", o.Summary)
 	}
 }
@@ -106,10 +136,14 @@ func TestAnotherRobotsEstimatorIsRefusedOrItsBoundHolds(t *testing.T) {
 	fixture.Mentions(t, read(t, into(t, exitNotProof, "certify", run, "--estimator", arm), result.CertificateName), "another robot")
 	fixture.Mentions(t, pss(t, 1, "run", "--estimator", arm), "another robot", arm)
 
-	lighter := filepath.Join(into(t, 0, "run", "--episodes", "1", "--plant-urdf", shipped(t, "pendulum_true", "0.23005", "0.21")), result.EstimatorName)
+	lighter := filepath.Join(
+		into(t, 0, "run", "--episodes", "1", "--plant-urdf", shipped(t, "pendulum_true", "0.23005", "0.21")),
+		result.EstimatorName,
+	)
 	claim, err := result.ReadCertificate(into(t, 0, "certify", run, "--estimator", lighter))
 	fixture.Check(t, err)
-	if seen := scenario.Read(t, into(t, 0, "run", "--episodes", "0", "--estimator", lighter)).Summary.Runs["learned"].MaxError[0]; seen > claim.MaxError[0] || seen < 0.02 {
+	if seen := scenario.Read(t, into(t, 0, "run", "--episodes", "0", "--estimator", lighter)).Summary.Runs["learned"].MaxError[0]; seen > claim.MaxError[0] ||
+		seen < 0.02 {
 		t.Errorf("the error reaches %g, and the bound is %g", seen, claim.MaxError[0])
 	}
 }
@@ -164,16 +198,36 @@ func TestModelPrintsTheDynamics(t *testing.T) {
 	fixture.Check(t, json.Unmarshal([]byte(pss(t, 0, "model", "two_link", "--position", "-0.5,1", "--velocity", "0,2", "--json")), &got))
 	// The textbook formulas for two uniform rods.
 	coupling, fall := 0.125*math.Cos(1), 9.81*0.25*math.Sin(0.5)
-	if want := []float64{5.0/12 + 2*coupling, 1.0/12 + coupling, -0.125*math.Sin(1)*4 - 2*fall, fall}; !floats.EqualApprox(append(got.Mass[0], got.Bias...), want, 1e-9) || got.Joints[1] != "elbow" {
+	if want := []float64{
+		5.0/12 + 2*coupling,
+		1.0/12 + coupling,
+		-0.125*math.Sin(1)*4 - 2*fall,
+		fall,
+	}; !floats.EqualApprox(append(got.Mass[0], got.Bias...), want, 1e-9) ||
+		got.Joints[1] != "elbow" {
 		t.Errorf("%+v, want %v", got, want)
 	}
 	fixture.Mentions(t, pss(t, 0, "model", "pendulum"), "hinge", "continuous", "not stated")
 }
 
 func TestNamesStayTextInTheReport(t *testing.T) {
-	model := shipped(t, "pendulum", `"hinge"`, `"&lt;script&gt;a,b"`, `"pendulum"`, `"&lt;/title&gt;&lt;script&gt;"`, `"rod"`, `"&lt;img src=x&gt;"`)
+	model := shipped(
+		t,
+		"pendulum",
+		`"hinge"`,
+		`"&lt;script&gt;a,b"`,
+		`"pendulum"`,
+		`"&lt;/title&gt;&lt;script&gt;"`,
+		`"rod"`,
+		`"&lt;img src=x&gt;"`,
+	)
 	run := into(t, 0, "run", "--urdf", model, "--episodes", "1")
-	if page := read(t, into(t, 0, "certify", run), result.ReportName); strings.Contains(page, "<script") || strings.Contains(page, "<img") || !strings.Contains(page, "&lt;script&gt;a,b") {
+	if page := read(
+		t,
+		into(t, 0, "certify", run),
+		result.ReportName,
+	); strings.Contains(page, "<script") || strings.Contains(page, "<img") ||
+		!strings.Contains(page, "&lt;script&gt;a,b") {
 		t.Error("a name became markup, or was lost")
 	}
 }
@@ -196,7 +250,10 @@ func TestAnInterruptedRunKeepsItsEpisodesAndPassesForNoResult(t *testing.T) {
 			}
 		}
 		learned := filepath.Join(into(t, 0, "learn", directory), result.EstimatorName)
-		if c, err := result.ReadCertificate(into(t, 0, "certify", directory, "--estimator", learned)); err != nil || c.Data.Samples < 5001 || c.Status != certifier.Proved {
+		if c, err := result.ReadCertificate(
+			into(t, 0, "certify", directory, "--estimator", learned),
+		); err != nil || c.Data.Samples < 5001 ||
+			c.Status != certifier.Proved {
 			t.Errorf("after %v: %+v, %v", signal, c.Data, err)
 		}
 	}

@@ -31,10 +31,18 @@ func TestRealPendulumsGetABoundOrATrueRefusal(t *testing.T) {
 	} {
 		t.Run(log, func(t *testing.T) {
 			t.Parallel()
-			args := []string{fixture.Public(t, "logs/"+log+".csv"), "--urdf", fixture.Public(t, "urdf/"+c.urdf+".urdf"), "--columns", c.columns}
+			args := []string{
+				fixture.Public(t, "logs/"+log+".csv"),
+				"--urdf",
+				fixture.Public(t, "urdf/"+c.urdf+".urdf"),
+				"--columns",
+				c.columns,
+			}
 			estimator := filepath.Join(into(t, 0, append([]string{"learn"}, args...)...), result.EstimatorName)
 			motion := sines(t, c.joints, slices.Repeat([]float64{c.centre}, len(c.joints)), 0.15, 1)
-			verdict, err := result.ReadCertificate(into(t, exitNotProof, append([]string{"certify", "--estimator", estimator, "--trajectory", motion}, args...)...))
+			verdict, err := result.ReadCertificate(
+				into(t, exitNotProof, append([]string{"certify", "--estimator", estimator, "--trajectory", motion}, args...)...),
+			)
 			fixture.Check(t, err)
 			t.Log(verdict.Status, verdict.MaxError, verdict.Controller.Kp)
 			if c.bound == 0 {

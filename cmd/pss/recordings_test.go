@@ -44,14 +44,16 @@ func TestAForeignLogIsLearnedAndProvedAndTheBoundHolds(t *testing.T) {
 		Usable  bool
 		Quality struct{ Period, Delay float64 }
 	}
-	if fixture.Check(t, json.Unmarshal([]byte(pss(t, 0, "inspect", log, "--json")), &seen)); !seen.Usable ||
+	fixture.Check(t, json.Unmarshal([]byte(pss(t, 0, "inspect", log, "--json")), &seen))
+	if !seen.Usable ||
 		seen.Quality.Period != 0.001 || seen.Quality.Delay != 0 {
 		t.Errorf("%+v", seen)
 	}
 	fixture.Mentions(t, pss(t, 0, "inspect", log, "--urdf", "pendulum"), "1000 Hz", "5 of the model's 5")
 	learned := into(t, 0, "learn", log, "--urdf", "pendulum")
 	corrected, err := robot.Load(filepath.Join(learned, result.CorrectedName), nil)
-	if fixture.Check(t, err); math.Abs(corrected.Nominal.Body(0).Moment().Norm()-0.23005*0.62386) > 1e-4 {
+	fixture.Check(t, err)
+	if math.Abs(corrected.Nominal.Body(0).Moment().Norm()-0.23005*0.62386) > 1e-4 {
 		t.Errorf("the corrected URDF has %v", corrected.Nominal)
 	}
 	estimator := filepath.Join(learned, result.EstimatorName)
@@ -95,9 +97,13 @@ func TestLogsThatShowNothingTeachNothing(t *testing.T) {
 }
 
 func TestARealDoublePendulum(t *testing.T) {
-	args := []string{fixture.Public(t, "logs/double_pendulum/C1_sysid_143339.csv"), "--urdf",
-		fixture.Public(t, "urdf/dfki_acrobot_C1.urdf"), "--columns",
-		"joint1.position=pos_meas1,Joint2.position=pos_meas2,Joint1.velocity=vel_meas1,Joint2.velocity=vel_meas2,Joint1.effort=tau_con1,Joint2.effort=tau_con2"}
+	args := []string{
+		fixture.Public(t, "logs/double_pendulum/C1_sysid_143339.csv"),
+		"--urdf",
+		fixture.Public(t, "urdf/dfki_acrobot_C1.urdf"),
+		"--columns",
+		"joint1.position=pos_meas1,Joint2.position=pos_meas2,Joint1.velocity=vel_meas1,Joint2.velocity=vel_meas2,Joint1.effort=tau_con1,Joint2.effort=tau_con2",
+	}
 	learned := into(t, 0, append([]string{"learn"}, args...)...)
 	summary, err := result.ReadSummary(learned)
 	fixture.Check(t, err)
@@ -208,12 +214,14 @@ func TestCertifyExitsZeroOnlyOnWhatIsAccepted(t *testing.T) {
 
 func TestInspectOpensEveryPublicBag(t *testing.T) {
 	bags, err := filepath.Glob(filepath.Join(fixture.Public(t, "bags"), "*_[ms][cq]*[p3]"))
-	if fixture.Check(t, err); len(bags) < 14 {
+	fixture.Check(t, err)
+	if len(bags) < 14 {
 		t.Fatalf("only %d bags", len(bags))
 	}
 	for _, bag := range bags {
 		var seen map[string]any
-		if fixture.Check(t, json.Unmarshal([]byte(pss(t, 0, "inspect", bag, "--json")), &seen)); seen["topics"] == nil ||
+		fixture.Check(t, json.Unmarshal([]byte(pss(t, 0, "inspect", bag, "--json")), &seen))
+		if seen["topics"] == nil ||
 			seen["joints"] == nil {
 			t.Errorf("%s: %v", bag, seen)
 		}

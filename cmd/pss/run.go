@@ -158,7 +158,11 @@ func (p *progress) watch(local *bus.Local) {
 			}
 		case m.Outcome == experiment.Interrupted || m.Number <= p.ended:
 		case m.Kind == experiment.KindEpisode:
-			p.ended, p.finished = m.Number, fmt.Sprintf("%-14s error while exploring %-9.3g", p.name(m.Kind, m.Number), floats.Max(m.RMSError))
+			p.ended, p.finished = m.Number, fmt.Sprintf(
+				"%-14s error while exploring %-9.3g",
+				p.name(m.Kind, m.Number),
+				floats.Max(m.RMSError),
+			)
 			p.show(bar + "learning and certifying")
 		default:
 			p.ended = m.Number

@@ -20,7 +20,14 @@ import (
 
 func logOutcome(t *testing.T, o *scenario.Outcome) {
 	t.Helper()
-	t.Logf("PD %.3g, nominal QP %.3g, learned %.2g, %s %v", o.Error("baseline"), o.Error("nominal_qp"), o.Error("learned"), o.Certificate.Status, o.Certificate.MaxError)
+	t.Logf(
+		"PD %.3g, nominal QP %.3g, learned %.2g, %s %v",
+		o.Error("baseline"),
+		o.Error("nominal_qp"),
+		o.Error("learned"),
+		o.Certificate.Status,
+		o.Certificate.MaxError,
+	)
 }
 
 // sines writes a reference of one sinusoid per joint.
@@ -45,16 +52,23 @@ func TestPendulumScenarios(t *testing.T) {
 		"hanging": {[]string{"pendulum", "reference.file:=" + sines(t, []string{"hinge"}, []float64{3}, 0.7, 3.3)}, 1e-4, 0.01},
 	}
 	for _, corner := range [][2]string{{"0.175", "0.35"}, {"0.175", "0.65"}, {"0.325", "0.35"}, {"0.325", "0.65"}} {
-		targets[fmt.Sprint(corner)] = target{[]string{"pendulum", "plant.urdf:=" + shipped(t, "pendulum_true", "0.23005", corner[0], "0.62386", corner[1])}, 1e-4, 0.02}
+		targets[fmt.Sprint(corner)] = target{
+			[]string{"pendulum", "plant.urdf:=" + shipped(t, "pendulum_true", "0.23005", corner[0], "0.62386", corner[1])},
+			1e-4,
+			0.02,
+		}
 	}
 	for name, want := range targets {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			o := scenario.Run(t, want.settings...)
-			if logOutcome(t, o); o.Error("learned") > want.error || (o.Initial.Residual != nil) != (name == "cable") {
+			logOutcome(t, o)
+			if o.Error("learned") > want.error || (o.Initial.Residual != nil) != (name == "cable") {
 				t.Errorf("RMS error %g, with a network: %t", o.Error("learned"), o.Initial.Residual != nil)
 			}
-			if o.Proves(t, want.bound); name == "pendulum" && (math.Abs(o.Error("baseline")-0.61) > 0.01 || o.Error("nominal_qp") < 0.06 || o.Error("nominal_qp") > 0.09) {
+			o.Proves(t, want.bound)
+			if name == "pendulum" &&
+				(math.Abs(o.Error("baseline")-0.61) > 0.01 || o.Error("nominal_qp") < 0.06 || o.Error("nominal_qp") > 0.09) {
 				t.Error("the comparison runs are not the scenario's")
 			}
 		})
@@ -68,7 +82,8 @@ func TestPublicPendulums(t *testing.T) {
 			o := scenario.Run(t, "robot.urdf:="+fixture.Public(t, "urdf/"+name+".urdf"), fmt.Sprint("seed:=", seed+1))
 			gains = append(gains, o.Error("nominal_qp")/o.Error("learned"))
 		}
-		if slices.Sort(gains); gains[2] < 20 {
+		slices.Sort(gains)
+		if gains[2] < 20 {
 			t.Errorf("%s: gains of %.3g", name, gains)
 		}
 		t.Logf("%s: gains of %.3g", name, gains)
@@ -83,18 +98,21 @@ func TestThePapersFindings(t *testing.T) {
 		a := o.Certificate.Paper
 		logOutcome(t, o)
 		t.Logf("mean bound on its own trajectory: %g, and %g for the nominal QP", a.Learned.Mean, a.Nominal.Mean)
-		if errors = append(errors, o.Error("learned")); a.Learned.Mean > a.Nominal.Mean/5 || o.Certificate.Status == certifier.Proved {
+		errors = append(errors, o.Error("learned"))
+		if a.Learned.Mean > a.Nominal.Mean/5 || o.Certificate.Status == certifier.Proved {
 			t.Error("the bounds are not far smaller, or points passed for a proof")
 		}
 	}
-	if slices.Sort(errors); errors[2] > 0.05 {
+	slices.Sort(errors)
+	if errors[2] > 0.05 {
 		t.Errorf("errors of %.3g", errors)
 	}
 }
 
 func TestThePapersEstimatorIsNeverProved(t *testing.T) {
 	o := scenario.Run(t, "paper", "learning.episodes:=3", "learning.settle:=1", "learning.epochs:=100")
-	if c := o.Certificate; c.Status == certifier.Proved || c.Paper.Samples != 750 || len(c.Paper.Levels) == 0 || o.Error("learned") > o.Error("nominal_qp")/2 {
+	if c := o.Certificate; c.Status == certifier.Proved || c.Paper.Samples != 750 || len(c.Paper.Levels) == 0 ||
+		o.Error("learned") > o.Error("nominal_qp")/2 {
 		t.Errorf("%s, with an error of %g", c.Status, o.Error("learned"))
 	}
 }
@@ -103,7 +121,8 @@ func TestPointsAloneAreOnlySampled(t *testing.T) {
 	run := into(t, 0, "run", "--episodes", "1", "-p", "certificate.method:=sampled", "-p", "plant.perturbation:=0", "--urdf", "pendulum",
 		"-p", "certificate.bound_a:=0", "-p", "certificate.bound_b:=0", "-p", "certificate.lipschitz_b:=0")
 	c, err := result.ReadCertificate(into(t, exitNotProof, "certify", run))
-	if fixture.Check(t, err); c.Status != certifier.Sampled || c.Claim != "" || !strings.Contains(c.Reason, "no guarantee") {
+	fixture.Check(t, err)
+	if c.Status != certifier.Sampled || c.Claim != "" || !strings.Contains(c.Reason, "no guarantee") {
 		t.Errorf("%s: %s", c.Status, c.Reason)
 	}
 }
@@ -116,8 +135,17 @@ func arms(t *testing.T, each func(t *testing.T, settings []string, elsewhere []f
 	})
 	t.Run("panda", func(t *testing.T) {
 		scenario.Slow(t)
-		each(t, []string{"ur5", "robot.urdf:=" + fixture.Public(t, "urdf/erd_panda.urdf"), "robot.locked:=[panda_finger_joint1, panda_finger_joint2]",
-			"plant.payload:=1", "assume.payload:=1"}, []float64{0, -0.785, 0, -2.2, 0, 1.571, 0.785})
+		each(
+			t,
+			[]string{
+				"ur5",
+				"robot.urdf:=" + fixture.Public(t, "urdf/erd_panda.urdf"),
+				"robot.locked:=[panda_finger_joint1, panda_finger_joint2]",
+				"plant.payload:=1",
+				"assume.payload:=1",
+			},
+			[]float64{0, -0.785, 0, -2.2, 0, 1.571, 0.785},
+		)
 	})
 }
 
@@ -126,9 +154,13 @@ func TestArmsLearnProveAndCarryOver(t *testing.T) {
 		o := scenario.Run(t, settings...)
 		logOutcome(t, o)
 		o.Proves(t, 0.02)
-		unseen := scenario.Run(t, append(settings, "learning.episodes:=0", "learning.initial:="+filepath.Join(o.Directory, result.EstimatorName),
-			"reference.file:="+sines(t, o.Model.Names(), elsewhere, 0.5, 1.1))...)
-		if logOutcome(t, unseen); o.Error("learned") > o.Error("nominal_qp")/20 || unseen.Error("learned") > unseen.Error("nominal_qp")/10 || o.Certificate.Tip.MaxError > 0.05 {
+		unseen := scenario.Run(
+			t,
+			append(settings, "learning.episodes:=0", "learning.initial:="+filepath.Join(o.Directory, result.EstimatorName),
+				"reference.file:="+sines(t, o.Model.Names(), elsewhere, 0.5, 1.1))...)
+		logOutcome(t, unseen)
+		if o.Error("learned") > o.Error("nominal_qp")/20 || unseen.Error("learned") > unseen.Error("nominal_qp")/10 ||
+			o.Certificate.Tip.MaxError > 0.05 {
 			t.Errorf("too little gain from learning, or the tip's bound is %g", o.Certificate.Tip.MaxError)
 		}
 	})
@@ -136,7 +168,8 @@ func TestArmsLearnProveAndCarryOver(t *testing.T) {
 
 func TestTheShippedArmRuns(t *testing.T) {
 	o := scenario.Run(t, "arm6", "learning.episodes:=1", "reference.duration:=3", "robot.tip:=tool")
-	if o.Proves(t, 0.02); o.Error("learned") > o.Error("nominal_qp")/20 || o.Certificate.Tip.Link != "tool" {
+	o.Proves(t, 0.02)
+	if o.Error("learned") > o.Error("nominal_qp")/20 || o.Certificate.Tip.Link != "tool" {
 		t.Errorf("%+v", o.Summary.Runs)
 	}
 }
@@ -173,7 +206,8 @@ func boundAfter(t *testing.T, o *scenario.Outcome, seconds float64) float64 {
 	fit, err := o.Learner().FitStructured(t.Context(), data, 0)
 	fixture.Check(t, err)
 	c, _, err := o.Problem(fit.Estimator).Certify(t.Context(), data)
-	if fixture.Check(t, err); c.Status != certifier.Proved {
+	fixture.Check(t, err)
+	if c.Status != certifier.Proved {
 		return math.Inf(1)
 	}
 	return floats.Max(c.MaxError)
@@ -187,7 +221,17 @@ func TestAimedExplorationNeedsHalfTheTime(t *testing.T) {
 		var shares []float64
 		for seed := range 5 {
 			record := func(mode string) *scenario.Outcome { // without a proof after each episode
-				return scenario.Run(t, slices.Concat(settings, []string{fmt.Sprint("seed:=", seed+1), "learning.episodes:=3", "certificate.method:=sampled", "exploration.mode:=" + mode})...)
+				return scenario.Run(
+					t,
+					slices.Concat(
+						settings,
+						[]string{
+							fmt.Sprint("seed:=", seed+1),
+							"learning.episodes:=3",
+							"certificate.method:=sampled",
+							"exploration.mode:=" + mode,
+						},
+					)...)
 			}
 			uniform := record("paper")
 			target := min(1.01*boundAfter(t, uniform, 15), 0.02)
@@ -198,16 +242,35 @@ func TestAimedExplorationNeedsHalfTheTime(t *testing.T) {
 			t.Logf("seed %d: %.3g rad takes %g s of the paper's exploration, and %g s of aimed", seed+1, target, theirs, ours)
 			shares = append(shares, ours/theirs)
 		}
-		if slices.Sort(shares); shares[2] > 0.5 {
+		slices.Sort(shares)
+		if shares[2] > 0.5 {
 			t.Errorf("aimed exploration took %.2g of the time", shares)
 		}
 	})
 }
 
 func TestTrainingStopsAtATargetOrSaysWhatPreventsIt(t *testing.T) {
-	if o := scenario.Run(t, "cable", "learning.episodes:=20", "certificate.target:=0.0075"); len(o.Summary.Episodes) > 10 || o.Certificate.MaxError[0] > 0.0075 {
+	if o := scenario.Run(
+		t,
+		"cable",
+		"learning.episodes:=20",
+		"certificate.target:=0.0075",
+	); len(o.Summary.Episodes) > 10 ||
+		o.Certificate.MaxError[0] > 0.0075 {
 		t.Errorf("%d episodes, and the bound %v", len(o.Summary.Episodes), o.Certificate.MaxError)
 	}
-	out := pss(t, 0, "run", "--episodes", "2", "-p", "certificate.target:=0.001", "-p", "assume.torque:=0.02", "--out", filepath.Join(t.TempDir(), "out"))
+	out := pss(
+		t,
+		0,
+		"run",
+		"--episodes",
+		"2",
+		"-p",
+		"certificate.target:=0.001",
+		"-p",
+		"assume.torque:=0.02",
+		"--out",
+		filepath.Join(t.TempDir(), "out"),
+	)
 	fixture.Mentions(t, out, "episode 2/2", "target of 0.001 was not reached")
 }

@@ -14,7 +14,8 @@ func Width(n int) int {
 
 // Dots sets out[i] to the product of x and row index[i].
 func Dots(out, matrix []float64, index []int, x []float64) {
-	switch out = out[:len(index)]; {
+	out = out[:len(index)]
+	switch {
 	case len(x) == 2:
 		first, second := x[0], x[1]
 		for i, row := range index {
@@ -32,7 +33,8 @@ func Dots(out, matrix []float64, index []int, x []float64) {
 
 // SubtractOuter subtracts scale[i]·x from each row i. X must not be part of the matrix.
 func SubtractOuter(matrix, scale, x []float64) {
-	if _ = matrix[len(scale)*len(x)-1]; vectorised && len(x) > 2 {
+	_ = matrix[len(scale)*len(x)-1]
+	if vectorised && len(x) > 2 {
 		subtractOuter(&matrix[0], &scale[0], len(scale), &x[0], len(x))
 		return
 	}

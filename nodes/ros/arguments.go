@@ -38,10 +38,11 @@ func splitArguments(args []string) (a arguments, err error) {
 		}
 		if list == nil {
 			a.forRCL = append(a.forRCL, args[i])
-		} else if i++; i < len(args) {
+		} else if i+1 < len(args) {
+			i++
 			*list = append(*list, args[i])
 		} else {
-			return a, fmt.Errorf("%s needs a value", args[i-1])
+			return a, fmt.Errorf("%s needs a value", args[i])
 		}
 	}
 	return a, nil
@@ -176,7 +177,11 @@ func (s settings) prune() error {
 			continue
 		}
 		if given.explicit {
-			return fmt.Errorf("%s matches no topic of this node; write %s<full topic name>.<publisher or subscription>.<policy>", name, qosPrefix)
+			return fmt.Errorf(
+				"%s matches no topic of this node; write %s<full topic name>.<publisher or subscription>.<policy>",
+				name,
+				qosPrefix,
+			)
 		}
 		delete(s, name)
 	}

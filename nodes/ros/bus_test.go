@@ -156,7 +156,8 @@ func TestBackgroundJobsRunInOrder(t *testing.T) {
 func TestTimerKeepsItsGridAndDropsMissedTicks(t *testing.T) {
 	clock := timer{period: 10, due: 10}
 	for _, step := range [][2]time.Duration{{10, 20}, {23, 30}, {67, 70}, {80, 90}} {
-		if clock.advance(step[0]); clock.due != step[1] {
+		clock.advance(step[0])
+		if clock.due != step[1] {
 			t.Errorf("after a tick at %d, the next is at %d, want %d", step[0], clock.due, step[1])
 		}
 	}
@@ -231,7 +232,8 @@ func TestControlLoopKeepsItsThreadAndAllocatesNothing(t *testing.T) {
 			if now := unix.Gettid(); now != thread {
 				thread, moves = now, moves+1
 			}
-			switch count++; count {
+			count++
+			switch count {
 			case warmUp:
 				runtime.ReadMemStats(&before)
 			case warmUp + steps:

@@ -83,7 +83,11 @@ func prepareNamespace() error {
 		return err
 	}
 	loopback.SetUint16(unix.IFF_UP | unix.IFF_MULTICAST) // without it, Cyclone DDS finds only ten participants
-	return errors.Join(unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback), unix.Close(socket), unix.Mount("tmpfs", "/dev/shm", "tmpfs", 0, ""))
+	return errors.Join(
+		unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback),
+		unix.Close(socket),
+		unix.Mount("tmpfs", "/dev/shm", "tmpfs", 0, ""),
+	)
 }
 
 var (
@@ -157,7 +161,8 @@ func spawnUnder(t *testing.T, wrapper []string, args ...string) *process {
 	}
 	t.Cleanup(func() {
 		p.end(syscall.SIGCONT, syscall.SIGTERM)
-		if cancel(); t.Failed() {
+		cancel()
+		if t.Failed() {
 			t.Log(p.output.String())
 		}
 	})

@@ -39,7 +39,22 @@ func TestLaunchSimulationLearnsThroughKillsAndAnswersTheTools(t *testing.T) {
 	o.until(t, "the end of episode 2", func() bool { return o.ended.Number == 2 })
 	for topic, kind := range map[string]string{"setup": "Setup", "plan": "EpisodePlan", "samples": "Samples", "estimator": "Estimator", "bound": "Bound", "status": "Status"} {
 		kind = "pss_control/msg/" + kind
-		ros2(t, []string{"topic", "echo", "--once", "--no-daemon", "--qos-durability", "transient_local", "--qos-reliability", "reliable", "/pss/" + topic, kind}, "---")
+		ros2(
+			t,
+			[]string{
+				"topic",
+				"echo",
+				"--once",
+				"--no-daemon",
+				"--qos-durability",
+				"transient_local",
+				"--qos-reliability",
+				"reliable",
+				"/pss/" + topic,
+				kind,
+			},
+			"---",
+		)
 		ros2(t, []string{"interface", "show", kind}, "# ")
 	}
 	ros2(t, []string{"topic", "echo", "--once", "--no-daemon", "/diagnostics", "diagnostic_msgs/msg/DiagnosticArray"}, "pss_control: ")
@@ -59,7 +74,11 @@ func TestLaunchTwoRobotsInTwoNamespaces(t *testing.T) {
 	config, out := parameters(t, append(brief, "control.rate: 250.0")...), t.TempDir()
 	var reporting sync.Map
 	observe(t, func(b bus.Bus) {
-		bus.Receive(b, bus.Topic{Name: "/diagnostics", QoS: bus.QoS{Depth: 10}}, func(m *msgs.DiagnosticArray) { reporting.Store(m.Status[0].Name, true) })
+		bus.Receive(
+			b,
+			bus.Topic{Name: "/diagnostics", QoS: bus.QoS{Depth: 10}},
+			func(m *msgs.DiagnosticArray) { reporting.Store(m.Status[0].Name, true) },
+		)
 	})
 	launch(t, "simulation", "namespace:=left", "out:="+out+"/left", "config:=pendulum,"+config)
 	launch(t, "simulation", "namespace:=right", "out:="+out+"/right", "config:=two_link,"+config)
@@ -79,12 +98,16 @@ func TestLaunchTheSafeCommandFollowsAKillOrSilence(t *testing.T) {
 	var killed, answered atomic.Int64
 	o := observe(t, func(b bus.Bus) {
 		var last int64
-		b.Subscribe(bus.Topic{Name: "effort_controller/commands", QoS: bus.QoS{Depth: 100}}, "std_msgs/msg/Float64MultiArray", func(_ []byte, sent int64) {
-			if sent-last > 15e6 && sent > killed.Load() && waiting.CompareAndSwap(true, false) { // the first command after the silence
-				answered.Store(sent)
-			}
-			last = sent
-		})
+		b.Subscribe(
+			bus.Topic{Name: "effort_controller/commands", QoS: bus.QoS{Depth: 100}},
+			"std_msgs/msg/Float64MultiArray",
+			func(_ []byte, sent int64) {
+				if sent-last > 15e6 && sent > killed.Load() && waiting.CompareAndSwap(true, false) { // the first command after the silence
+					answered.Store(sent)
+				}
+				last = sent
+			},
+		)
 	})
 	config := parameters(t, "robot.urdf: pendulum", "plant.urdf: pendulum_true", "plant.free_running: true")
 	rig, p := runNode(t, "simulator", config), launch(t, "hardware", "config:="+config)
@@ -130,8 +153,10 @@ func TestLaunchLearnerAndCertifierOnALossySecondHost(t *testing.T) {
 %[2]s nft 'add chain ip loss out { type filter hook output priority 0; }; add rule ip loss out oifname far numgen random mod 10 0 drop'`, host.Process.Pid, enter))
 	t.Cleanup(func() { shell(t, "ip link delete near") })
 	out := filepath.Join(t.TempDir(), "out")
-	config := parameters(t, append(brief, "robot.urdf: pendulum", "plant.urdf: pendulum_true", "safety.simulated: true", "safety.auto_start: true",
-		"rig.lossy_samples: true", "result.directory: "+out)...)
+	config := parameters(
+		t,
+		append(brief, "robot.urdf: pendulum", "plant.urdf: pendulum_true", "safety.simulated: true", "safety.auto_start: true",
+			"rig.lossy_samples: true", "result.directory: "+out)...)
 	var far []*program
 	for _, node := range []string{"learner", "certifier"} {
 		far = append(far, background(t, append(strings.Fields(enter), executable(t, node), "--ros-args", "--params-file", config)...))
@@ -152,7 +177,11 @@ func TestLaunchReplayGivesTheBoundOfTheCommandLine(t *testing.T) {
 	ros2(t, []string{"bag", "info", out + "/run/bag"}, "/joint_states", "Count: 12004", "pss_control/msg/Samples")
 	var commanded atomic.Bool
 	observe(t, func(b bus.Bus) {
-		bus.Receive(b, bus.Topic{Name: "effort_controller/commands", QoS: bus.QoS{BestEffort: true, Depth: 1}}, func(*msgs.Float64MultiArray) { commanded.Store(true) })
+		bus.Receive(
+			b,
+			bus.Topic{Name: "effort_controller/commands", QoS: bus.QoS{BestEffort: true, Depth: 1}},
+			func(*msgs.Float64MultiArray) { commanded.Store(true) },
+		)
 	})
 	launch(t, "replay", "bag:="+out+"/run/bag", "urdf:=pendulum", "out:="+out+"/replayed").wait(t)
 	shell(t, fmt.Sprintf("%s certify %s/run/bag --urdf pendulum --estimator %[2]s/replayed/estimator.json --out %[2]s/certified", pss, out))
@@ -202,12 +231,40 @@ func TestLaunchOnROS2Control(t *testing.T) {
 
 func TestLaunchOnARoughRigThenDeploy(t *testing.T) {
 	out := t.TempDir()
-	file := parameters(t, "control.rate: 500.0", "safety.check_effort: 0.0", "learning.episodes: 3", "plant.free_running: true", "plant.jitter: 0.2", "plant.drop: 0.01",
-		"rig.command_type: joint_state", "control.kd: 10.0", "assume.period: 0.01", "assume.delay: 0.006", "assume.start_error: 0.02")
+	file := parameters(
+		t,
+		"control.rate: 500.0",
+		"safety.check_effort: 0.0",
+		"learning.episodes: 3",
+		"plant.free_running: true",
+		"plant.jitter: 0.2",
+		"plant.drop: 0.01",
+		"rig.command_type: joint_state",
+		"control.kd: 10.0",
+		"assume.period: 0.01",
+		"assume.delay: 0.006",
+		"assume.start_error: 0.02",
+	)
 	o := observe(t, nil)
-	rig, learning := runNode(t, "simulator", "rough", "--params-file", file), launch(t, "hardware", "config:=rough,"+file, "out:="+out+"/run")
+	rig, learning := runNode(
+		t,
+		"simulator",
+		"rough",
+		"--params-file",
+		file,
+	), launch(
+		t,
+		"hardware",
+		"config:=rough,"+file,
+		"out:="+out+"/run",
+	)
 	armUntilDone(t, o, out+"/run")
-	if s := finished(t, out+"/run", 0.01); s.Runs["learned"].RMSError[0] > s.Runs["nominal_qp"].RMSError[0]/5 || s.Certificate.Status != certifier.Proved {
+	if s := finished(
+		t,
+		out+"/run",
+		0.01,
+	); s.Runs["learned"].RMSError[0] > s.Runs["nominal_qp"].RMSError[0]/5 ||
+		s.Certificate.Status != certifier.Proved {
 		t.Fatal("too little gain from learning, or no proof")
 	}
 	learning.interrupt()
@@ -227,7 +284,8 @@ func TestLaunchOnARoughRigThenDeploy(t *testing.T) {
 	o.Lock()
 	bound, motion := o.bound, o.ended
 	o.Unlock()
-	if t.Logf("%s to %v; the error reached %v", bound.Status, bound.MaxError, motion.MaxError); bound.Status != certifier.Proved || motion.MaxError[0] > bound.MaxError[0] {
+	t.Logf("%s to %v; the error reached %v", bound.Status, bound.MaxError, motion.MaxError)
+	if bound.Status != certifier.Proved || motion.MaxError[0] > bound.MaxError[0] {
 		t.Fatal("the motion did not keep to a bound:", bound.Reason)
 	}
 	send("-0.8", "nanosec: 300000000")

@@ -74,7 +74,8 @@ func (l *loop) stopped() bool {
 
 // Background implements bus.Bus. Jobs that are unfinished when the node stops are abandoned.
 func (l *loop) Background(work, done func()) {
-	if l.jobs = append(l.jobs, job{work, done}); len(l.jobs) == 1 {
+	l.jobs = append(l.jobs, job{work, done})
+	if len(l.jobs) == 1 {
 		l.worker <- l.jobs[0]
 	}
 }
@@ -98,7 +99,8 @@ func (l *loop) finishJob() {
 		done()
 	}
 	l.jobs[0] = job{}
-	if l.jobs = l.jobs[1:]; len(l.jobs) > 0 {
+	l.jobs = l.jobs[1:]
+	if len(l.jobs) > 0 {
 		l.worker <- l.jobs[0]
 	}
 }
@@ -180,7 +182,8 @@ func (l *loop) sleep() {
 	now := l.Steady()
 	until := now + longestWait
 	if l.lastUrgent >= l.lastYield+yieldEvery {
-		if until = l.lastUrgent + yieldDelay; now >= until {
+		until = l.lastUrgent + yieldDelay
+		if now >= until {
 			l.lastYield = now
 			runtime.Gosched()
 			return

@@ -169,7 +169,8 @@ func (s *parameterServer) set(changes ...params.Parameter) params.Result {
 	assignments := make([]assignment, len(changes))
 	var err error
 	for i, change := range changes {
-		if assignments[i], err = s.check(change); err != nil {
+		assignments[i], err = s.check(change)
+		if err != nil {
 			return params.ResultOf(err)
 		}
 	}

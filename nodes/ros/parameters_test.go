@@ -38,7 +38,14 @@ func TestCommandLineTools(t *testing.T) {
 		t.Errorf("the controller lists the simulator's parameters:\n%s", listed)
 	}
 	ros2(t, param("get", "control.kp"), "[1.0, 2.5]")
-	ros2(t, param("describe", "control.rate", "learning.episodes", "control.law"), "Unit: Hz", "Max value: 10000.0", "Max value: 1000\n", "one of tracking, min_norm")
+	ros2(
+		t,
+		param("describe", "control.rate", "learning.episodes", "control.law"),
+		"Unit: Hz",
+		"Max value: 10000.0",
+		"Max value: 1000\n",
+		"one of tracking, min_norm",
+	)
 	ros2(t, param("set", "robot.tip", "fingertip"), "successful")
 	events.await(t, "fingertip")
 	ros2(t, call("/controller/set_parameters", "rcl_interfaces/srv/SetParameters", `{parameters: [
@@ -75,7 +82,9 @@ func TestFilesThenOverrides(t *testing.T) {
     seed: 3
     learning.episodes: 2
 `)
-	given, err := splitArguments([]string{"--ros-args", "-p", "controller:seed:=4", "-p", "other:seed:=5", "-r", "a:=b", "--params-file", file})
+	given, err := splitArguments(
+		[]string{"--ros-args", "-p", "controller:seed:=4", "-p", "other:seed:=5", "-r", "a:=b", "--params-file", file},
+	)
 	if err != nil || !slices.Equal(given.forRCL, []string{"--ros-args", "-r", "a:=b"}) {
 		t.Fatalf("rcl gets %v: %v", given.forRCL, err)
 	}

@@ -54,7 +54,8 @@ func override(qos *bus.QoS, policy string, value any) error {
 	case "durability":
 		return choose(&qos.Latched, "volatile", "transient_local")
 	case "depth":
-		if qos.Depth, _ = value.(int); qos.Depth < 1 || qos.Depth > math.MaxInt32 {
+		qos.Depth, _ = value.(int)
+		if qos.Depth < 1 || qos.Depth > math.MaxInt32 {
 			return fmt.Errorf("%v is not a whole number from 1 to %d", value, math.MaxInt32)
 		}
 	case "history":

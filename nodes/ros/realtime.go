@@ -32,7 +32,12 @@ func enterRealTime() error {
 	priority, memory := raisePriority(), lockMemory()
 	switch {
 	case priority != nil && memory != nil:
-		return fmt.Errorf("no real-time priority (%w) and no locked memory (%w); allow rtprio %d and unlimited memlock", priority, memory, controlPriority)
+		return fmt.Errorf(
+			"no real-time priority (%w) and no locked memory (%w); allow rtprio %d and unlimited memlock",
+			priority,
+			memory,
+			controlPriority,
+		)
 	case priority != nil:
 		return fmt.Errorf("no real-time priority (%w); allow rtprio %d", priority, controlPriority)
 	case memory != nil:

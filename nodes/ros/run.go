@@ -126,7 +126,8 @@ func connect(kind string, args []string) (*rclgo.Node, arguments, error) {
 // host starts the node, runs it on the calling thread and closes it.
 func (b *rosBus) host(kind string, given arguments, start Start) (err error) {
 	var c *config.Config
-	if c, b.settings, err = given.configure(kind, b.node.FullyQualifiedName()); err != nil {
+	c, b.settings, err = given.configure(kind, b.node.FullyQualifiedName())
+	if err != nil {
 		return usageError{err}
 	}
 	if b.settings[simTime].value == true {
@@ -137,7 +138,8 @@ func (b *rosBus) host(kind string, given arguments, start Start) (err error) {
 		return errors.Join(err, b.broken)
 	}
 	parameters := serveParameters(b, kind, node)
-	if err = b.settings.prune(); err != nil {
+	err = b.settings.prune()
+	if err != nil {
 		err = usageError{err}
 	}
 	if b.broken != nil {
@@ -159,7 +161,8 @@ func (b *rosBus) host(kind string, given arguments, start Start) (err error) {
 	}
 	defer b.answerRequests()()
 	b.spin()
-	if err = context.Cause(b.life); errors.Is(err, context.Canceled) { // a signal, or Stop(nil)
+	err = context.Cause(b.life)
+	if errors.Is(err, context.Canceled) { // a signal, or Stop(nil)
 		err = nil
 	}
 	return errors.Join(err, node.Close())

@@ -69,7 +69,8 @@ func backgroundOn(t *testing.T, input io.Reader, line ...string) *program {
 	fixture.Check(t, p.Start())
 	go func() { _ = p.Wait(); close(p.ended) }() // the log and the results say more than the status
 	t.Cleanup(func() {
-		if p.interrupt(); t.Failed() {
+		p.interrupt()
+		if t.Failed() {
 			t.Log(p.output())
 		}
 	})
@@ -161,12 +162,19 @@ func finished(t *testing.T, directory string, limit float64) (s *result.Summary)
 	t.Helper()
 	var err error
 	for deadline := time.Now().Add(runPatience); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
-		if s, err = result.ReadSummary(directory); err == nil {
+		s, err = result.ReadSummary(directory)
+		if err == nil {
 			break
 		}
 	}
 	fixture.Check(t, err)
-	t.Logf("nominal QP %.3g, learned %.3g, %d samples lost; %+v", s.Runs["nominal_qp"].RMSError, s.Runs["learned"].RMSError, s.LostSamples, *s.Certificate)
+	t.Logf(
+		"nominal QP %.3g, learned %.3g, %d samples lost; %+v",
+		s.Runs["nominal_qp"].RMSError,
+		s.Runs["learned"].RMSError,
+		s.LostSamples,
+		*s.Certificate,
+	)
 	if learned := s.Runs["learned"].RMSError; len(learned) > 0 && slices.Max(learned) > limit {
 		t.Errorf("the learned controller's error is above %g", limit)
 	}
@@ -212,7 +220,8 @@ func (o *observer) until(t *testing.T, what string, holds func() bool) {
 	for deadline := time.Now().Add(runPatience); ; time.Sleep(5 * time.Millisecond) {
 		o.Lock()
 		done, status := holds(), o.status
-		if o.Unlock(); done {
+		o.Unlock()
+		if done {
 			return
 		} else if time.Now().After(deadline) {
 			t.Fatalf("never happened: %s; the controller says %+v", what, status)

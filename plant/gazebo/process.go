@@ -32,7 +32,9 @@ type process struct {
 func launch(environment []string, files []*os.File, arguments ...string) (*process, error) {
 	cmd := exec.Command("gz", append([]string{"sim", "--force-version", "8"}, arguments...)...)
 	if errors.Is(cmd.Err, exec.ErrNotFound) {
-		return nil, errors.New("the command gz is not on PATH; install Gazebo Harmonic (conda-forge gz-sim8 and gz-tools2, or Ubuntu's gz-harmonic) and activate its environment")
+		return nil, errors.New(
+			"the command gz is not on PATH; install Gazebo Harmonic (conda-forge gz-sim8 and gz-tools2, or Ubuntu's gz-harmonic) and activate its environment",
+		)
 	}
 	p := &process{cmd: cmd, done: make(chan struct{})}
 	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles, cmd.WaitDelay = environment, p, p, files, time.Second
@@ -44,7 +46,8 @@ func launch(environment []string, files []*os.File, arguments ...string) (*proce
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := cmd.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			_ = cmd.Wait() // failure reports the status
 			close(p.done)
 		}

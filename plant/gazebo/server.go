@@ -61,11 +61,13 @@ func (s *Server) start(world, partition string, gui bool) error {
 	environment := append(os.Environ(), "GZ_PARTITION="+partition)
 	// Given a home, the server leaves a new log directory there on every run.
 	homeless := slices.DeleteFunc(slices.Clone(environment), func(entry string) bool { return strings.HasPrefix(entry, "HOME=") })
-	if s.server, err = launch(homeless, []*os.File{file}, "-s", "/proc/self/fd/3"); err != nil {
+	s.server, err = launch(homeless, []*os.File{file}, "-s", "/proc/self/fd/3")
+	if err != nil {
 		return err
 	}
 	if gui {
-		if s.window, err = launch(environment, nil, "-g"); err != nil {
+		s.window, err = launch(environment, nil, "-g")
+		if err != nil {
 			return err
 		}
 	}
@@ -136,7 +138,11 @@ func (s *Server) step(forces []float64) error {
 // read takes the world's latest state, which must be at the time to which we stepped it.
 func (s *Server) read() error {
 	if stamp := s.link.state(s.next); stamp != s.now {
-		return fmt.Errorf("the Gazebo world is at %v and not at %v: it was played, stepped or reset from outside; leave its controls alone during a run", stamp, s.now)
+		return fmt.Errorf(
+			"the Gazebo world is at %v and not at %v: it was played, stepped or reset from outside; leave its controls alone during a run",
+			stamp,
+			s.now,
+		)
 	}
 	return nil
 }

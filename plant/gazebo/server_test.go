@@ -24,7 +24,10 @@ func sliders(n int) (world string, joints []string) {
 	var model string
 	for j := range n {
 		joints = append(joints, fmt.Sprint("j", j))
-		model += fmt.Sprintf(`<link name="l%d"/><joint name="j%[1]d" type="prismatic"><parent>world</parent><child>l%[1]d</child><axis><xyz>1 0 0</xyz></axis></joint>`, j)
+		model += fmt.Sprintf(
+			`<link name="l%d"/><joint name="j%[1]d" type="prismatic"><parent>world</parent><child>l%[1]d</child><axis><xyz>1 0 0</xyz></axis></joint>`,
+			j,
+		)
 	}
 	return fmt.Sprintf(`<sdf version="1.10"><world name="%s"><gravity>0 0 0</gravity>
 <physics name="fast" type="dart"><max_step_size>0.001</max_step_size><real_time_factor>5</real_time_factor></physics>
@@ -79,7 +82,20 @@ func running(pid int) bool {
 // control does what a user could from a terminal.
 func control(t *testing.T, s *Server, request string) {
 	t.Helper()
-	cmd := exec.Command("gz", "service", "-s", "/world/"+World+"/control", "--reqtype", "gz.msgs.WorldControl", "--reptype", "gz.msgs.Boolean", "--timeout", "20000", "--req", request)
+	cmd := exec.Command(
+		"gz",
+		"service",
+		"-s",
+		"/world/"+World+"/control",
+		"--reqtype",
+		"gz.msgs.WorldControl",
+		"--reptype",
+		"gz.msgs.Boolean",
+		"--timeout",
+		"20000",
+		"--req",
+		request,
+	)
 	cmd.Env = s.server.cmd.Env
 	output, err := cmd.CombinedOutput()
 	fixture.Check(t, err)
@@ -174,7 +190,8 @@ func TestNothingOutlivesTheOwner(t *testing.T) {
 		fixture.Check(t, owner.Process.Signal(signal))
 		fixture.Fails(t, owner.Wait(), signal.String())
 		for polls := startPatience / poll; running(pid); polls-- {
-			if time.Sleep(poll); polls == 0 {
+			time.Sleep(poll)
+			if polls == 0 {
 				t.Fatalf("after %q, the server %d lives on", signal, pid)
 			}
 		}

@@ -135,7 +135,8 @@ func (r *reader) index(op byte, head []byte, at, end int64) error {
 		return r.checkCRC("data", 0, at, f.u32())
 	case opFooter:
 		start := int64(f.u64())
-		if f.u64(); start <= 0 || start > at {
+		f.u64()
+		if start <= 0 || start > at {
 			start = at
 		}
 		return r.checkCRC("summary", start, end-4, f.u32())

@@ -32,7 +32,8 @@ type span struct {
 }
 
 func (s *span) add(time uint64) {
-	if s.count++; s.count == 1 {
+	s.count++
+	if s.count == 1 {
 		s.first = time
 	}
 	s.first, s.last = min(s.first, time), max(s.last, time)

@@ -101,7 +101,8 @@ func (b *Bag) list(dir string) ([]string, error) {
 		}
 	}
 	slices.SortFunc(names, naturally)
-	if slices.Sort(others); len(others) > 0 {
+	slices.Sort(others)
+	if len(others) > 0 {
 		b.notef("ignored %s, which %s does not list", strings.Join(others, ", "), MetadataFile)
 	}
 	if len(absent) > 0 {

@@ -102,7 +102,8 @@ func (d *database) replay(log io.Reader) error {
 	for at := int64(len(header)); ; at += int64(len(frame)) {
 		n, err := io.ReadFull(log, frame)
 		current := n >= frameHeader && string(frame[8:16]) == string(header[16:24]) // other salts are an older log's
-		if sum(frame[:8]); err != nil || !current || sum(frame[frameHeader:]) != be.Uint64(frame[16:]) {
+		sum(frame[:8])
+		if err != nil || !current || sum(frame[frameHeader:]) != be.Uint64(frame[16:]) {
 			d.logCut = current || len(pending) > 0
 			return unlessEnd(err)
 		}

@@ -51,7 +51,8 @@ func (r *reader) table(root uint32, visit func(id int64, c *columns)) error {
 			return err
 		}
 		c := columnsOf(record)
-		if visit(row.id, &c); c.bad {
+		visit(row.id, &c)
+		if c.bad {
 			return storage.Damaged("row %d of the table at page %d is malformed", row.id, root)
 		}
 		return nil

@@ -31,7 +31,8 @@ func main() {
 		realTime = flag.Bool("realtime-peers", false, "run the rclcpp and rclpy responders under SCHED_FIFO too")
 		respond  = flag.Bool("respond", false, "be the empty responder")
 	)
-	if flag.Parse(); *respond {
+	flag.Parse()
+	if *respond {
 		os.Exit(ros.Main("responder", nil, startResponder))
 	}
 	all, err := responders(flag.Args(), *realTime)

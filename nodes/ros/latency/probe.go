@@ -50,7 +50,8 @@ func (p *probe) start(b bus.Bus, c *config.Config) {
 }
 
 func (p *probe) nextTurn() {
-	if p.running, p.waiting, p.from = false, false, 0; len(p.turns) == 0 {
+	p.running, p.waiting, p.from = false, false, 0
+	if len(p.turns) == 0 {
 		p.bus.Stop(nil)
 		return
 	}
@@ -58,7 +59,8 @@ func (p *probe) nextTurn() {
 	r.trips = slices.Grow(r.trips, int(p.turn/p.period)+1)
 	var err error
 	p.bus.Background(func() { err = p.replace(r) }, func() {
-		if p.running, p.launched = true, p.bus.Steady(); err != nil {
+		p.running, p.launched = true, p.bus.Steady()
+		if err != nil {
 			p.bus.Stop(err)
 		}
 	})
@@ -71,7 +73,8 @@ func (p *probe) replace(next *responder) (err error) {
 	if p.stop != nil {
 		p.stop()
 	}
-	if p.stop = nil; next != nil {
+	p.stop = nil
+	if next != nil {
 		p.stop, err = next.launch()
 	}
 	return err
@@ -111,7 +114,8 @@ func (p *probe) answered(_ []byte, sent int64) {
 	if !p.waiting || sent < p.state.Stamp {
 		return
 	}
-	if p.waiting = false; p.measuring() {
+	p.waiting = false
+	if p.measuring() {
 		p.turns[0].trips = append(p.turns[0].trips, now-p.asked)
 	}
 }

@@ -96,7 +96,8 @@ func (in Inbox) Take() (data []byte, sent int64, err error) {
 		return nil, 0, nil
 	}
 	err = failure(C.pss_take(in.c))
-	if data = bytesOf(&in.c.message); len(data) > 0 {
+	data = bytesOf(&in.c.message)
+	if len(data) > 0 {
 		atomic.StoreUint32(ready, 1) // more may be queued behind it
 	}
 	return data, int64(in.c.sent), err
