@@ -38,6 +38,7 @@ const (
 // is constant, and each glide measures one set of gains under a small multisine.
 type Ladder struct {
 	model *robot.Model
+	theta robot.Parameters
 	law   *control.Controller
 	climb climb
 	meter *meter
@@ -54,6 +55,7 @@ type Ladder struct {
 	from                []float64 // where this part began
 	torque, d, feedback []float64
 	slow, quick         []float64 // the feedback torque's mean, and the mean square of the rest
+	alarm               []float64 // the RMS of that rest at which a trial ends
 	fault               *Fault
 }
 
@@ -79,6 +81,7 @@ func (p Planner) ladder(e *control.Estimator, q []float64, toGoal bool) *Ladder 
 		model: p.Model, law: control.NewController(p.Model, c.soft.Apply(p.Settings)), climb: c,
 		meter: newMeter(n, p.Seed), mass: mass, speed: vector(),
 		from: vector(), torque: vector(), d: vector(), feedback: vector(), slow: vector(), quick: vector(),
+		theta: e.Theta(p.Model), alarm: vector(),
 	}
 	l.law.Use(e)
 	ends := p.glideEnds(e, q)
@@ -250,6 +253,7 @@ func (l *Ladder) excite(elapsed float64) {
 		}
 		l.slow[j] += control.FilterShare(elapsed, slowTime) * (torque - l.slow[j])
 		l.quick[j] += control.FilterShare(elapsed, alarmTime) * (square(torque-l.slow[j]) - l.quick[j])
+		l.alarm[j] = l.alarmAt(j, t)
 		l.alarmed = l.alarmed || l.shakes(j, 1)
 	}
 	if l.alarmed {
@@ -257,6 +261,15 @@ func (l *Ladder) excite(elapsed float64) {
 	}
 }
 
-func (l *Ladder) shakes(j int, share float64) bool {
-	return l.quick[j] > square(share*alarmShare*l.law.EffortLimit[j])
+// alarmAt allows for friction while a glide begins, since the feedback answers its reversal with a kick.
+func (l *Ladder) alarmAt(j int, t float64) float64 {
+	const kick = 1.2 // times Coulomb friction
+	alarm := alarmShare * l.law.EffortLimit[j]
+	if t < rampTime {
+		return max(alarm, kick*l.theta[l.model.Coulomb(j)])
+	}
+	return alarm
 }
+
+// shakes is as of the trial's latest state, or of its alarm.
+func (l *Ladder) shakes(j int, share float64) bool { return l.quick[j] > square(share*l.alarm[j]) }

@@ -113,6 +113,10 @@ func TestTheTorqueThatStopsAJointDoesNotMakeItFrozen(t *testing.T) {
 	if trouble := cmp.Or(feed(10, 1e-4, push), feed(2, 0, push), feed(500, 0, 0)); trouble != nil {
 		t.Fatal(trouble)
 	}
+	if trouble := feed(500, 0, push); trouble != nil {
+		t.Fatalf("a torque that answers other joints, with no error of its own: %v", trouble)
+	}
+	c.tracker().Error[0] += 0.1
 	if feed(500, 0, push) == nil {
 		t.Error("a joint that stands under a push is not noticed")
 	}
