@@ -102,7 +102,7 @@ func randomSettings(t *testing.T, random *rand.Rand) []string {
 		"reference.duration:=1.5",
 		"plant.perturbation:=0.2",
 		"control.effort_limit:=1000",
-		"assume.viscous:=0.5",
+		"assume.viscous:=2",
 		"assume.coulomb:=0.1",
 		set("seed", float64(random.IntN(1e5))),
 		set("control.rate", 1/period),

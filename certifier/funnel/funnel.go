@@ -26,7 +26,7 @@ type Problem struct {
 	StartLevel []float64 // each joint's c₀
 	Set        *set.Set
 	Learned    *Learned
-	// Overdue, if not nil, is a measured bound on the acceleration that each feedback misses while states are overdue.
+	// Overdue, if not nil, is a measured bound on the acceleration that each command misses while states are overdue.
 	Overdue []timing.Missed
 	// Harmonics, if not nil, are those of the estimator's parameters.
 	Harmonics *robot.Harmonics

@@ -87,7 +87,7 @@ func newProof(problem *Problem) *proof {
 	p.result.Cell = p.cell
 	lead := s.Lead(p.Estimator)
 	p.skew = max(t.Age()-lead, lead-t.DelayMin)
-	p.back, p.ahead = p.cell/2+max(t.Age()+t.Gap-lead, 0), p.cell/2+lead
+	p.back, p.ahead = p.cell/2+max(t.Age()+p.unmeasuredGap()-lead, 0), p.cell/2+lead
 	p.memory, p.hold = int(math.Ceil((t.Age()+t.Period+t.Gap)/p.cell)), newHold(t)
 	p.rateLimited = !math.IsInf(floats.Min(s.EffortRate), 1)
 	if p.Set != nil {
@@ -96,6 +96,14 @@ func newProof(problem *Problem) *proof {
 		p.robots = newLearned(p)
 	}
 	return p
+}
+
+// unmeasuredGap is the lateness whose effect on a command no measured allowance covers.
+func (p *proof) unmeasuredGap() float64 {
+	if p.Overdue != nil {
+		return 0
+	}
+	return p.Timing.Gap
 }
 
 // closeLoops finds each joint's nominal loop and its responses.

@@ -188,8 +188,8 @@ func (t *tube) boundDistances(c *cell, j int) {
 		t.late[v] += joint.recentAcceleration
 		t.commanded[v] += joint.recent[outRate].Size() + a.VelocityError[j]
 	}
-	t.narrow[q] = t.sensed[q] + t.held[q] + t.Timing.Gap*t.late[q]
-	t.narrow[v] = t.sensed[v] + t.held[v] + t.Timing.Gap*t.late[v] + unseen
+	t.narrow[q] = t.sensed[q] + t.held[q] + t.unmeasuredGap()*t.late[q]
+	t.narrow[v] = t.sensed[v] + t.held[v] + t.unmeasuredGap()*t.late[v] + unseen
 	t.narrow[acceleration] = joint.guess.gap
 
 	t.offCentre[q] = t.cell/2*t.speed[j] + joint.now[outError].Size()
@@ -326,14 +326,6 @@ func (t *tube) holdAndDelay(c *cell, j int) {
 	if t.starting(c, t.Timing.Age()+t.unmeasuredGap()) {
 		t.addPush(StartSet, j, 2*t.start[j][outFeedback])
 	}
-}
-
-// unmeasuredGap is the lateness whose push on the feedback no measured allowance covers.
-func (t *tube) unmeasuredGap() float64 {
-	if t.Overdue != nil {
-		return 0
-	}
-	return t.Timing.Gap
 }
 
 // sensors is what measurement errors and the filter's chords add.
