@@ -13,9 +13,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/certifier"
-	"pss_control/internal/fixture"
 	"pss_control/internal/parallel"
-	"pss_control/internal/scenario"
+	"pss_control/internal/testkit/fixture"
+	"pss_control/internal/testkit/scenario"
 	"pss_control/plant"
 	"pss_control/robot"
 	"pss_control/trace"

@@ -14,8 +14,8 @@ import (
 
 	"pss_control/certifier"
 	"pss_control/control"
-	"pss_control/internal/fixture"
-	"pss_control/internal/scenario"
+	"pss_control/internal/testkit/fixture"
+	"pss_control/internal/testkit/scenario"
 	"pss_control/plant"
 	"pss_control/trace"
 )

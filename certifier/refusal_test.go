@@ -9,8 +9,8 @@ import (
 
 	"pss_control/certifier"
 	"pss_control/experiment"
-	"pss_control/internal/fixture"
-	"pss_control/internal/scenario"
+	"pss_control/internal/testkit/fixture"
+	"pss_control/internal/testkit/scenario"
 	"pss_control/plant"
 	"pss_control/trace"
 	"pss_control/urdf"

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"pss_control/control"
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 	"pss_control/plant"
 )
 

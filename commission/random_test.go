@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 	"pss_control/robot"
 )
 

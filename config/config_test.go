@@ -6,7 +6,7 @@ import (
 	"reflect"
 	"testing"
 
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 )
 
 func load(t *testing.T, text, namespace string) (*Config, error) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 )
 
 func read(text string, continuous bool) (*Reference, error) {

@@ -10,7 +10,7 @@ import (
 
 	"pss_control/config"
 	"pss_control/control"
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 	"pss_control/plant"
 	"pss_control/robot"
 	"pss_control/trace"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 	"pss_control/robot"
 	"pss_control/trace"
 )

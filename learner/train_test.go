@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/control"
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 )
 
 type paperProblem struct {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"pss_control/internal/fixture"
 	"pss_control/internal/geom"
+	"pss_control/internal/testkit/fixture"
 	"pss_control/robot"
 	"pss_control/trace"
 	"pss_control/urdf"

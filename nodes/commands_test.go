@@ -10,7 +10,7 @@ import (
 	"pss_control/certifier"
 	"pss_control/control"
 	"pss_control/experiment"
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 	"pss_control/msgs"
 	"pss_control/nodes/bus"
 	"pss_control/result"

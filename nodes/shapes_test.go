@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"pss_control/control"
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 )
 
 // The shortest have their whole change of speed between two or three points, and some end just after a point.

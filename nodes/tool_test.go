@@ -13,7 +13,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/config"
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 	"pss_control/msgs"
 	"pss_control/nodes/bus"
 	"pss_control/plant"

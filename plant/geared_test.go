@@ -4,7 +4,7 @@ import (
 	"math"
 	"testing"
 
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 )
 
 // turned returns how far the weightless pendulum has turned, and how fast it goes, after half a second of one torque.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"pss_control/config"
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 	"pss_control/robot"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"pss_control/config"
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 	"pss_control/msgs"
 	"pss_control/recording/mcap"
 	"pss_control/trace"

@@ -10,7 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 )
 
 // gearedTree puts most joints of a random tree behind motors, with ratios up to 1000:1 either way.

@@ -13,8 +13,8 @@ import (
 	"pss_control/certifier/timing"
 	"pss_control/config"
 	"pss_control/control"
-	"pss_control/internal/fixture"
 	"pss_control/internal/geom"
+	"pss_control/internal/testkit/fixture"
 	"pss_control/robot"
 	"pss_control/trace"
 )

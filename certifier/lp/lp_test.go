@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	simplex "gonum.org/v1/gonum/optimize/convex/lp"
 
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 )
 
 // dual solves the same problem with gonum's simplex: the least Σ y·bound with Σ y·(±row) = c and y ≥ 0.

@@ -9,7 +9,7 @@ import (
 	"pss_control/certifier/measured"
 	"pss_control/certifier/timing"
 	"pss_control/control"
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 	"pss_control/robot"
 	"pss_control/trace"
 )

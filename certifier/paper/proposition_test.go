@@ -9,8 +9,8 @@ import (
 
 	"pss_control/certifier/paper"
 	"pss_control/control"
-	"pss_control/internal/fixture"
-	"pss_control/internal/scenario"
+	"pss_control/internal/testkit/fixture"
+	"pss_control/internal/testkit/scenario"
 )
 
 var paperConstants = paper.Constants{NormA: 30.6, LB: 8.41, NormB: 8.41}

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"pss_control/config"
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 	"pss_control/trace"
 )
 

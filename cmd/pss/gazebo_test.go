@@ -5,7 +5,7 @@ package main
 import (
 	"testing"
 
-	"pss_control/internal/scenario"
+	"pss_control/internal/testkit/scenario"
 )
 
 // Gazebo multicasts, so run this in a network namespace, as .ci/run does.

@@ -19,8 +19,8 @@ import (
 
 	"pss_control/certifier"
 	"pss_control/config"
-	"pss_control/internal/fixture"
-	"pss_control/internal/scenario"
+	"pss_control/internal/testkit/fixture"
+	"pss_control/internal/testkit/scenario"
 	"pss_control/result"
 	"pss_control/urdf"
 )

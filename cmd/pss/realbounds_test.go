@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"pss_control/certifier"
-	"pss_control/internal/fixture"
-	"pss_control/internal/scenario"
+	"pss_control/internal/testkit/fixture"
+	"pss_control/internal/testkit/scenario"
 	"pss_control/recording"
 	"pss_control/result"
 	"pss_control/trace"

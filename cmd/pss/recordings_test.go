@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"pss_control/internal/fixture"
-	"pss_control/internal/scenario"
+	"pss_control/internal/testkit/fixture"
+	"pss_control/internal/testkit/scenario"
 	"pss_control/result"
 	"pss_control/robot"
 )

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"pss_control/certifier"
-	"pss_control/internal/fixture"
-	"pss_control/internal/scenario"
+	"pss_control/internal/testkit/fixture"
+	"pss_control/internal/testkit/scenario"
 	"pss_control/result"
 )
 

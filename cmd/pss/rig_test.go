@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"pss_control/certifier"
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 	"pss_control/plant"
 	"pss_control/result"
 	"pss_control/trace"

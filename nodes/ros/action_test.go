@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 	"pss_control/msgs"
 	"pss_control/nodes/bus"
 	"pss_control/nodes/link"

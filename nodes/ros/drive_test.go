@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 )
 
 // deadline is how soon the hardware must have the safe command, s. It is counted in the hardware's own cycles,

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 	"pss_control/msgs"
 	"pss_control/nodes/bus"
 )

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"pss_control/certifier"
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 	"pss_control/msgs"
 	"pss_control/nodes"
 	"pss_control/nodes/bus"

@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"pss_control/internal/fixture"
+	"pss_control/internal/testkit/fixture"
 )
 
 func TestEveryMutantStillApplies(t *testing.T) {
