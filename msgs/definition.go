@@ -6,6 +6,8 @@ import (
 	"strings"
 )
 
+//go:generate go run ./internal/generate
+
 //go:embed msg/*.msg
 var files embed.FS
 

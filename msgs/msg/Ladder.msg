@@ -3,4 +3,4 @@
 string run
 float64[] kp
 float64[] kd
-float64[] velocity_filter
+float64[] filter  # as control.velocity_filter
