@@ -1,26 +1,25 @@
 package robot
 
-import "math"
+import (
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack/lapack64"
+)
 
-// Factor overwrites the lower triangle of the row-major n×n matrix a with its
-// Cholesky factor. It returns −1, or the row at which a proves not to be positive
-// definite. Mass matrices are too small for LAPACK's overhead.
+// singularPivot is the share of its diagonal entry below which a pivot is mostly rounding.
+const singularPivot = 1e-13
+
+// Factor overwrites the lower triangle of the row-major n×n matrix a with its Cholesky factor.
+// It returns −1, or the first row at which a is not positive definite by more than rounding.
 func Factor(a []float64, n int) int {
-	const singular = 1e-13 // relative pivot at which rounding dominates
+	lapack64.Potrf(blas64.Symmetric{Uplo: blas.Lower, N: n, Stride: max(n, 1), Data: a})
 	for i := range n {
+		// LAPACK leaves the pivot at which it stops on the diagonal. A finished row's square is a's diagonal entry.
 		row := a[i*n : i*n+i+1]
-		for j := range row {
-			sum := row[j]
-			for k, x := range a[j*n : j*n+j] {
-				sum -= row[k] * x
-			}
-			if j < i {
-				row[j] = sum / a[j*n+j]
-			} else if sum > singular*row[j] {
-				row[j] = math.Sqrt(sum)
-			} else {
-				return i
-			}
+		sound := row[i] > 0 && row[i]*row[i] > singularPivot*floats.Dot(row, row)
+		if !sound {
+			return i
 		}
 	}
 	return -1
@@ -29,19 +28,10 @@ func Factor(a []float64, n int) int {
 // Solve overwrites x with A⁻¹·x, given A's Factor.
 func Solve(factor, x []float64) {
 	n := len(x)
-	for i := range x {
-		sum := x[i]
-		for k, l := range factor[i*n : i*n+i] {
-			sum -= l * x[k]
-		}
-		x[i] = sum / factor[i*n+i]
-	}
-	for i := n - 1; i >= 0; i-- {
-		x[i] /= factor[i*n+i]
-		for k, l := range factor[i*n : i*n+i] {
-			x[k] -= l * x[i]
-		}
-	}
+	lower := blas64.Triangular{Uplo: blas.Lower, Diag: blas.NonUnit, N: n, Stride: max(n, 1), Data: factor}
+	vector := blas64.Vector{N: n, Inc: 1, Data: x}
+	blas64.Trsv(blas.NoTrans, lower, vector)
+	blas64.Trsv(blas.Trans, lower, vector)
 }
 
 // Invert writes A⁻¹, given A's Factor.
