@@ -47,6 +47,7 @@ type Estimator struct {
 	B *Network `json:"b,omitempty"`
 
 	Validation *Validation `json:"validation,omitempty"`
+	Identified *Identified `json:"identified,omitempty"`
 }
 
 // Validation is the torque prediction error on data that training did not see, per joint.
@@ -109,7 +110,7 @@ func ParseEstimator(text string, m *robot.Model) (*Estimator, error) {
 func (e *Estimator) check(m *robot.Model) error {
 	n := len(m.Joints)
 	switch {
-	case e.Kind == Paper && e.Parameters == nil && e.Residual == nil && e.Drives == nil && e.Latency() == 0:
+	case e.Kind == Paper && e.Parameters == nil && e.Residual == nil && e.Drives == nil && e.Identified == nil && e.Latency() == 0:
 		return errors.Join(e.A.check(3*n, n, false), e.B.check(3*n, 1, false))
 	case e.Kind != Structured || e.A != nil || e.B != nil:
 		return fmt.Errorf("the estimator's content does not fit its kind %q", e.Kind)
@@ -117,14 +118,11 @@ func (e *Estimator) check(m *robot.Model) error {
 		return errors.New("the estimator's parameters are missing, out of range or not finite")
 	case len(e.Drives) != 0 && len(e.Drives) != n:
 		return errors.New("the estimator's drives do not fit its joints")
+	case e.Identified != nil && len(e.Identified.Joints) != n:
+		return errors.New("the estimator's identified quantities do not fit its joints")
 	}
-	for j := range e.Drives {
-		if partner := j + e.Drives[j].Partner; partner < 0 || partner >= n {
-			return fmt.Errorf("the estimator couples joint %q to one that does not exist", e.Joints[j])
-		}
-		if err := e.Drives[j].Check(); err != nil {
-			return fmt.Errorf("the estimator's joint %q: %w", e.Joints[j], err)
-		}
+	if err := e.checkDrives(); err != nil {
+		return err
 	}
 	d := robot.NewDynamics(m)
 	for q := range m.Poses() {
@@ -137,6 +135,26 @@ func (e *Estimator) check(m *robot.Model) error {
 		return e.Residual.check(n, n, true)
 	}
 	return nil
+}
+
+func (e *Estimator) checkDrives() error {
+	for j := range e.Drives {
+		if partner := j + e.Drives[j].Partner; partner < 0 || partner >= len(e.Joints) {
+			return fmt.Errorf("the estimator couples joint %q to one that does not exist", e.Joints[j])
+		}
+		if err := e.Drives[j].Check(); err != nil {
+			return fmt.Errorf("the estimator's joint %q: %w", e.Joints[j], err)
+		}
+	}
+	return nil
+}
+
+// Describe returns the URDF with the estimator's values, or "" if it has a network, which no URDF can hold.
+func (e *Estimator) Describe(m *robot.Model) string {
+	if e == nil || e.Kind == Paper || e.Residual != nil {
+		return ""
+	}
+	return m.Describe(robot.Values{Theta: e.Parameters, Drives: e.Drives, Delay: e.Delay, Lag: e.Lag})
 }
 
 // Theta returns the parameters that a controller with this estimator uses. A nil estimator is the URDF.

@@ -9,31 +9,18 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"pss_control/control"
 	"pss_control/robot"
 )
 
 // The data show a quantity if they leave at most shownShare of the standard deviation that it had before.
 const shownShare = 0.5
 
-// Quantity is one identified number beside the URDF's.
-type Quantity struct {
-	Name, Unit      string
-	Stated, Learned float64
-	// Deviation is the standard deviation of Learned. It is zero for a constant that was searched for.
-	Deviation float64
-	// Shown is false where Learned owes more to the URDF, or to other priors, than to the data.
-	Shown bool
-}
-
-// Identified is what a fit found.
-type Identified struct {
-	// Joints holds, for each joint, its inertia in the middle of the data, the rotor's part
-	// of that, its viscous and Coulomb friction, and then its further terms.
-	Joints [][]Quantity
-	// Base holds the combinations of inertial parameters that motion can show at all. They are
-	// about each body's origin, in a frame whose z is the joint's axis.
-	Base []Quantity
-}
+// Identified and Quantity are stored with the estimator.
+type (
+	Identified = control.Identified
+	Quantity   = control.Quantity
+)
 
 // uncertainty describes the fit by a normal distribution, and by the fits that each left out one fold.
 type uncertainty struct {
@@ -77,6 +64,10 @@ func (f *fitter) identified() *Identified {
 			found.Base = append(found.Base, u.linear(combination(m, column, f.Base.Fold[i]), unit, f.Base.Fold[i]))
 		}
 	}
+	unknown := func(q Quantity) bool { return math.IsNaN(q.Deviation) || math.IsInf(q.Deviation, 0) }
+	if slices.ContainsFunc(append(slices.Concat(found.Joints...), found.Base...), unknown) {
+		return nil // JSON has no such number, and the estimator must not be lost for its remarks
+	}
 	return found
 }
 
@@ -96,7 +87,10 @@ func (u *uncertainty) linear(name, unit string, row []float64) Quantity {
 	hidden.SubVec(onTheta, &hidden)
 	deviation := math.Sqrt(max(mat.Inner(&hidden, u.prior, &hidden), 0) + u.varianceOf(onUnknowns))
 	stated, learned := floats.Dot(row, u.Model.Nominal), floats.Dot(row, u.theta)
-	return Quantity{name, unit, stated, learned, deviation, deviation < shownShare*math.Sqrt(mat.Inner(onTheta, u.prior, onTheta))}
+	before := math.Sqrt(mat.Inner(onTheta, u.prior, onTheta))
+	return Quantity{
+		Name: name, Unit: unit, Stated: stated, Learned: learned, Deviation: deviation, Shown: deviation < shownShare*before,
+	}
 }
 
 // varianceOf is that of a linear function of the unknowns: the normal distribution's, or the jackknife's if
@@ -170,17 +164,4 @@ func combination(m *robot.Model, column int, shares []float64) string {
 		text += fmt.Sprintf(" %s %.3g·%s", sign, math.Abs(shares[index]), name)
 	}
 	return text
-}
-
-// String gives the learned value to the digits that its uncertainty allows.
-func (q Quantity) String() string {
-	const mostDigits = 5
-	if q.Deviation == 0 {
-		return fmt.Sprintf("%.4g", q.Learned)
-	}
-	digits := 1 + math.Floor(math.Log10(math.Abs(q.Learned))) - math.Floor(math.Log10(q.Deviation))
-	if digits < 1 {
-		return fmt.Sprintf("0 ± %.1g", q.Deviation)
-	}
-	return fmt.Sprintf("%.*g ± %.1g", int(min(digits+1, mostDigits)), q.Learned, q.Deviation)
 }

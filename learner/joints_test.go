@@ -3,6 +3,7 @@ package learner
 import (
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -179,6 +180,20 @@ func TestTheWrittenURDFHasTheOffsetAndTheErrorThatIsReported(t *testing.T) {
 		within(t, "the error", whole.Error[j], fit.Written[j], 0.002)
 		within(t, "the reported error", fit.Written[j], 0, 0.002)
 		within(t, "the error without the offset", bare.Error[j], offset, 0.002)
+	}
+}
+
+func TestAStoredEstimatorKeepsWhatWasIdentified(t *testing.T) {
+	truth, fit := (&bench{extra: plainFriction, noise: 0.02}).fit(t)
+	text, err := fit.Estimator.JSON()
+	fixture.Check(t, err)
+	stored, err := control.ParseEstimator(text, truth)
+	fixture.Check(t, err)
+	if fit.Identified == nil || !reflect.DeepEqual(stored.Identified, fit.Identified) {
+		t.Errorf("%+v was stored as %+v", fit.Identified, stored.Identified)
+	}
+	if described := stored.Describe(truth); described != fit.URDF {
+		t.Errorf("the stored estimator describes\n%s\nand the fit\n%s", described, fit.URDF)
 	}
 }
 

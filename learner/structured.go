@@ -95,6 +95,7 @@ func (l *Learner) FitStructured(ctx context.Context, data *trace.Data, newest in
 	fit.Estimator.Validation = validation
 	if describable {
 		fit.URDF, fit.Identified = l.Model.Describe(joints.values()), joints.identified()
+		fit.Estimator.Identified = fit.Identified
 	}
 	return fit, nil
 }
