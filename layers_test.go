@@ -19,15 +19,42 @@ var layers = [][]string{
 	{"learner", "certifier", "commission"}, {"commission"}, {"experiment"}, {"report"}, {"result"}, {"nodes"}, {"cmd"},
 }
 
+// insideNodes does the same for the folders of nodes, whose own files are "". So no node imports another.
+var insideNodes = [][]string{
+	{"bus", "link"}, {""}, {"internal"},
+	{"controller", "learner", "certifier", "recorder", "watchdog", "listener", "simulator"}, {"system"}, {"ros"},
+}
+
 var mathematics = []string{"robot", "control", "learner", "certifier", "commission"}
 
 // simulators are the only files that may know the true robot.
 var simulators = []string{
-	"plant/", "config/", "cmd/pss-rig/", "nodes/simulator.go", "nodes/simulate.go", "cmd/pss/flags.go", "cmd/pss-rig/",
+	"plant/", "config/", "cmd/pss-rig/", "nodes/simulator/", "nodes/system/simulate.go", "cmd/pss/flags.go",
 }
 
-func layer(name string) int {
-	return slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, name) })
+func layer(table [][]string, name string) int {
+	return slices.IndexFunc(table, func(row []string) bool { return slices.Contains(row, name) })
+}
+
+// folders returns the first two folders of a package's path.
+func folders(path string) (first, second string) {
+	first, rest, _ := strings.Cut(path, "/")
+	second, _, _ = strings.Cut(rest, "/")
+	return first, second
+}
+
+func mayImport(from, to string, simulates bool) bool {
+	own, ownPart := folders(from)
+	other, otherPart := folders(to)
+	switch {
+	case other == "plant" && !simulates:
+		return false
+	case slices.Contains(mathematics, own) && (other == "msgs" || other == "recording"):
+		return false
+	case own == "nodes" && other == "nodes":
+		return ownPart == otherPart || layer(insideNodes, otherPart) < layer(insideNodes, ownPart)
+	}
+	return other == own || other == "internal" || layer(layers, other) < layer(layers, own)
 }
 
 func TestImportsPointOneWayAndOnlyTheSimulatorKnowsTheTruth(t *testing.T) {
@@ -46,10 +73,7 @@ func TestImportsPointOneWayAndOnlyTheSimulatorKnowsTheTruth(t *testing.T) {
 		for _, spec := range file.Imports {
 			imported, _ := strconv.Unquote(spec.Path.Value)
 			inside, ours := strings.CutPrefix(imported, "pss_control/")
-			other, _, _ := strings.Cut(inside, "/")
-			if ours && other != own && other != "internal" && layer(other) >= layer(own) ||
-				ours && other == "plant" &&
-					!simulates || ours && slices.Contains(mathematics, own) && (other == "msgs" || other == "recording") {
+			if ours && !mayImport(filepath.Dir(path), inside, simulates) {
 				t.Errorf("%s imports %s", path, imported)
 			}
 		}

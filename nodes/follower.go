@@ -8,18 +8,23 @@ import (
 	"pss_control/nodes/bus"
 )
 
-// follower is a node that takes the experiment from the controller. Topics arrive
+// Whole reports whether a batch has one value of each kind for each joint and stamp.
+func Whole(m *msgs.Samples, joints int) bool {
+	return min(len(m.Position), len(m.Velocity), len(m.Effort)) == joints*len(m.Stamp)
+}
+
+// Follower is a node that takes the experiment from the controller. Topics arrive
 // in any order, so messages of a run whose setup is still to come wait for it.
-type follower struct {
-	node
-	x       *experiment.Experiment // nil until the setup arrives
-	setup   msgs.Setup
-	log     *experiment.Log
-	weights weights
-	busy    bool // in the background
-	early   []earlyMessage
-	// amended, if set, is called when something found on the robot has changed the experiment.
-	amended func()
+type Follower struct {
+	Base
+	Experiment *experiment.Experiment // nil until the setup arrives
+	Setup      msgs.Setup
+	Recorded   *experiment.Log
+	Weights    Weights
+	Busy       bool // in the background
+	early      []earlyMessage
+	// Amended, if set, is called when something found on the robot has changed the experiment.
+	Amended func()
 }
 
 type earlyMessage struct {
@@ -27,13 +32,13 @@ type earlyMessage struct {
 	deliver func()
 }
 
-// follow calls begin for each new experiment, and changed for each new estimator.
-func (f *follower) follow(begin func(), changed func(*msgs.Estimator)) {
+// Follow calls begin for each new experiment, and changed for each new estimator.
+func (f *Follower) Follow(begin func(), changed func(*msgs.Estimator)) {
 	bus.Receive(f, SetupTopic, func(m *msgs.Setup) {
-		if *m == f.setup {
+		if *m == f.Setup {
 			return
 		}
-		if f.x != nil && m.Run == f.setup.Run {
+		if f.Experiment != nil && m.Run == f.Setup.Run {
 			f.amend(m)
 			return
 		}
@@ -42,7 +47,7 @@ func (f *follower) follow(begin func(), changed func(*msgs.Estimator)) {
 			f.Stop(err)
 			return
 		}
-		f.x, f.setup, f.log, f.weights = x, *m, experiment.NewLog(len(x.Model.Joints)), weights{estimator: x.Start()}
+		f.Experiment, f.Setup, f.Recorded, f.Weights = x, *m, experiment.NewLog(len(x.Model.Joints)), Weights{Estimator: x.Start()}
 		begin()
 		waiting := f.early
 		f.early = nil
@@ -55,57 +60,57 @@ func (f *follower) follow(begin func(), changed func(*msgs.Estimator)) {
 	if changed == nil {
 		return
 	}
-	receive(f, EstimatorTopic, func(*msgs.Estimator) string { return "" }, func(m *msgs.Estimator) {
-		w, err := parseWeights(f.x, m)
+	Receive(f, EstimatorTopic, func(*msgs.Estimator) string { return "" }, func(m *msgs.Estimator) {
+		w, err := ParseWeights(f.Experiment, m)
 		switch {
 		case err != nil: // the controller reports refusals
-		case w.replaces(f.weights):
-			f.weights = w
+		case w.Replaces(f.Weights):
+			f.Weights = w
 			changed(m)
 		default:
-			f.weights.version = max(f.weights.version, w.version)
+			f.Weights.Version = max(f.Weights.Version, w.Version)
 		}
 	})
 }
 
-func (f *follower) amend(m *msgs.Setup) {
-	x, err := f.x.Amended(m)
+func (f *Follower) amend(m *msgs.Setup) {
+	x, err := f.Experiment.Amended(m)
 	if err != nil {
 		f.Stop(err)
 		return
 	}
-	f.x, f.setup = x, *m
-	if f.weights.hash == "" {
-		f.weights.estimator = x.Start()
+	f.Experiment, f.Setup = x, *m
+	if f.Weights.Hash == "" {
+		f.Weights.Estimator = x.Start()
 	}
-	if f.amended != nil {
-		f.amended()
+	if f.Amended != nil {
+		f.Amended()
 	}
 }
 
-// aside runs work in the background, and then done, unless the experiment or the node has ended by then.
-func (f *follower) aside(work, done func()) {
-	run := f.setup.Run
-	f.busy = true
+// Aside runs work in the background, and then done, unless the experiment or the node has ended by then.
+func (f *Follower) Aside(work, done func()) {
+	run := f.Setup.Run
+	f.Busy = true
 	f.Background(work, func() {
-		f.busy = false
-		if run == f.setup.Run && f.ctx.Err() == nil {
+		f.Busy = false
+		if run == f.Setup.Run && f.Context.Err() == nil {
 			done()
 		}
 	})
 }
 
-// receive subscribes to the messages of the current run. An empty run name means any.
-func receive[T any, M interface {
+// Receive subscribes to the messages of the current run. An empty run name means any.
+func Receive[T any, M interface {
 	*T
 	msgs.Message
-}](f *follower, topic bus.Topic, run func(M) string, use func(M)) {
+}](f *Follower, topic bus.Topic, run func(M) string, use func(M)) {
 	var codec msgs.Codec
 	f.Subscribe(topic, M(nil).Type(), func(data []byte, _ int64) {
 		m := M(new(T))
 		if err := codec.Decode(data, m); err != nil {
-			f.logf(bus.Warn, "%s: %v", topic.Name, err)
-		} else if name := run(m); f.x != nil && (name == "" || name == f.setup.Run) {
+			f.Logf(bus.Warn, "%s: %v", topic.Name, err)
+		} else if name := run(m); f.Experiment != nil && (name == "" || name == f.Setup.Run) {
 			use(m)
 		} else {
 			f.early = slices.Delete(f.early, 0, max(len(f.early)-2*SamplesTopic.QoS.Depth, 0))
@@ -114,24 +119,24 @@ func receive[T any, M interface {
 	})
 }
 
-// samples subscribes to the controller's samples.
-func (f *follower) samples(lossy bool, use func(*msgs.Samples)) {
+// ReceiveSamples subscribes to the controller's samples.
+func (f *Follower) ReceiveSamples(lossy bool, use func(*msgs.Samples)) {
 	topic := SamplesTopic
 	if lossy {
 		topic.QoS.BestEffort, topic.QoS.Latched = true, false
 	}
-	receive(f, topic, (*msgs.Samples).Experiment, use)
+	Receive(f, topic, (*msgs.Samples).Experiment, use)
 }
 
-// record adds a batch to the log, and reports whether it was new and whether it ended a run.
-func (f *follower) record(m *msgs.Samples) (fresh, ended bool) {
-	lost := f.log.Lost
-	fresh, ended, err := f.log.Add(m)
+// Record adds a batch to the log, and reports whether it was new and whether it ended a run.
+func (f *Follower) Record(m *msgs.Samples) (fresh, ended bool) {
+	lost := f.Recorded.Lost
+	fresh, ended, err := f.Recorded.Add(m)
 	if err != nil {
-		f.logf(bus.Warn, "samples refused: %v", err)
+		f.Logf(bus.Warn, "samples refused: %v", err)
 	}
-	if f.log.Lost > lost {
-		f.logf(bus.Warn, "%d samples were lost so far; nothing is integrated across them", f.log.Lost)
+	if f.Recorded.Lost > lost {
+		f.Logf(bus.Warn, "%d samples were lost so far; nothing is integrated across them", f.Recorded.Lost)
 	}
 	return fresh, ended
 }

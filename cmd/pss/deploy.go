@@ -12,7 +12,7 @@ import (
 
 	"pss_control/certifier"
 	"pss_control/config"
-	"pss_control/nodes"
+	"pss_control/nodes/system"
 	"pss_control/result"
 )
 
@@ -47,7 +47,7 @@ func deployCommand() *cobra.Command {
 		printMotions(out, summary.Motions, *files)
 		say(out, "summary: %s", filepath.Join(directory, result.SummaryName))
 		failed := slices.ContainsFunc(summary.Motions, func(m result.Motion) bool { return !certifier.Bounded(m.Status) })
-		if failed && (err == nil || errors.Is(err, nodes.ErrHalted)) {
+		if failed && (err == nil || errors.Is(err, system.ErrHalted)) {
 			return exitError{exitNotProof, err}
 		}
 		return err

@@ -21,6 +21,7 @@ import (
 	"pss_control/msgs"
 	"pss_control/nodes"
 	"pss_control/nodes/bus"
+	"pss_control/nodes/system"
 )
 
 const rigHelp = "the robot is this shell `COMMAND`, which prints states and reads torques"
@@ -75,7 +76,7 @@ func simulate(command *cobra.Command, o *options, c *config.Config) (directory s
 	}
 	p := newProgress(command.OutOrStdout(), command.ErrOrStderr(), c.Learning.Episodes)
 	defer p.show("")
-	return nodes.Simulate(command.Context(), c, p.watch)
+	return system.Simulate(command.Context(), c, p.watch)
 }
 
 // untilSuspended makes Ctrl-Z end the job. Suspended, this program would leave its last torque on the robot.
@@ -84,12 +85,12 @@ func untilSuspended(ctx context.Context) (context.Context, context.CancelFunc) {
 }
 
 // newRig returns a rig whose controller tells the user what it does. Its faults are told by the command's outcome.
-func newRig(command *cobra.Command, program string) nodes.Rig {
+func newRig(command *cobra.Command, program string) system.Rig {
 	messages := command.ErrOrStderr()
 	if _, isFile := messages.(*os.File); !isFile { // a goroutine copies the program's lines
 		messages = &lockedWriter{writer: messages}
 	}
-	return nodes.Rig{Command: program, Messages: messages, Watch: func(local *bus.Local) {
+	return system.Rig{Command: program, Messages: messages, Watch: func(local *bus.Local) {
 		local.Logged = func(node string, level bus.Level, text string) {
 			if level == bus.Warn {
 				say(messages, "note: %s", text)

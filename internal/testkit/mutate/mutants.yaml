@@ -93,24 +93,28 @@
   tests: AtLeastTwice
   mutants:
     - [floor of the check motions, "peak = max(peak, measured.Factor*s.learned.worstError[j])", ""]
-- file: nodes/guards.go
-  package: ./nodes
-  tests: Frozen|Freezes|Fence|RunsAway|Commander|Recorder|RateTooLow|Simulat|Provenance
+- file: nodes/controller/frozen.go
+  package: ./nodes/system
+  tests: Frozen|Freezes
   mutants:
-    - [frozen feedback, "sensors[j].frozen() || c.guards.pushedFor[j] >=", "c.guards.pushedFor[j] >="]
-    - [standing under torque, " || c.guards.pushedFor[j] >= yieldTime+c.weights.estimator.Latency()", ""]
+    - [frozen feedback, "sensors[j].Frozen() || c.guards.pushedFor[j] >=", "c.guards.pushedFor[j] >="]
+    - [standing under torque, " || c.guards.pushedFor[j] >= yieldTime+c.weights.Estimator.Latency()", ""]
+- file: nodes/controller/guards.go
+  package: ./nodes/system
+  tests: Fence|RunsAway|Commander|Recorder|RateTooLow|Simulat|Provenance
+  mutants:
     - [fences, "c.checkFrozen, c.checkFences, ", "c.checkFrozen, "]
     - [leash, "g.eachState = append(g.eachState, c.checkLeash)", ""]
     - [second commander before arming, "{c.checkRate, c.checkAlone, c.checkRecorder}", "{c.checkRate, c.checkRecorder}"]
     - [second commander while armed, "c.checkRate, c.checkRival}", "c.checkRate}"]
     - [recorder, "c.checkAlone, c.checkRecorder}", "c.checkAlone}"]
     - [rate for the gains, "!x.FindsGains() && !bears(x.Settings, period)", "false"]
-    - [simulator's result, "return c.deployment.refuseSimulated(c.states.origin)", "return nil"]
-    - [protection off by a parameter, "eachState: []func() *fault{c.checkSimulated}, ", ""]
-- file: nodes/states.go
-  package: ./nodes
+    - [simulator's result, "return c.deployment.refuseSimulated(c.States.Origin)", "return nil"]
+    - [protection off by a parameter, "eachState: []func() *fault.Fault{c.checkSimulated}, ", ""]
+- file: nodes/internal/feedback/states.go
+  package: ./nodes/system
   tests: Stale|Stamps|Stray|Absent|RiddenThrough
   mutants:
-    - [state timeout, "s.valid && s.Steady()-s.heard <= s.timeout", "s.valid"]
+    - [state timeout, "s.Valid && s.Steady()-s.Heard <= s.Timeout", "s.Valid"]
     - [late states, "!s.late(now-stamp) && ", ""]
     - [another clock, "now == 0 || time.Duration(now-stamp).Abs() > otherClock", "false"]

@@ -11,8 +11,8 @@ import (
 	"pss_control/config"
 	"pss_control/experiment"
 	"pss_control/internal/testkit/fixture"
-	"pss_control/nodes"
 	"pss_control/nodes/bus"
+	"pss_control/nodes/system"
 	"pss_control/result"
 	"pss_control/urdf"
 )
@@ -64,7 +64,7 @@ type Outcome struct {
 func Run(t testing.TB, settings ...string) *Outcome {
 	t.Helper()
 	given := Config(t, settings...)
-	directory, err := nodes.Simulate(t.Context(), given, func(*bus.Local) {})
+	directory, err := system.Simulate(t.Context(), given, func(*bus.Local) {})
 	fixture.Check(t, err)
 	o := Read(t, directory)
 	o.Given = given

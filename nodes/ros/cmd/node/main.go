@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"pss_control/config"
-	"pss_control/nodes"
 	"pss_control/nodes/bus"
 	"pss_control/nodes/ros"
+	"pss_control/nodes/system"
 )
 
 func main() {
@@ -22,6 +22,6 @@ func main() {
 		os.Exit(2)
 	}
 	os.Exit(ros.Main(kind, os.Args[1:], func(kind string, b bus.Bus, c *config.Config) (ros.Node, error) {
-		return nodes.Start(kind, b, c)
+		return system.Start(kind, b, c)
 	}))
 }
