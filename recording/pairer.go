@@ -23,11 +23,12 @@ type state struct {
 	average            []float64 // of the commands until the next state, by log time
 	answered           []float64 // the answers, one after another
 	answers            int
+	answeredAt         int64     // the log time of the latest
 	varied             bool      // the answers differ
 	slope              []float64 // the velocity, or else the last difference of positions
 	jumped, stray      bool
 	absorbed           bool // stale states followed, and the average is over them all
-	unanswered         bool // no command followed, and one may have been lost
+	unsure             bool // its command may have been lost, or be another state's
 }
 
 func newState(n int) *state {
@@ -113,7 +114,7 @@ func (p *Pairer) State(m *msgs.JointState, logTime int64) {
 		s = newState(len(p.inForce))
 	}
 	s.stamp, s.logTime, s.answers, s.varied, s.jumped, s.stray = m.Stamp, logTime, 0, false, false, false
-	s.absorbed, s.unanswered, s.answered = false, false, s.answered[:0]
+	s.absorbed, s.unsure, s.answered = false, false, s.answered[:0]
 	for j := range p.inForce {
 		s.position[j], s.velocity[j], s.measured[j] = p.names.value(j, m.Position), p.names.value(j,
 			m.Velocity), p.names.value(j, m.Effort)
@@ -151,11 +152,11 @@ func (p *Pairer) doubles(s *state) bool {
 // for the next fresh one, and commands that are out of order for the end of the disorder.
 func (p *Pairer) settledStates() int {
 	count := len(p.waiting) - 1
-	counts, level := levels(p.waiting, p.screen.usual), 0
-	if counts != nil {
-		level = usualLevel(counts, count)
+	var book *ledger
+	if !inOrder(p.waiting[:count]) {
+		book = newLedger(p.waiting, usualStep(p.waiting))
 	}
-	for count > lookahead/2 && (p.waiting[count].repeats(p.waiting[count-1]) || counts != nil && counts[count] != level) {
+	for count > lookahead/2 && (p.waiting[count].repeats(p.waiting[count-1]) || book != nil && !book.mayCut(count)) {
 		count--
 	}
 	return count
@@ -208,7 +209,7 @@ func (p *Pairer) apply(logTime int64) {
 		s := p.waiting[len(p.waiting)-1]
 		p.accumulate(s, logTime)
 		if s.answers == 0 || !p.doubled || !same(p.next, s.command) {
-			s.answers++
+			s.answers, s.answeredAt = s.answers+1, logTime
 			if s.answers <= longestDisorder {
 				s.answered = append(s.answered, p.next...)
 			}

@@ -34,12 +34,12 @@ type stretches struct {
 	// Samples with measured effort wait here, since a command may yet come and overrule them.
 	reserve *trace.Store
 
-	last       *state // the state before, whether or not it was used
-	varied     bool   // it was answered by differing commands
-	absorbed   bool   // stale states with fresh torques followed it
-	unanswered bool
-	answer     []float64 // its mean torque, if either is so
-	stale      bool      // commands may have been lost since the one in force
+	last     *state // the state before, whether or not it was used
+	varied   bool   // it was answered by differing commands
+	absorbed bool   // stale states with fresh torques followed it
+	unsure   bool
+	answer   []float64 // its mean torque, if either is so
+	stale    bool      // commands may have been lost since the one in force
 
 	length int       // of the open stretch
 	window [3]sample // its newest samples, the newest first
@@ -95,7 +95,7 @@ func (r *stretches) add(s *state, c *screen) {
 		r.tally.invalid++
 		r.end()
 	default:
-		r.varied, r.absorbed, r.unanswered = s.varied, s.absorbed, s.unanswered && r.reserve == nil
+		r.varied, r.absorbed, r.unsure = s.varied, s.absorbed, s.unsure && r.reserve == nil
 		if s.varied || s.absorbed {
 			copy(r.answer, s.average)
 		} else if s.answers == 0 && r.reserve == nil {
@@ -140,7 +140,7 @@ func (r *stretches) cross(a, b *state, effort []float64, c *screen) {
 				open.effort[j] += (next - open.effort[j]) * (steps - 1) / (2 * steps)
 			}
 		}
-		open.guessed = hole || r.unanswered || r.varied || r.absorbed // a mean is no held torque
+		open.guessed = hole || r.unsure || r.varied || r.absorbed // a mean is no held torque
 		if hole {
 			t.bridged, t.longestBridged = t.bridged+1, max(t.longestBridged, interval)
 		} else {
@@ -211,7 +211,7 @@ func (r *stretches) end() {
 		r.emit(&r.window[0])
 		r.target().Break()
 	}
-	r.length, r.varied, r.absorbed, r.unanswered = 0, false, false, false
+	r.length, r.varied, r.absorbed, r.unsure = 0, false, false, false
 }
 
 func (r *stretches) close() error {
