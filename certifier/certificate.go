@@ -9,6 +9,7 @@ import (
 	"pss_control/certifier/measured"
 	"pss_control/certifier/paper"
 	"pss_control/certifier/timing"
+	"pss_control/robot"
 	"pss_control/trace"
 )
 
@@ -41,6 +42,8 @@ type Certificate struct {
 	Tip      *Tip      `json:"tip,omitempty"`
 
 	Assumptions map[string]any `json:"assumptions"`
+	// Load, if present, may be at the tip. The controller compensates its least mass.
+	Load robot.Payload `json:"load,omitzero"`
 	// Measured is present where the assumptions are measured allowances.
 	Measured *Measured `json:"measured,omitempty"`
 	// Range, if present, holds the positions and speeds outside which nothing is claimed.
@@ -79,7 +82,9 @@ type Measured struct {
 
 // Start is how near the reference the robot must be measured before it: in position if AtRest, else as the extent of its V.
 type Start struct {
-	Error  []float64 `json:"error"`
+	Error []float64 `json:"error"`
+	// Sag, if present, is how far from the reference a loaded robot may rest. Error is then measured from where it rests.
+	Sag    []float64 `json:"sag,omitempty"`
 	AtRest bool      `json:"at_rest"`
 }
 

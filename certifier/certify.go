@@ -27,6 +27,8 @@ type Problem struct {
 	Reference *control.Reference
 	Assume    config.Assume // from Resolve
 	Tip       string
+	// Load may be at the tip. The law is to compensate its least mass, as control.Controller.Carry does.
+	Load robot.Payload
 	// Fenced says that the controller stops at its fences, and Timeout after how many seconds without a state.
 	Fenced  bool
 	Timeout float64
@@ -56,6 +58,7 @@ type Set struct {
 	harmonics *robot.Harmonics // of the estimator
 
 	model        *robot.Model
+	tip          string
 	driveGravity bool
 
 	*set.Set // nil for measured allowances
@@ -76,7 +79,7 @@ func (p *Problem) Blank(data *trace.Data) *Certificate {
 	}
 	learned := p.Estimator != nil && !slices.Equal(p.Estimator.Parameters, p.Model.Nominal)
 	return &Certificate{
-		Version: Version, Status: Refused, Joints: p.Model.Names(), MaxError: []float64{}, Assumptions: describe(p.Assume),
+		Version: Version, Status: Refused, Joints: p.Model.Names(), MaxError: []float64{}, Assumptions: describe(p.Assume), Load: p.Load,
 		Controller: Controller{s.Period, s.Kp, s.Kd, s.Filter, s.EffortLimit, learned},
 		Data:       DataSummary{data.Samples, steps.Period, steps.Longest, provenance(data)},
 		Hashes: Hashes{
@@ -100,6 +103,7 @@ func (p Problem) Certify(ctx context.Context, data *trace.Data) (*Certificate, *
 	c := p.Blank(data)
 	found, err := p.identify(ctx, data, c)
 	if err == nil {
+		found.tip = p.Tip
 		found.harmonics = robot.NewHarmonics(p.Model, p.Estimator.Theta(p.Model))
 		err = p.bound(ctx, found, c)
 	}
@@ -168,16 +172,21 @@ func (p *Problem) attempt(ctx context.Context, found *Set) (*funnel.Funnel, erro
 			return nil, refuse(CodeRange, "the reference leaves the range of the data, outside which nothing is known: %v", err)
 		}
 	}
-	problem := funnel.Problem{
-		Model: p.Model, Base: p.Base, Settings: p.Settings, Estimator: p.Estimator, Reference: p.Reference,
-		Tip: p.Tip, Fenced: p.Fenced || found.fenced,
-		Assume: &found.assume, Timing: p.timing(found), StartLevel: p.startLevels(found), Set: found.Set,
-		Harmonics: found.harmonics,
-	}
+	problem := p.controlled()
+	problem.Fenced, problem.Assume, problem.Timing = p.Fenced || found.fenced, &found.assume, p.timing(found)
+	problem.StartLevel, problem.Sag = p.startLevels(found), p.sag(found)
+	problem.Set, problem.Harmonics = found.Set, found.harmonics
 	if found.learned != nil {
 		problem.Learned, problem.Overdue = found.learned.under(p.Settings), found.learned.overdue
 	}
 	return problem.Prove(ctx)
+}
+
+// controlled is the part of the funnel's problem that no data change.
+func (p *Problem) controlled() *funnel.Problem {
+	return &funnel.Problem{
+		Model: p.Model, Base: p.Base, Settings: p.Settings, Estimator: p.Estimator, Reference: p.Reference, Tip: p.Tip, Load: p.Load,
+	}
 }
 
 // timing is the set's, for this law.

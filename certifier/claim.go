@@ -90,7 +90,7 @@ func (p *Problem) claim(found *Set, proved *funnel.Funnel, c *Certificate) {
 	if _, part, _ := p.Model.Find(p.Tip); proved.Tip > 0 {
 		c.Tip = &Tip{part.Link.Name, control.RoundUp(growth*proved.Tip, digits)}
 	}
-	c.Start = &Start{Error: found.assume.StartError, AtRest: found.learned != nil}
+	c.Start = &Start{Error: found.assume.StartError, Sag: p.sag(found), AtRest: found.learned != nil}
 	kept := p.keeps(c)
 	if found.learned != nil {
 		c.Status, c.Remark = Validated, p.remark(found, c)
@@ -112,8 +112,14 @@ func (p *Problem) keeps(c *Certificate) string {
 	if slices.ContainsFunc(p.Model.Joints, func(j robot.Joint) bool { return j.Prismatic }) {
 		unit = "rad or m"
 	}
-	return fmt.Sprintf("keeps %s within %g %s of this reference for all of its %.4g s.",
-		subject, control.RoundUp(floats.Max(c.MaxError), 2), unit, p.Reference.Duration())
+	load := ""
+	if p.Load.Least == p.Load.Most && p.Load.Most > 0 {
+		load = fmt.Sprintf(", with a load of %g kg", p.Load.Most)
+	} else if p.Load.Most > 0 {
+		load = fmt.Sprintf(", with any load of %g to %g kg", p.Load.Least, p.Load.Most)
+	}
+	return fmt.Sprintf("keeps %s within %g %s of this reference for all of its %.4g s%s.",
+		subject, control.RoundUp(floats.Max(c.MaxError), 2), unit, p.Reference.Duration(), load)
 }
 
 // remark says what the data behind a validated bound could not show.
@@ -142,9 +148,13 @@ func (p *Problem) writeFunnel(found *Set, proved *funnel.Funnel, c *Certificate)
 		return out
 	}
 	c.Funnel, c.Stability = &Funnel{Step: float64(group) * proved.Cell}, nil
+	sag := p.sag(found)
 	for j, start := range p.startLevels(found) {
 		clf, joint := &p.Settings.CLF[j], &proved.Joints[j]
 		c.Funnel.Error = append(c.Funnel.Error, peaks(joint.Error))
+		if sag != nil {
+			start = math.Pow(math.Sqrt(start)+math.Sqrt(clf.Value(sag[j], 0)), 2)
+		}
 		c.Funnel.Level = append(c.Funnel.Level, peaks(levels(clf, start, proved.Cell, joint)))
 		c.Stability = append(c.Stability, stability(clf, start, floats.Max(joint.Disturbance)))
 	}

@@ -96,3 +96,11 @@ func (c *Certificate) Started(e, rate []float64) bool {
 	}
 	return true
 }
+
+// Unsag takes from an error the one at which the robot came to rest, as far as a load may explain that.
+// The result is for Started, which must then hold for control.LeadIn with the same rest.
+func (s *Start) Unsag(e, rest []float64) {
+	for j, sag := range s.Sag {
+		e[j] -= min(max(rest[j], -sag), sag)
+	}
+}

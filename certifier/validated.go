@@ -6,11 +6,14 @@ import (
 	"reflect"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"pss_control/certifier/funnel"
 	"pss_control/certifier/measured"
 	"pss_control/certifier/timing"
 	"pss_control/config"
 	"pss_control/control"
+	"pss_control/robot"
 	"pss_control/trace"
 )
 
@@ -101,6 +104,10 @@ func (l *learned) under(s *control.Settings) *funnel.Learned {
 	}
 	if !reflect.DeepEqual(s.Law, l.law.Law) {
 		allowed.Chatter, allowed.Reserve = l.robot.Chatter(l.data, l.part, &s.Law), nil
+		return allowed
+	}
+	for j, worst := range l.worstError { // the feedback's answer to that error
+		allowed.Tremor = append(allowed.Tremor, measured.Factor*worst*s.Kp[j])
 	}
 	return allowed
 }
@@ -136,6 +143,18 @@ func (p *Problem) measuredTiming(data *trace.Data) timing.Timing {
 	return t
 }
 
+// sag is how far from the reference's start a loaded robot may rest, with room to stick where the load's swing left it.
+func (p *Problem) sag(found *Set) (all []float64) {
+	if p.Load.Most == 0 {
+		return nil
+	}
+	const room = 2
+	for j, sag := range p.controlled().LoadSag() {
+		all = append(all, control.RoundUp(room*(found.assume.StartError[j]+sag), 3))
+	}
+	return all
+}
+
 // startLevels returns each joint's c₀: the start error, widened by what the measurement may hide.
 func (p *Problem) startLevels(found *Set) (levels []float64) {
 	if found.learned == nil {
@@ -161,18 +180,26 @@ func blur(clf *control.CLF, positionError, velocityError float64) float64 {
 	return math.Sqrt(clf.Value(positionError, velocityError))
 }
 
-// Contradiction says how new data differ from all that the set allows, if they do.
-func (s *Set) Contradiction(data *trace.Data) error {
+// Contradiction says how new data differ from all that the set allows with that load, if they do.
+func (s *Set) Contradiction(data *trace.Data, load robot.Payload) error {
 	if s.learned != nil {
-		err := s.learned.robot.Check(s.learned.allowances, data, everything)
+		loaded := s.learned.robot
+		loaded.Tip, loaded.Load = s.tip, load
+		err := loaded.Check(s.learned.allowances, data, everything)
 		if errors.Is(err, measured.ErrTooShort) {
 			return nil
 		}
 		return err
 	}
 	certain, err := data.Certain()
-	if err == nil && !s.Admits(s.assumedOf(certain), certain) {
-		err = errors.New("no robot of the certified set moves like this")
+	if err != nil {
+		return err
 	}
-	return err
+	a, loaded := s.assumedOf(certain), measured.Robot{Model: s.model, Tip: s.tip, Load: load}
+	torque := loaded.LoadTorque(certain)
+	a.Torque = floats.AddTo(torque, torque, a.Torque)
+	if !s.Admits(a, certain) {
+		return errors.New("no robot of the certified set moves like this")
+	}
+	return nil
 }

@@ -224,11 +224,11 @@ func TestASetKnowsItsRobotAgain(t *testing.T) {
 		if !certifier.Bounded(verdict.Status) {
 			t.Fatal(verdict.Reason)
 		}
-		fixture.Check(t, set.Contradiction(newLogged(t, name, "exploration.mode:=paper").History.Data))
+		fixture.Check(t, set.Contradiction(newLogged(t, name, "exploration.mode:=paper").History.Data, robot.Payload{}))
 		warm := l.data(t, commanded, func(_ float64, effort []float64) {
 			effort[0] *= map[string]float64{"pendulum": 1.03, "rough": 1.2}[name]
 		})
-		if set.Contradiction(warm) == nil {
+		if set.Contradiction(warm, robot.Payload{}) == nil {
 			t.Errorf("%s: a drive that has lost torque passes for the same robot", name)
 		}
 	}

@@ -17,6 +17,7 @@ type Config struct {
 	Learning    Learning    `name:"learning"`
 	Assume      Assume      `name:"assume"`
 	Certificate Certificate `name:"certificate"`
+	Deploy      Deploy      `name:"deploy"`
 	Safety      Safety      `name:"safety"`
 	Rig         Rig         `name:"rig"`
 	Log         Log         `name:"log"`

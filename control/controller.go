@@ -26,6 +26,8 @@ type Controller struct {
 	estimator *Estimator
 	theta     robot.Parameters
 	qp        *QP
+	tip       *robot.Tip
+	carried   float64 // kg
 
 	// Velocity is the law's own estimate of ė. Controllers that take turns on one robot share one.
 	Velocity *VelocityFilter
@@ -54,7 +56,7 @@ func NewController(m *robot.Model, s *Settings) *Controller {
 	n := len(m.Joints)
 	vector := func() []float64 { return make([]float64, n) }
 	return &Controller{
-		Settings: s, dynamics: robot.NewDynamics(m), theta: m.Nominal, qp: NewQP(n),
+		Settings: s, dynamics: robot.NewDynamics(m), theta: m.Nominal, qp: NewQP(n), tip: robot.NewTip(m, s.Tip),
 		Velocity: NewVelocityFilter(n), FrictionScale: 1,
 		Error: vector(), ErrorRate: vector(), now: NewPoint(n), ahead: NewPoint(n), input: make([]float64, 3*n),
 		feedforward: vector(), feedback: vector(), mass: make([]float64, n*n), inverse: make([]float64, n*n),
@@ -64,6 +66,20 @@ func NewController(m *robot.Model, s *Settings) *Controller {
 
 // Use swaps the estimator. Nil means the URDF.
 func (c *Controller) Use(e *Estimator) { c.estimator, c.theta = e, e.Theta(c.dynamics.Model) }
+
+// Carry makes the law compensate a point mass at the tip. It does so on the reference, and leaves the feedback
+// as it is: a load that lies nearer than the tip would otherwise raise the wrist's gain, and could make it unstable.
+func (c *Controller) Carry(mass float64) { c.carried = mass }
+
+// compensateLoad adds the carried mass's torque to the feedforward, and leaves the dynamics posed as they were.
+func (c *Controller) compensateLoad(position []float64) {
+	c.dynamics.Pose(c.ahead.Position)
+	c.tip.Follow(c.dynamics, c.ahead.Velocity, c.ahead.Acceleration)
+	for j, twist := range c.tip.Joints {
+		c.feedforward[j] += c.carried * twist.Velocity.Dot(c.tip.Force)
+	}
+	c.dynamics.Pose(position)
+}
 
 // Lead is how far ahead the feedforward is evaluated: to the middle of the time for which the command will act.
 func (l *Law) Lead(e *Estimator) float64 {
@@ -123,6 +139,9 @@ func (c *Controller) evaluate(r *Reference, t, lead float64, q, v []float64) {
 		}
 		c.feedforward[j] += c.theta[d.Viscous(j)]*damped + drive.Sum(robot.Steady, motion)
 		c.feedforward[j] += c.FrictionScale * friction * c.Slide(motion.Speed)
+	}
+	if c.carried > 0 {
+		c.compensateLoad(position)
 	}
 	clear(c.learnedA)
 	c.learnedB[0] = 0

@@ -37,6 +37,8 @@ type Settings struct {
 	Lower, Upper, Speed    []float64 // fences
 	Damping                float64
 	Exploration            config.Exploration
+	// Tip names the link that carries a load.
+	Tip string
 	// Unstated lists the joints whose effort limit had to be derived.
 	Unstated []string
 	// Inertia is the largest value of each joint's own entry in the nominal mass matrix.
@@ -53,7 +55,7 @@ func NewSettings(m *robot.Model, c *config.Config) (*Settings, error) {
 		}
 		return func(int) float64 { return one }
 	}
-	s := &Settings{Damping: c.Safety.Damping, Exploration: c.Exploration}
+	s := &Settings{Damping: c.Safety.Damping, Exploration: c.Exploration, Tip: c.Robot.Tip}
 	var weight []float64
 	s.Inertia, weight = extremes(m)
 	s.Law = Law{

@@ -203,6 +203,7 @@ func (x *Experiment) Problem(e *control.Estimator) certifier.Problem {
 	return certifier.Problem{
 		Model: x.Model, Base: x.Base, Settings: x.Settings, Estimator: e, Reference: x.Reference,
 		Assume: x.Config.Assume, Tip: x.Config.Robot.Tip, Fenced: x.Fenced(), Timeout: x.Timeout(),
+		Load: robot.Payload{Most: x.Config.Deploy.Payload, Reach: x.Config.Deploy.PayloadReach},
 	}
 }
 

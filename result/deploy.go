@@ -38,7 +38,7 @@ func Deploy(given *config.Config) (*experiment.Experiment, error) {
 	// By way of a parameter file, so that what nobody stated for the run is not stated now.
 	inherited := stored.Record(func(p *config.Parameter) bool {
 		section, _, _ := strings.Cut(p.Name, ".")
-		ours := slices.Contains([]string{"robot", "control", "assume"}, section) || p.Name == "rig.command_order"
+		ours := slices.Contains([]string{"robot", "control", "assume", "deploy"}, section) || p.Name == "rig.command_order"
 		return ours && !c.Given(p.Name)
 	})
 	if err := c.Parse(inherited, filepath.Join(directory, ParametersName)); err != nil {

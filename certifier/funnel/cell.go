@@ -32,6 +32,7 @@ type cell struct {
 
 	// doubt is what a set of robots adds.
 	doubt
+	carried carried
 }
 
 func newCell(n, bodies int) *cell {
@@ -60,6 +61,7 @@ func (c *cell) row(matrix []float64, j int) []float64 {
 type expander struct {
 	*proof
 	dynamics *robot.Dynamics
+	tip      *robot.Tip
 	x, work  []float64
 	values   []float64 // F after each single nudge from c
 }
@@ -67,7 +69,7 @@ type expander struct {
 func (p *proof) newExpander() *expander {
 	n := p.joints
 	return &expander{
-		proof: p, dynamics: robot.NewDynamics(p.Model),
+		proof: p, dynamics: robot.NewDynamics(p.Model), tip: robot.NewTip(p.Model, p.Tip),
 		x: make([]float64, 3*n), work: make([]float64, n), values: make([]float64, 3*n*n),
 	}
 }
@@ -92,6 +94,9 @@ func (e *expander) expand(time float64, c *cell) {
 		return
 	}
 	e.measureReach(c)
+	if e.Load.Most > 0 {
+		e.carry(c)
+	}
 	e.model(c.torque)
 	clear(c.network)
 	if e.network != nil {

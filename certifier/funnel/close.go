@@ -63,7 +63,7 @@ func (t *tube) lookBack(j int) (e earlier) {
 	from := len(h.bounds) - t.memory
 	for o := range e.recent {
 		e.past[o] = h.past(o)
-		e.recent[o] = interval.Around(0, t.start[j][o])
+		e.recent[o] = interval.Around(0, t.start[j][o]+t.resting(j)[o])
 		if from >= 0 {
 			e.recent[o] = h.bounds[from][o]
 		}
@@ -188,7 +188,7 @@ func (h *history) summary() Joint {
 	for cause, shares := range h.byCause {
 		h.Shares[cause] = (convolve(k.size, shares[:peak]) + last(k.size)*shares[peak]) / k.total
 	}
-	h.Shares[StartSet] += entry(k.free, peak, 0)
+	h.Shares[StartSet] += entry(k.free, peak, 0) + entry(k.sagged, peak, 0)
 	floats.Scale(h.Error[peak]/floats.Sum(h.Shares[:]), h.Shares[:])
 	return h.Joint
 }

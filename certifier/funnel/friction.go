@@ -57,7 +57,8 @@ func (t *tube) commandedDrive(c *cell, j int, kind robot.TermKind) interval.Inte
 func (t *tube) bothMotions(c *cell, j int) (low, high, step robot.JointMotion) {
 	low, high = t.commandedMotions(c, j)
 	commanded, speeds := interval.New(low.Speed, high.Speed), t.trueSpeeds(c, j)
-	step = robot.JointMotion{Position: t.narrow[j], Speed: speeds.Minus(commanded).Size(), Load: t.joint[j].guess.load.Size()}
+	load := t.joint[j].guess.load.Size() + t.joint[j].payload.whole
+	step = robot.JointMotion{Position: t.narrow[j], Speed: speeds.Minus(commanded).Size(), Load: load}
 	low.Speed, high.Speed = min(low.Speed, speeds.Low), max(high.Speed, speeds.High)
 	commanded, speeds = interval.New(low.PartnerSpeed, high.PartnerSpeed), t.trueSpeeds(c, t.partner(j))
 	step.PartnerSpeed = speeds.Minus(commanded).Size()

@@ -20,12 +20,16 @@ type Problem struct {
 	Reference *control.Reference
 	Tip       string
 	Fenced    bool
+	// Load may be at the tip, and the law compensates its least mass.
+	Load robot.Payload
 
 	Assume     *config.Assume // its timing is not read
 	Timing     timing.Timing
 	StartLevel []float64 // each joint's c₀
-	Set        *set.Set
-	Learned    *Learned
+	// Sag, if not nil, bounds how far from the reference the start set's centre may rest.
+	Sag     []float64
+	Set     *set.Set
+	Learned *Learned
 	// Overdue, if not nil, is a measured bound on the acceleration that each command misses while states are overdue.
 	Overdue []timing.Missed
 	// Harmonics, if not nil, are those of the estimator's parameters.
@@ -46,6 +50,7 @@ const (
 	MeasurementError
 	HoldAndDelay
 	LostStates
+	Payload
 	Nonlinearity
 	causes
 )
@@ -53,7 +58,7 @@ const (
 func (c Cause) String() string {
 	return [causes]string{
 		"start set", "estimator error", "uncertainty left by the data", "arbitrary torque", "drive gain",
-		"friction at reversals", "measurement error", "hold and delay", "lost states", "nonlinearity",
+		"friction at reversals", "measurement error", "hold and delay", "lost states", "payload", "nonlinearity",
 	}[c]
 }
 

@@ -19,6 +19,8 @@ type Learned struct {
 	Chatter []float64
 	// Reserve, if not nil, bounds what a command takes for dry friction and feedback, beyond the arbitrary torque.
 	Reserve []float64
+	// Tremor, if not nil, bounds the acceleration with which each joint shakes a load.
+	Tremor []float64
 }
 
 type learned struct {
@@ -40,25 +42,39 @@ func (l *learned) end(t *tube, c *cell) { l.effort.record(t, c, l.answer) }
 func (l *learned) boundFeedbackTorque(t *tube, c *cell) {
 	l.effort.bound(t, c, l.answer)
 	for j, answer := range l.answer {
-		torque := max(answer, l.effort.recent[j]) + l.startTorque(t, c, j) + l.Learned.Chatter[j]
+		torque := max(answer, l.effort.recent[j]) + l.startTorque(c, j) + l.sagTorque(c, j) + l.Learned.Chatter[j]
 		t.feedbackTorque[j] = min(torque, t.feedbackBox(c, j))
 	}
 }
 
 // startTorque bounds the feedback's answer to the start set, on the cells from which a command may still act.
-func (l *learned) startTorque(t *tube, c *cell, j int) (torque float64) {
+func (l *learned) startTorque(c *cell, j int) (torque float64) {
 	for i, mass := range c.row(c.mass, j) {
-		k, closed := &l.history[i].kernels[outFeedback], len(l.history[i].bounds)
-		feedback := 0.0
-		if closed < t.memory {
-			feedback = l.start[i][outFeedback]
-		}
-		for m := max(closed-t.memory, 0); m <= closed; m++ {
-			feedback = max(feedback, entry(k.free, m, k.freeTail))
-		}
-		torque += math.Abs(mass) * feedback
+		k := &l.history[i].kernels[outFeedback]
+		torque += math.Abs(mass) * l.recentFeedback(l.start[i][outFeedback], k.free, k.freeTail)
 	}
 	return torque
+}
+
+// sagTorque is the same for the sag.
+func (l *learned) sagTorque(c *cell, j int) (torque float64) {
+	for i := range l.Sag {
+		k := &l.history[i].kernels[outFeedback]
+		torque += math.Abs(c.row(c.mass, j)[i]) * l.recentFeedback(l.resting(i)[outFeedback], k.sagged, k.saggedTail)
+	}
+	return torque
+}
+
+// recentFeedback is the largest of a free response on those cells, given its bounds before time zero, by cell, and after those.
+func (l *learned) recentFeedback(before float64, byCell []float64, tail float64) (feedback float64) {
+	closed := len(l.history[0].bounds)
+	if closed < l.memory {
+		feedback = before
+	}
+	for m := max(closed-l.memory, 0); m <= closed; m++ {
+		feedback = max(feedback, entry(byCell, m, tail))
+	}
+	return feedback
 }
 
 func (l *learned) disturb(t *tube, c *cell) {
@@ -75,8 +91,8 @@ func (l *learned) disturb(t *tube, c *cell) {
 		friction := l.friction(t, c, j)
 		t.addTorque(DriveGain, j, interval.Around(0, l.Assume.DriveGain*t.command[j]))
 		if l.Learned.Reserve != nil {
-			smooth := t.commandedDrive(c, j, robot.Steady).Size() + l.feedforward(c, j)
-			t.command[j] = min(t.command[j], smooth+arbitrary+l.startTorque(t, c, j)+l.Learned.Reserve[j])
+			smooth := t.commandedDrive(c, j, robot.Steady).Size() + l.feedforward(c, j) + t.joint[j].payload.answered
+			t.command[j] = min(t.command[j], smooth+arbitrary+l.startTorque(c, j)+l.Learned.Reserve[j])
 		}
 		t.addTorque(ArbitraryTorque, j, interval.Around(0, arbitrary))
 		t.addTorque(Friction, j, friction.Widen(viscous))

@@ -52,7 +52,7 @@ func (t *tube) commandSteps(c *cell) []float64 {
 		}
 		step[2*n+j] = longest*c.jerk[j] + feedback
 	}
-	t.region(c, step)
+	t.boundRemainders(c, t.wide, step)
 	bound := make([]float64, n)
 	if t.network != nil {
 		t.network.Variation(bound, c.at[:n], t.wide[:n], step[:n])
@@ -65,7 +65,7 @@ func (t *tube) commandSteps(c *cell) []float64 {
 		drive := t.Estimator.Drive(j)
 		slide := min(2*t.compensatedSign(c, j).Radius(), motion.Speed/t.Settings.FrictionSpeed)
 		bound[j] += rigid + drive.Change(robot.Steady, low, high, motion) + drive.Change(robot.Friction, low, high, motion)
-		bound[j] += math.Abs(t.viscous(j))*motion.Speed + slide*t.compensatedLevel(c, j).Size()
+		bound[j] += math.Abs(t.viscous(j))*motion.Speed + slide*t.compensatedLevel(c, j).Size() + 2*t.joint[j].payload.stale
 	}
 	if t.Settings.DriveGravity { // the rate limit is on the command, which leaves out the gravity torque at the measured position
 		change := t.gravityChange(c, step[:n])

@@ -124,7 +124,7 @@ func (p *proof) closeLoops() *Failure {
 	}
 	p.history = make([]history, p.joints)
 	parallel.Each(p.joints, func(j int) {
-		p.history[j].response = newResponse(p.loops[j], &s.CLF[j], p.StartLevel[j], p.cell, p.cells)
+		p.history[j].response = newResponse(p.loops[j], &s.CLF[j], p.StartLevel[j], p.sag(j), p.cell, p.cells)
 	})
 	for j := range p.history {
 		if p.history[j].response == nil {
@@ -132,6 +132,13 @@ func (p *proof) closeLoops() *Failure {
 		}
 	}
 	return nil
+}
+
+func (p *proof) sag(j int) float64 { return entry(p.Sag, j, 0) }
+
+// resting bounds a joint's outputs while it rests at its sag.
+func (p *proof) resting(j int) [outputs]float64 {
+	return [outputs]float64{outError: p.sag(j), outFeedback: p.loops[j].kp * p.sag(j)}
 }
 
 // viscous is the controller's viscous friction at a joint.

@@ -36,6 +36,9 @@ type kernel struct {
 	// free bounds the response to the start set on each cell, and freeTail after those.
 	free     []float64
 	freeTail float64
+	// sagged and saggedTail are the same for a start at rest beside the reference.
+	sagged     []float64
+	saggedTail float64
 }
 
 // response bounds one joint's outputs on each cell, from bounds on its inputs in that cell and the earlier ones (Lemma 4).
@@ -76,7 +79,7 @@ func (t *trajectory) advance() vector {
 }
 
 // newResponse returns nil for an unstable loop.
-func newResponse(l loop, clf *control.CLF, startLevel, cell float64, cells int) *response {
+func newResponse(l loop, clf *control.CLF, startLevel, sag, cell float64, cells int) *response {
 	a, out := l.system()
 	decay := newDecay(&a, math.Sqrt(l.kp))
 	if decay == nil {
@@ -98,6 +101,13 @@ func newResponse(l loop, clf *control.CLF, startLevel, cell float64, cells int) 
 		r.kernels[o] = newKernel(&values[o], &slopes[o], math.Abs(out[o][stateRate]), cell)
 	}
 	r.followStart(from, &out, decay, clf, startLevel, cells)
+	if sag > 0 {
+		rest := vector{stateError: sag}
+		floats.AddConst(-l.kp*sag, rest[stateChain:])
+		for o, released := range integrate(from(rest), &out, decay, cells) {
+			r.kernels[o].sagged, r.kernels[o].saggedTail = released.peak, released.peakTail
+		}
+	}
 	return r
 }
 
@@ -251,6 +261,7 @@ func last(values []float64) float64 { return values[len(values)-1] }
 func (r *response) past(o int) interval.Interval {
 	k := &r.kernels[o]
 	radius := convolve(k.size, r.radius) + convolve(k.kick, r.kick) + entry(k.free, len(r.centre), k.freeTail)
+	radius += entry(k.sagged, len(r.centre), k.saggedTail)
 	return interval.Around(convolve(k.mean, r.centre), radius)
 }
 

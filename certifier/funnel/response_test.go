@@ -65,7 +65,7 @@ func TestTheResponseHoldsEverySolutionAndIsReached(t *testing.T) {
 		case 3:
 			in.rare = []timing.Bucket{{Burst: 1}, {Rate: 1}}[seed%2]
 		}
-		r, s := newResponse(l, &clf, level, cell, cells), nominal{loop: l}
+		r, s := newResponse(l, &clf, level, 0, cell, cells), nominal{loop: l}
 		angle := 2 * math.Pi * random.Float64()
 		scale := math.Sqrt(level / clf.Value(math.Cos(angle)/l.kd, math.Sin(angle)))
 		s.e, s.w, s.v = scale*math.Cos(angle)/l.kd, scale*math.Sin(angle), math.Sqrt(level)*clf.Extent(0, 1)
@@ -112,7 +112,7 @@ func TestTheResponseHoldsEverySolutionAndIsReached(t *testing.T) {
 
 func TestAnUnstableLoopHasNoResponse(t *testing.T) {
 	clf := control.FeedbackCLF(1e4, 160)
-	if newResponse(loop{kp: 1e4, kd: 160, delay: 0.012}, &clf, 0, 1e-3, 100) != nil {
+	if newResponse(loop{kp: 1e4, kd: 160, delay: 0.012}, &clf, 0, 0, 1e-3, 100) != nil {
 		t.Error("a loop far past its delay margin was bounded")
 	}
 }

@@ -57,6 +57,7 @@ func (*stated) boundFeedbackTorque(t *tube, c *cell) {
 }
 
 func (s *stated) disturb(t *tube, c *cell) {
+	t.region(c, t.wide, t.narrow)
 	t.majorant.Inverse(s.deviation, s.other)
 	t.majorant.Inverse(s.Set.Norms, s.whole)
 	for j := range s.joints {

@@ -37,6 +37,7 @@ type jointTube struct {
 	unfiltered float64
 	// lateSlope is how fast the feedforward's error grows while a command is overdue.
 	lateSlope float64
+	payload   payloadTorques
 	next      guess
 }
 
@@ -49,6 +50,8 @@ type tube struct {
 	// state x and the commanded x̂: wide that of both from c, and midway that of their mean; offCentre that of x
 	// from c with the reference's acceleration; commanded that of x̂ from c; narrow that of x from x̂.
 	wide, midway, offCentre, commanded, narrow []float64
+	// between is wide, but in velocity the root mean square on the way from x̂ to x, or commanded if that is more.
+	between []float64
 	// Narrow in position and velocity is sensed, plus held, plus the lateness times late.
 	sensed, held, late []float64
 	speed, rate        []float64 // bounds on the reference's velocity and acceleration
@@ -71,7 +74,7 @@ func (p *proof) newTube() *tube {
 	return &tube{
 		proof: p, joint: make([]jointTube, n),
 		wide: vector(3 * n), midway: vector(3 * n), offCentre: vector(3 * n), commanded: vector(3 * n), narrow: vector(3 * n),
-		sensed: vector(2 * n), held: vector(2 * n), late: vector(2 * n), speed: vector(n), rate: vector(n),
+		between: vector(3 * n), sensed: vector(2 * n), held: vector(2 * n), late: vector(2 * n), speed: vector(n), rate: vector(n),
 		majorant: robot.NewMajorant(p.Model), spans: make([]robot.Span, 3*n), own: make([]robot.Jet, n),
 		networkChange: vector(n), loadChange: vector(n), command: vector(n), bent: vector(3 * n),
 		feedbackTorque: vector(n), gravity: robot.NewGravityChange(p.Model),
@@ -107,6 +110,9 @@ func (t *tube) evaluateWithSigns(c *cell) {
 		joint.unfiltered = 0
 		t.boundFeedback(c, j)
 		t.boundDistances(c, j)
+	}
+	if t.Load.Most > 0 {
+		t.payload(c)
 	}
 	t.boundCommands(c)
 	t.robots.disturb(t, c)
@@ -199,17 +205,25 @@ func (t *tube) boundDistances(c *cell, j int) {
 		i := axis*n + j
 		t.wide[i] = max(t.offCentre[i]+extra, t.commanded[i])
 		t.midway[i] = (t.offCentre[i] + extra + t.commanded[i]) / 2
+		t.between[i] = t.wide[i]
 	}
+	from, to := t.commanded[v], t.offCentre[v]
+	t.between[v] = max(math.Sqrt((from*from+from*to+to*to)/3), from)
 }
 
-// region tells the majorant where the true and the commanded states lie, and how far apart.
-func (t *tube) region(c *cell, narrow []float64) {
+// region tells the majorant where the true and the commanded states lie, and its two displacements.
+func (t *tube) region(c *cell, wide, narrow []float64) {
 	n := t.joints
 	for i, x := range c.at {
-		wide := t.wide[i] + 2*nudge
-		t.spans[i] = robot.Span{Size: math.Abs(x) + wide, Wide: wide, Narrow: narrow[i]}
+		t.spans[i] = robot.Span{Size: math.Abs(x) + t.wide[i] + 2*nudge, Wide: wide[i] + 2*nudge, Narrow: narrow[i]}
 	}
 	t.majorant.Region(t.spans[:n], t.spans[n:2*n], t.spans[2*n:])
+}
+
+// boundRemainders majorises the controller's model for two displacements.
+func (t *tube) boundRemainders(c *cell, wide, narrow []float64) {
+	n := t.joints
+	t.region(c, wide, narrow)
 	t.majorant.Inverse(t.norms, t.own)
 	if t.Harmonics != nil {
 		t.Harmonics.Tighten(t.spans[:n], t.spans[n:2*n], t.spans[2*n:], t.own)
@@ -219,7 +233,7 @@ func (t *tube) region(c *cell, narrow []float64) {
 // boundCommands bounds every command that may act on the cell, or be computed on it.
 func (t *tube) boundCommands(c *cell) {
 	n := t.joints
-	t.region(c, t.narrow)
+	t.boundRemainders(c, t.between, t.narrow)
 	t.amplified = t.roundingFactor()
 	if t.network != nil {
 		t.network.Variation(t.networkChange, c.at[:n], t.wide[:n], t.wide[:n])
@@ -232,7 +246,7 @@ func (t *tube) boundCommands(c *cell) {
 		t.loadChange[j] = change
 		command := interval.Around(c.torque[j]+c.network[j], change+t.networkChange[j])
 		command = command.Plus(t.commandedDrive(c, j, robot.Steady)).Plus(c.speeds(j, t.back, t.ahead).Scale(t.viscous(j)))
-		t.command[j] = command.Plus(t.compensatedLevel(c, j).Times(t.compensatedSign(c, j))).Size()
+		t.command[j] = command.Plus(t.compensatedLevel(c, j).Times(t.compensatedSign(c, j))).Size() + t.joint[j].payload.compensated
 	}
 }
 
@@ -373,12 +387,12 @@ func sum(terms *[causes]interval.Interval) (total interval.Interval) {
 // conclude adds up a joint's terms.
 func (t *tube) conclude(c *cell, j int) {
 	joint := &t.joint[j]
-	model := sum(&joint.model)
+	model, torque := sum(&joint.model), sum(&joint.torque).Plus(joint.payload.disturbing)
 	joint.next = guess{
 		input:        input{model.Widen(floats.Sum(joint.push[:])), floats.Sum(joint.kick[:]), t.lostStates(j)},
 		gap:          model.Size() + joint.unfiltered,
 		acceleration: model.Plus(joint.feedback).Size() + joint.unfiltered + (t.skew+t.Timing.Gap)*c.jerk[j],
-		load:         sum(&joint.torque).Widen(math.Abs(t.viscous(j)) * (joint.now[outRate].Size() + (t.skew+t.Timing.Gap)*t.rate[j])),
+		load:         torque.Widen(math.Abs(t.viscous(j)) * (joint.now[outRate].Size() + (t.skew+t.Timing.Gap)*t.rate[j])),
 	}
 }
 

@@ -43,6 +43,9 @@ type Robot struct {
 	Noise []float64
 	// Frequency is the feedback's lowest natural frequency, in rad/s.
 	Frequency float64
+	// Load may be at the link Tip.
+	Load robot.Payload
+	Tip  string
 }
 
 // SlowestSeen is the least speed whose sign the data show.
@@ -75,9 +78,13 @@ func (r *Robot) nodes(s *trace.Segment) []node {
 		floats.SubTo(at.velocityError, s.Velocity(at.sample-s.Offset), at.velocity)
 		subtractCommands(s, delay, all[i-1:i+2])
 	}
+	tip := robot.NewTip(r.Model, r.Tip)
 	dynamics, work := robot.NewDynamics(r.Model), [2][]float64{make([]float64, n), make([]float64, n)}
 	for i := 1; i+1 < len(all); i++ {
 		r.addModel(dynamics, all, i, work)
+		if r.Load.Most > 0 {
+			r.addLoad(dynamics, tip, &all[i])
+		}
 	}
 	return all
 }

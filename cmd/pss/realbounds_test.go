@@ -10,6 +10,7 @@ import (
 	"pss_control/internal/testkit/scenario"
 	"pss_control/recording"
 	"pss_control/result"
+	"pss_control/robot"
 	"pss_control/trace"
 )
 
@@ -74,7 +75,7 @@ func TestAllowancesFromOneLogOfARealArmHoldOnOthersInItsRange(t *testing.T) {
 			t.Fatal(verdict.Reason)
 		}
 		for _, other := range others {
-			if err := set.Contradiction(load(other)); err != nil {
+			if err := set.Contradiction(load(other), robot.Payload{}); err != nil {
 				t.Errorf("%s on %s: %v", own, other, err)
 			}
 		}

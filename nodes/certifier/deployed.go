@@ -68,11 +68,12 @@ func (c *Certifier) judgeRecheck() {
 	run, set, err := c.recheck.Last(), c.stored.set, c.broken
 	data := c.recheck.Data.Between(run.From, run.To)
 	c.recheck = nil
+	load := c.Experiment.Problem(c.Experiment.Initial).Load
 	c.Aside(func() {
 		if err != nil {
 			return
 		}
-		if contradiction := set.Contradiction(data); contradiction != nil {
+		if contradiction := set.Contradiction(data, load); contradiction != nil {
 			err = fmt.Errorf("this is not the robot that was learned, or it has changed: %w", contradiction)
 		}
 	}, func() { c.admitRobot(err) })

@@ -87,7 +87,7 @@ func (c *Certifier) admit(standing *claim, w *watch) {
 		return
 	}
 	var contradiction error
-	c.Aside(func() { contradiction = standing.set.Contradiction(data) }, func() {
+	c.Aside(func() { contradiction = standing.set.Contradiction(data, standing.problem.Load) }, func() {
 		if contradiction != nil {
 			c.refute(standing, w.number, fmt.Errorf("new data contradict the assumptions: %w", contradiction))
 		}
