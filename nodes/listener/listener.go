@@ -23,6 +23,8 @@ const (
 	maxHeardBytes = 1 << 30
 	// replayBatch samples go into one message.
 	replayBatch = 1024
+	// startUp is how long a dry run waits for the first state. ros2_control and discovery can take several seconds.
+	startUp = 20 * time.Second
 )
 
 // Listener hears a rig's states and commands, and never commands. It reports
@@ -32,7 +34,8 @@ type Listener struct {
 	publish func(*msgs.Samples)
 	heard   []heard
 	bytes   int
-	began   time.Duration
+	ends    time.Duration // of a dry run
+	hearing bool          // a state has come since the setup
 	latest  time.Duration
 	done    bool
 
@@ -54,7 +57,7 @@ func New(n nodes.Base) *Listener {
 	l := &Listener{Follower: nodes.Follower{Base: n}}
 	dry := n.Parameters.Listen.Duration > 0
 	l.Follow(func() {
-		l.began = l.Steady()
+		l.ends, l.hearing = l.Steady()+startUp, false
 		if dry {
 			l.states, l.seen = feedback.New(&l.Base, l.Experiment.Model, l.Experiment.Timeout()), trace.NewStore(len(l.Experiment.Model.Joints))
 		}
@@ -64,6 +67,7 @@ func New(n nodes.Base) *Listener {
 	l.Subscribe(bus.Topic{Name: n.Parameters.Rig.StateTopic, QoS: qos}, state.Type(), func(data []byte, sent int64) {
 		l.keep(data, sent, false)
 		if l.states != nil && codec.Decode(data, state) == nil {
+			l.begin()
 			l.survey(state)
 		}
 	})
@@ -75,7 +79,7 @@ func New(n nodes.Base) *Listener {
 	l.Every(50*time.Millisecond, func() {
 		switch {
 		case l.Experiment == nil || l.done:
-		case dry && l.Steady()-l.began > nodes.Seconds(n.Parameters.Listen.Duration):
+		case dry && l.Steady() > l.ends:
 			l.done = true
 			l.Stop(l.report())
 		case !dry && len(l.heard) > 0 && l.Steady()-l.latest > nodes.Seconds(n.Parameters.Listen.Silence):
@@ -86,6 +90,13 @@ func New(n nodes.Base) *Listener {
 		}
 	})
 	return l
+}
+
+// begin starts a dry run's time at its first state.
+func (l *Listener) begin() {
+	if !l.hearing {
+		l.ends, l.hearing = l.Steady()+nodes.Seconds(l.Parameters.Listen.Duration), true
+	}
 }
 
 func (l *Listener) keep(data []byte, sent int64, command bool) {

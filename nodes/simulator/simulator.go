@@ -15,9 +15,12 @@ import (
 )
 
 const (
-	// answerPatience is how long the simulator waits for the command that answers a state. It is
-	// just below the controller's default timeout, so that waiting never makes a state stale.
-	answerPatience = 22 * time.Millisecond
+	// patienceShare times the controller's timeout is how long the simulator waits for the command that answers a
+	// state. One timeout may pass before the controller has the state, and another before it misses the next. So a
+	// busy host either leaves the robot in lockstep, or ends the run, and never leaves a wrong sample in the data.
+	patienceShare = 2.2
+	// leastTimeout is the controller's shortest timeout on a simulator, in periods.
+	leastTimeout = 2.5
 	// pause separates placed runs on the clock, so that no reader joins them.
 	pause = 500 * time.Millisecond
 	// A simulator on its own clock gives up time that it lags by more than mostLag.
@@ -38,6 +41,7 @@ type Simulator struct {
 	due       time.Duration // when the next state is
 	shown     time.Duration // when the latest one was published
 	released  bool
+	answered  bool // there has been a command since the simulator last gave up waiting
 	expecting bool // an answer
 	// Placed runs: the robot rests between them, and the next state is the start of one.
 	resting, starting bool
@@ -55,7 +59,7 @@ func New(n nodes.Base) (*Simulator, error) {
 	commands.Urgent = true
 	nodes.ReceiveCommands(&s.Base, commands, func() ([]string, []int) { return s.state.Name, s.order }, func(command []float64) {
 		copy(s.command, command)
-		s.released, s.expecting = true, false
+		s.released, s.answered, s.expecting = true, true, false
 		s.work()
 	})
 	if n.Venue.Placed {
@@ -108,15 +112,20 @@ func (s *Simulator) work() {
 		if s.clock != nil {
 			since = s.shown
 		}
-		if s.expecting && now-since < answerPatience {
+		if s.expecting && now-since < s.patience() {
 			return
 		}
+		s.answered = s.answered && !s.expecting
 		if err := s.step(now); err != nil {
 			s.resting = true
 			s.Stop(err)
 			return
 		}
 	}
+}
+
+func (s *Simulator) patience() time.Duration {
+	return nodes.Seconds(patienceShare * max(s.Parameters.Safety.StateTimeout, leastTimeout*s.rig.Period))
 }
 
 func (s *Simulator) step(now time.Duration) (err error) {
@@ -138,7 +147,7 @@ func (s *Simulator) step(now time.Duration) (err error) {
 		s.clock(&msgs.Clock{Clock: s.state.Stamp})
 	}
 	lost := s.rig.Measure(s.state.Position, s.state.Velocity) && !first
-	s.shown, s.expecting = now, !lost && (s.released || s.Venue.Placed) && !s.Parameters.Plant.FreeRunning
+	s.shown, s.expecting = now, !lost && (s.answered || s.Venue.Placed) && !s.Parameters.Plant.FreeRunning
 	if !lost && err == nil {
 		s.publish(&s.state)
 	}

@@ -45,7 +45,7 @@ func TestOtherJointsDoNotFeedTheWatchdog(t *testing.T) {
 }
 
 func TestAbsentIsNotZero(t *testing.T) {
-	r, count := newRig(t, "pendulum"), 0
+	r, count := newRig(t, "pendulum", "plant.free_running:=true"), 0
 	r.state = func(m *msgs.JointState) bool {
 		m.Velocity = [][]float64{nil, {math.NaN()}, {0, 0}}[count%3]
 		if count%701 == 700 {
@@ -93,7 +93,7 @@ func TestBadStampsEndTheSegmentAndTheRunResumes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := newRig(t, "pendulum").start()
+			r := newRig(t, "pendulum", "plant.free_running:=true").start()
 			r.reach(controller.Running, 700*time.Millisecond)
 			began, frozen := r.wire.Steady(), r.truth.Stamp
 			r.state = func(m *msgs.JointState) bool { return c.spoil(m, r.wire.Steady()-began, frozen) }

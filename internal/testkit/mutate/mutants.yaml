@@ -118,3 +118,13 @@
     - [state timeout, "s.Valid && s.Steady()-s.Heard <= s.Timeout", "s.Valid"]
     - [late states, "!s.late(now-stamp) && ", ""]
     - [another clock, "now == 0 || time.Duration(now-stamp).Abs() > otherClock", "false"]
+- file: nodes/simulator/simulator.go
+  package: ./nodes/system
+  tests: OutOfLockstep
+  mutants:
+    - [lockstep or an ended run, "patienceShare = 2.2", "patienceShare = 0.88"]
+- file: recording/disorder.go
+  package: ./recording
+  tests: NoCommandOfAnotherState
+  mutants:
+    - [pairs that nothing anchors, "l.states[k].unsure = !l.calm[k]", "l.states[k].unsure = false"]
