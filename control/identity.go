@@ -58,7 +58,7 @@ func (l *Law) HashVersion1(m *robot.Model, e *Estimator) string {
 func (l *Law) weightsText(m *robot.Model, e *Estimator) (text string) {
 	if e != nil {
 		weights := *e
-		weights.Validation = nil
+		weights.Validation, weights.Identified = nil, nil
 		text, _ = weights.JSON() // fails only on weights that are not finite, which never run
 	}
 	if e == nil || e.Kind == Paper || l.DriveGravity {

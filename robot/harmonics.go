@@ -3,6 +3,9 @@ package robot
 import (
 	"math"
 	"math/cmplx"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 const (
@@ -20,9 +23,10 @@ type Harmonics struct {
 	joints int
 	// degree is the highest harmonic of each joint in M.
 	degree []float64
-	// Sums of the coefficients' magnitudes: of M (n×n), and of ∂M/∂q and the Christoffel symbols (n×n×n).
-	mass, slope, christoffel []float64
-	weight                   []float64 // bound on each gravity torque
+	// Sums of the coefficients' magnitudes: of M, of ∂M/∂q, and of the Christoffel symbols.
+	mass               []float64
+	slope, christoffel table
+	weight             []float64 // bound on each gravity torque
 }
 
 // NewHarmonics returns nil for a robot with prismatic or mimic joints, or with too many joints.
@@ -42,19 +46,19 @@ func NewHarmonics(m *Model, theta Parameters) *Harmonics {
 	n := len(m.Joints)
 	h := &Harmonics{
 		joints: n, degree: make([]float64, n), weight: gravityBounds(m, theta),
-		mass: make([]float64, n*n), slope: make([]float64, n*n*n), christoffel: make([]float64, n*n*n),
+		mass: make([]float64, n*n), slope: newTable(n), christoffel: newTable(n),
 	}
 	coefficients := transform(sampleMass(m, theta, axes), n*n)
 	floor := 0.0
 	for _, c := range coefficients[:n*n] {
 		floor = max(floor, negligible*cmplx.Abs(c))
 	}
-	harmonic := make([]float64, n)
+	harmonic, work := make([]float64, n), make([]float64, 2*n*n*n)
 	for index := range len(coefficients) / (n * n) {
 		for digits, i := index, 0; i < len(axes); digits, i = digits/angles, i+1 {
 			harmonic[axes[i]] = float64((digits+highestHarmonic)%angles - highestHarmonic)
 		}
-		h.add(harmonic, coefficients[index*n*n:(index+1)*n*n], floor)
+		h.add(harmonic, coefficients[index*n*n:(index+1)*n*n], floor, work)
 	}
 	return h
 }
@@ -113,69 +117,57 @@ func transform(values []complex128, width int) []complex128 {
 	return values
 }
 
-// add counts one harmonic's coefficients of M.
-func (h *Harmonics) add(harmonic []float64, c []complex128, floor float64) {
-	n, present := h.joints, false
+// add counts one harmonic's coefficients of M. Work holds 2n³ numbers.
+func (h *Harmonics) add(harmonic []float64, c []complex128, floor float64, work []float64) {
+	n := h.joints
 	size := func(z complex128) float64 { return math.Sqrt(real(z)*real(z) + imag(z)*imag(z)) }
-	for _, entry := range c {
-		present = present || size(entry) > floor
-	}
-	if !present {
+	if !slices.ContainsFunc(c, func(entry complex128) bool { return size(entry) > floor }) {
 		return
 	}
 	times := func(k int, z complex128) complex128 { return complex(harmonic[k]*real(z), harmonic[k]*imag(z)) }
+	slope, christoffel := work[:n*n*n], work[n*n*n:]
 	for i := range n {
 		h.degree[i] = max(h.degree[i], math.Abs(harmonic[i]))
 		for j := range n {
 			own := size(c[i*n+j])
 			h.mass[i*n+j] += own
 			for k := range n {
-				h.slope[(i*n+j)*n+k] += own * math.Abs(harmonic[k])
-				h.christoffel[(i*n+j)*n+k] += size(times(k, c[i*n+j])+times(j, c[i*n+k])-times(i, c[j*n+k])) / 2
+				slope[(i*n+j)*n+k] = own * math.Abs(harmonic[k])
+				christoffel[(i*n+j)*n+k] = size(times(k, c[i*n+j])+times(j, c[i*n+k])-times(i, c[j*n+k])) / 2
 			}
+		}
+	}
+	h.slope.add(harmonic, slope)
+	h.christoffel.add(harmonic, christoffel)
+}
+
+// table sums the magnitudes of the coefficients of n×n×n functions, and those of their derivatives by each joint.
+type table struct {
+	values  []float64
+	byJoint [][]float64
+}
+
+func newTable(n int) table {
+	t := table{values: make([]float64, n*n*n)}
+	for range n {
+		t.byJoint = append(t.byJoint, make([]float64, n*n*n))
+	}
+	return t
+}
+
+func (t *table) add(harmonic, sizes []float64) {
+	floats.Add(t.values, sizes)
+	for l, order := range harmonic {
+		if order != 0 {
+			floats.AddScaled(t.byJoint[l], math.Abs(order), sizes)
 		}
 	}
 }
 
-// exponential is the series of exp(x·wide + y·narrow).
-func exponential(wide, narrow float64) Jet {
-	return Jet{1, wide, wide * wide / 2, narrow, wide * narrow, wide * wide * narrow / 2}
-}
-
-// Tighten lowers bounds on Dynamics.Inverse in a region, as Majorant.Inverse gives them.
-func (h *Harmonics) Tighten(q, v, a []Span, out []Jet) {
-	// Each further derivative of a harmonic multiplies it by at most these. Gravity has first harmonics only.
-	var wide, narrow, turned, nudged float64
-	for k, span := range q {
-		wide += h.degree[k] * span.Wide
-		narrow += h.degree[k] * span.Narrow
-		turned += span.Wide
-		nudged += span.Narrow
-	}
-	growth, tilt := exponential(wide, narrow), exponential(turned, nudged)
-	for i := range out {
-		var torque, coriolis Jet
-		for j := range h.joints {
-			at := (i*h.joints + j) * h.joints
-			var x, y float64
-			var swept Jet
-			for k, slope := range h.slope[at : at+h.joints] {
-				x += slope * q[k].Wide
-				y += slope * q[k].Narrow
-				symbol := h.christoffel[at+k]
-				swept.F += symbol * v[k].Size
-				swept.X += symbol * v[k].Wide
-				swept.Y += symbol * v[k].Narrow
-			}
-			mass := Jet{h.mass[i*h.joints+j], x, x * wide / 2, y, (x*narrow + y*wide) / 2, (2*x*narrow + y*wide) * wide / 6}
-			acceleration, speed := a[j].jet(1), v[j].jet(1)
-			torque.addProduct(&mass, &acceleration)
-			coriolis.addProduct(&swept, &speed)
-		}
-		torque.addProduct(&growth, &coriolis)
-		torque.add(h.weight[i], &tilt)
-		old := &out[i]
-		old.X, old.XX, old.Y = min(old.X, torque.X), min(old.XX, torque.XX), min(old.Y, torque.Y)
-		old.XY, old.XXY = min(old.XY, torque.XY), min(old.XXY, torque.XXY)
+// along writes bounds on the functions' derivatives along a step.
+func (t *table) along(out, step []float64) {
+	clear(out)
+	for l, size := range step {
+		floats.AddScaled(out, size, t.byJoint[l])
 	}
 }

@@ -37,7 +37,7 @@ func TestHarmonicsBoundEveryDerivative(t *testing.T) {
 			majorant.Region(spans[:n], spans[n:2*n], spans[2*n:])
 			majorant.Inverse(NewNorms(m, m.Nominal), bounds)
 			coarse := bounds[0].XXY
-			harmonics.Tighten(spans[:n], spans[n:2*n], spans[2*n:], bounds)
+			harmonics.Tightener().Tighten(spans[:n], spans[n:2*n], spans[2*n:], bounds)
 			gain = max(gain, coarse/bounds[0].XXY)
 			torque := func(s, r float64) []float64 {
 				at, out := make([]float64, 3*n), make([]float64, n)

@@ -131,38 +131,20 @@ func (ch *chain) shake(c *cell, distance []float64) float64 {
 	return direct + ch.second(q, rate) + 2*ch.second(speed, v) + ch.second(v, v) + third
 }
 
-// payload is the load's torque less the law's compensation. It acts through the tip alone, so W is applied to the tip's twists.
-func (t *tube) payload(c *cell) {
-	n, load := t.joints, &t.Load
-	var onReference, inTube [3 * robot.MaxJoints]float64
-	var furthest, unit [robot.MaxJoints]float64
-	age := max(t.back, t.ahead) + t.Timing.Gap
-	copy(inTube[:], t.offCentre)
-	for j := range n {
-		onReference[j], onReference[n+j], onReference[2*n+j] = age*t.speed[j], age*t.rate[j], age*c.jerk[j]
-		inTube[2*n+j] += t.joint[j].guess.acceleration
-		furthest[j] = max(onReference[j], inTube[j])
+// stateBox bounds a distance in position, velocity and acceleration, each for all joints.
+type stateBox [3 * robot.MaxJoints]float64
+
+// onReference bounds how far the reference gets from the cell's centre in that many seconds.
+func (t *tube) onReference(c *cell, seconds float64) (box stateBox) {
+	for j, n := 0, t.joints; j < n; j++ {
+		box[j], box[n+j], box[2*n+j] = seconds*t.speed[j], seconds*t.rate[j], seconds*c.jerk[j]
 	}
-	chain := t.newChain(c, furthest[:])
-	drift, shake := chain.shake(c, onReference[:3*n]), chain.shake(c, inTube[:3*n])
-	if t.Learned != nil && t.Learned.Tremor != nil {
-		shake = min(shake, drift+t.swing(c)+t.tremor(c))
-	}
-	for j := range n {
-		unit[j] = 1
-		lever, _ := chain.first(unit[:])
-		turned := load.Most * chain.second(unit[:], inTube[:]) * (c.carried.force + shake)
-		stale := load.Least * (lever*drift + chain.second(unit[:], onReference[:])*c.carried.force)
-		unit[j] = 0
-		t.addTorque(Payload, j, interval.Around(0, turned+stale))
-		t.addModel(Payload, j, c.carried.push[j].beyondLaw(load, shake).Scale(-1))
-		t.joint[j].payload = c.carried.torque[j].boundTorques(load, shake, drift, turned, stale)
-	}
+	return box
 }
 
 // payloadTorques bound a load's torque on one joint.
 type payloadTorques struct {
-	// disturbing is that of the load less the law's compensation, without what the tube holds as a torque already.
+	// disturbing is the law's compensation less the load's torque, without what the tube holds as a torque already.
 	disturbing interval.Interval
 	// compensated is the law's, and stale by how much that may differ from its value at the cell's centre.
 	compensated, stale float64
@@ -170,21 +152,61 @@ type payloadTorques struct {
 	whole, answered float64
 }
 
-func (e effect) boundTorques(load *robot.Payload, shake, drift, turned, stale float64) payloadTorques {
-	compensated := math.Abs(load.Least*e.centre) + stale
-	// A load that comes at once makes the feedback overshoot, by less than its own torque.
-	steady, overshoot := e.beyondLaw(load, drift).Size(), (load.Most-load.Least)*(math.Abs(e.centre)+e.spread)
-	return payloadTorques{
-		disturbing: e.beyondLaw(load, shake).Scale(-1), compensated: compensated, stale: stale,
-		whole:    load.Most*(math.Abs(e.centre)+e.spread+e.lever*shake) + turned,
-		answered: compensated + steady + overshoot,
+// payload is the law's compensation less the load's torque. It acts through the tip alone, so W is applied to the tip's twists.
+func (t *tube) payload(c *cell) {
+	n, load, force := t.joints, &t.Load, c.carried.force
+	commanded := t.onReference(c, max(t.back, t.ahead)+t.Timing.Gap)
+	var inTube, furthest, unit stateBox
+	copy(inTube[:], t.offCentre)
+	for j := range n {
+		inTube[2*n+j] += t.joint[j].guess.acceleration
+		furthest[j] = max(commanded[j], inTube[j])
+	}
+	chain := t.newChain(c, furthest[:])
+	drift, shake := chain.shake(c, commanded[:3*n]), t.loadShake(c, &chain, &inTube)
+	for j, own := range c.carried.torque {
+		unit[j] = 1
+		lever, _ := chain.first(unit[:])
+		turned := load.Most * chain.second(unit[:], inTube[:]) * (force + shake)
+		stale := load.Least * (lever*drift + chain.second(unit[:], commanded[:])*force)
+		unit[j] = 0
+		t.addTorque(Payload, j, interval.Around(0, turned+stale))
+		t.addModel(Payload, j, c.carried.push[j].beyondLaw(load, shake).Scale(-1))
+		steady := math.Abs(own.centre) + own.spread
+		t.joint[j].payload = payloadTorques{
+			disturbing: own.beyondLaw(load, shake).Scale(-1), compensated: math.Abs(load.Least*own.centre) + stale, stale: stale,
+			whole:    load.Most*(steady+own.lever*shake) + turned,
+			answered: steady * (load.Most + t.overshoot(c, j)*(load.Most-load.Least)),
+		}
 	}
 }
 
-// swing is the acceleration with which a mass that comes or goes at once throws the tip, before the feedback answers.
-func (t *tube) swing(c *cell) float64 {
-	change := t.Load.Most - t.Load.Least
-	return c.carried.force * change * c.carried.mobility / (1 + change*c.carried.mobility)
+// loadShake bounds how far the load's acceleration is from that at the cell's centre: by the tube, or by the allowance A11.
+func (t *tube) loadShake(c *cell, chain *chain, inTube *stateBox) float64 {
+	shake := chain.shake(c, inTube[:3*t.joints])
+	if t.Learned == nil || t.Learned.Tremor == nil {
+		return shake
+	}
+	within := t.onReference(c, t.cell/2)
+	return min(shake, chain.shake(c, within[:3*t.joints])+t.give(c)*c.carried.force+t.tremor(c))
+}
+
+// give is the share of its force with which a mass that comes or goes at once falls, before the feedback answers.
+func (t *tube) give(c *cell) float64 {
+	ratio := (t.Load.Most - t.Load.Least) * c.carried.mobility
+	return ratio / (1 + ratio)
+}
+
+// overshoot is the share by which a joint's feedback may pass the torque of such a mass.
+func (t *tube) overshoot(c *cell, j int) float64 {
+	return stepOvershoot(t.history[j].kernels[outFeedback].total, t.give(c))
+}
+
+// stepOvershoot takes the feedback kernel's total, whose negative half bounds the
+// overshoot without a load. A heavy load lowers the loop's gain, and so its damping.
+func stepOvershoot(total, give float64) float64 {
+	const least = 0.5
+	return max(least, (total-1)/2, give*give)
 }
 
 // tremor is the measured allowance for the acceleration with which the joints, each on its own, shake the load.

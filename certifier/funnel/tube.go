@@ -57,6 +57,7 @@ type tube struct {
 	speed, rate        []float64 // bounds on the reference's velocity and acceleration
 
 	majorant  *robot.Majorant
+	tightener *robot.Tightener
 	spans     []robot.Span
 	own       []robot.Jet
 	amplified float64 // covers the rounding of the finite differences
@@ -74,7 +75,8 @@ func (p *proof) newTube() *tube {
 	return &tube{
 		proof: p, joint: make([]jointTube, n),
 		wide: vector(3 * n), midway: vector(3 * n), offCentre: vector(3 * n), commanded: vector(3 * n), narrow: vector(3 * n),
-		between: vector(3 * n), sensed: vector(2 * n), held: vector(2 * n), late: vector(2 * n), speed: vector(n), rate: vector(n),
+		tightener: p.Harmonics.Tightener(),
+		between:   vector(3 * n), sensed: vector(2 * n), held: vector(2 * n), late: vector(2 * n), speed: vector(n), rate: vector(n),
 		majorant: robot.NewMajorant(p.Model), spans: make([]robot.Span, 3*n), own: make([]robot.Jet, n),
 		networkChange: vector(n), loadChange: vector(n), command: vector(n), bent: vector(3 * n),
 		feedbackTorque: vector(n), gravity: robot.NewGravityChange(p.Model),
@@ -225,8 +227,8 @@ func (t *tube) boundRemainders(c *cell, wide, narrow []float64) {
 	n := t.joints
 	t.region(c, wide, narrow)
 	t.majorant.Inverse(t.norms, t.own)
-	if t.Harmonics != nil {
-		t.Harmonics.Tighten(t.spans[:n], t.spans[n:2*n], t.spans[2*n:], t.own)
+	if t.tightener != nil {
+		t.tightener.Tighten(t.spans[:n], t.spans[n:2*n], t.spans[2*n:], t.own)
 	}
 }
 
