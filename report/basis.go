@@ -1,20 +1,13 @@
 package report
 
 import (
-	_ "embed" // for the layout
 	"fmt"
-	"html/template"
 	"strings"
 
 	"pss_control/certifier"
 	"pss_control/config"
 	"pss_control/trace"
 )
-
-//go:embed basis.html
-var basisLayout string
-
-var _ = template.Must(page.New("basis.html").Parse(basisLayout))
 
 // assumption is one line of what a bound rests on.
 type assumption struct{ Name, Value, Unit, Description string }
@@ -47,14 +40,19 @@ func (v *view) Assumptions() (lines []assumption) {
 		meaning, _, _ := strings.Cut(strings.TrimSuffix(parameter.Description, "."), ". ")
 		if c.Measured == nil {
 			name = parameter.Name
+		} else {
+			name = strings.ReplaceAll(name, "_", " ")
 		}
 		lines = append(lines, assumption{name, values(value), parameter.Unit, meaning})
 	}
-	if c.Measured == nil {
-		floor := values(c.Assumptions["inertia_floor"])
-		return append(lines, assumption{"inertia floor", floor, "", "In the data, the mass matrix was at least this share of the URDF's"})
+	if floor, used := c.Assumptions["inertia_floor"]; used {
+		const meaning = "In the data, the mass matrix was at least this share of the URDF's"
+		lines = append(lines, assumption{"inertia floor", values(floor), "", meaning})
 	}
-	return append(lines, allowances(c.Measured)...)
+	if c.Measured != nil {
+		lines = append(lines, allowances(c.Measured)...)
+	}
+	return lines
 }
 
 func allowances(m *certifier.Measured) []assumption {

@@ -5,36 +5,42 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"pss_control/internal/units"
 )
 
-// The drawing area of every chart, in SVG units.
-const (
-	left, right, top, bottom = 58.0, 470.0, 10.0, 205.0
-	maxPoints                = 600
-)
+// maxPoints is the most points of a line. A page is not much wider in pixels.
+const maxPoints = 600
 
-// Series is one line. Its class chooses the colour, and its name goes in the legend.
-type Series struct {
+// series is one line. Its class chooses the colour, and its name goes in the legend.
+type series struct {
 	Name, Class string
 	X, Y        []float64
-	Dots        bool
-	// Band fills between −Y and Y.
-	Band bool
+	// Dots marks each point, and Area fills what is below the line.
+	Dots, Area bool
 }
 
-// Chart is a plot of lines, over a heat map if there is one.
-type Chart struct {
+// chart is a plot of lines, over a heat map if there is one.
+type chart struct {
 	Title, XLabel string
-	Series        []Series
+	Series        []series
 	Log           bool // on the y axis
-	Heat          *Heat
+	Heat          *heat
 }
 
-// Heat is a grid of positive values, by rows from the bottom up, coloured on a logarithmic scale from Low to High.
-type Heat struct {
+// heat is a grid of positive values, by rows from the bottom up, coloured on a logarithmic scale from Low to High.
+type heat struct {
 	Cells     [][]float64
 	X, Y      [2]float64
 	Low, High float64
+}
+
+// drawing is a chart in percent of its width and height, from the top left. It can thus take any
+// width on the page, while its text keeps its size.
+type drawing struct {
+	XTicks, YTicks []tick
+	Shapes         []shape
+	Boxes          []box
 }
 
 type tick struct {
@@ -43,9 +49,8 @@ type tick struct {
 }
 
 type shape struct {
-	Series
-	Path string
-	Dots [][2]float64
+	Class, Line, Area string
+	Dots              [][2]float64
 }
 
 type box struct {
@@ -53,147 +58,179 @@ type box struct {
 	Colour              string
 }
 
-// drawing is a chart in SVG coordinates.
-type drawing struct {
-	XTicks, YTicks []tick
-	Shapes         []shape
-	Boxes          []box
-}
+// percent rounds a share of a chart's side to what a screen can show.
+func percent(share float64) float64 { return math.Round(1e3*share) / 10 }
 
+// axis spans low to high, which are exponents of ten on a logarithmic one.
 type axis struct {
-	low, high, from, to float64
-	log                 bool
+	low, high     float64
+	log, vertical bool
 }
 
 func (a *axis) scaled(x float64) float64 {
 	if a.log {
-		return math.Log10(max(x, 1e-12))
+		return math.Log10(x)
 	}
 	return x
 }
 
-func (a *axis) include(x float64) { a.low, a.high = min(a.low, a.scaled(x)), max(a.high, a.scaled(x)) }
-
-func (a *axis) place(x float64) float64 {
-	return math.Round(10*(a.from+(a.scaled(x)-a.low)/(a.high-a.low)*(a.to-a.from))) / 10
+func (a *axis) include(x float64) {
+	if at := a.scaled(x); math.Abs(at) < unbounded {
+		a.low, a.high = min(a.low, at), max(a.high, at)
+	}
 }
 
-// ticks pads the range by that share, and returns round values inside it.
-func (a *axis) ticks(padding, smallestStep float64) (ticks []tick) {
+// place puts what is below a logarithmic axis at its foot.
+func (a *axis) place(x float64) float64 {
+	share := (a.scaled(x) - a.low) / (a.high - a.low)
+	if a.log {
+		share = max(share, 0)
+	}
+	if a.vertical {
+		share = 1 - share
+	}
+	return percent(share)
+}
+
+// widen gives the axis a width, with room of that share at each end. A logarithmic one gets whole decades.
+func (a *axis) widen(room float64) {
 	if a.high < a.low { // no points
 		a.low, a.high = 0, 0
 	}
-	if a.high == a.low {
+	if a.log {
+		a.low, a.high = math.Ceil(a.low)-1, math.Floor(a.high)+1
+		return
+	}
+	if a.high-a.low <= 1e-9*math.Abs(a.high) { // constant but for rounding
 		a.low, a.high = a.low-1, a.high+1
 	}
-	if a.log {
-		a.low, a.high, padding, smallestStep = math.Floor(a.low), math.Ceil(a.high), 0, 1
-	}
+	margin := room * (a.high - a.low)
+	a.low, a.high = a.low-margin, a.high+margin
+}
+
+// ticks returns round values on the axis.
+func (a *axis) ticks(smallestStep float64) (ticks []tick) {
+	const mostSteps = 6
 	span := a.high - a.low
-	a.low, a.high = a.low-padding*span, a.high+padding*span
-	step := math.Pow10(int(math.Floor(math.Log10(span / 6))))
+	step := math.Pow10(int(math.Floor(math.Log10(span / mostSteps))))
 	for _, factor := range []float64{2, 2.5, 2} {
-		if span/step > 6 {
+		if span/step > mostSteps {
 			step *= factor
 		}
 	}
 	step = max(step, smallestStep)
 	for k := math.Ceil(a.low / step); k*step <= a.high+1e-9*span; k++ {
 		value := k*step + 0 // never −0
+		label := fmt.Sprintf("%.6g", value)
 		if a.log {
 			value = math.Pow(10, value)
+			label = units.Number(value)
 		}
-		ticks = append(ticks, tick{a.place(value), fmt.Sprintf("%.4g", value)})
+		ticks = append(ticks, tick{a.place(value), label})
 	}
 	return ticks
 }
 
-// Draw lays the chart out.
-func (c Chart) Draw() (d drawing) {
-	x, y := axis{math.Inf(1), math.Inf(-1), left, right, false}, axis{math.Inf(1), math.Inf(-1), bottom, top, c.Log}
-	smallestStep := 0.0
-	for _, s := range c.Series {
-		for i := 0; i < len(s.X) && c.Heat == nil; i++ {
-			x.include(s.X[i])
-			y.include(s.Y[i])
-			if s.Band {
-				y.include(-s.Y[i])
-			}
-		}
-		if s.Dots {
-			smallestStep = 1
-		}
-	}
+// axes spans the heat map, or else all lines.
+func (c chart) axes() (x, y axis) {
 	if c.Heat != nil {
-		x.low, x.high, y.low, y.high = c.Heat.X[0], c.Heat.X[1], c.Heat.Y[0], c.Heat.Y[1]
-		d.Boxes = c.Heat.boxes()
-		d.XTicks, d.YTicks = x.ticks(0, 0), y.ticks(0, 0)
-	} else {
-		d.XTicks, d.YTicks = x.ticks(0.02*smallestStep, smallestStep), y.ticks(0.05, 0)
+		x, y = axis{low: c.Heat.X[0], high: c.Heat.X[1]}, axis{low: c.Heat.Y[0], high: c.Heat.Y[1], vertical: true}
+		x.widen(0)
+		y.widen(0)
+		return x, y
+	}
+	x = axis{low: math.Inf(1), high: math.Inf(-1)}
+	y = axis{low: math.Inf(1), high: math.Inf(-1), log: c.Log, vertical: true}
+	for _, s := range c.Series {
+		if len(s.Y) == 0 {
+			continue
+		}
+		x.include(slices.Min(s.X))
+		x.include(slices.Max(s.X))
+		lowest, highest := slices.Min(s.Y), slices.Max(s.Y)
+		if c.Log && !s.Dots { // how near a line comes to zero is of no interest
+			const depth = 10
+			lowest = max(lowest, highest/depth)
+		}
+		y.include(lowest)
+		y.include(highest)
+	}
+	x.widen(0)
+	y.widen(0.05)
+	return x, y
+}
+
+// Draw lays the chart out.
+func (c chart) Draw() (d drawing) {
+	x, y := c.axes()
+	xStep, yStep := 0.0, 0.0
+	if c.Log {
+		yStep = 1
 	}
 	for _, s := range c.Series {
 		d.Shapes = append(d.Shapes, s.trace(&x, &y))
+		if s.Dots { // they are counted
+			xStep = 1
+		}
+	}
+	d.XTicks, d.YTicks = x.ticks(xStep), y.ticks(yStep)
+	if c.Heat != nil {
+		d.Boxes = c.Heat.boxes()
 	}
 	return d
 }
 
-func (s Series) trace(x, y *axis) shape {
-	var path strings.Builder
-	out, points := shape{Series: s}, s.extremes()
-	point := func(i int, sign float64) {
-		at := [2]float64{x.place(s.X[i]), y.place(sign * s.Y[i])}
-		if path.Len() == 0 {
-			path.WriteString("M")
-		}
-		fmt.Fprintf(&path, "%g %g ", at[0], at[1])
+func (s series) trace(x, y *axis) shape {
+	var points strings.Builder
+	out := shape{Class: s.Class}
+	for _, i := range s.extremes() {
+		at := [2]float64{x.place(s.X[i]), y.place(s.Y[i])}
+		fmt.Fprintf(&points, "%g %g ", at[0], at[1])
 		if s.Dots {
 			out.Dots = append(out.Dots, at)
 		}
 	}
-	for _, i := range points {
-		point(i, 1)
+	if points.Len() > 0 {
+		out.Line = "M" + points.String()
 	}
-	for k := len(points) - 1; k >= 0 && s.Band; k-- {
-		point(points[k], -1)
+	if points.Len() > 0 && s.Area {
+		out.Area = fmt.Sprintf("%sV100H%gZ", out.Line, x.place(s.X[0]))
 	}
-	out.Path = path.String()
 	return out
 }
 
 // extremes thins a long series to the lowest and highest point of each stretch, so that no peak is lost.
-func (s Series) extremes() (kept []int) {
-	for from, size := 0, 1+2*len(s.Y)/maxPoints; from < len(s.Y); from += size {
+func (s series) extremes() (kept []int) {
+	size := 1 + 2*len(s.Y)/maxPoints
+	for from := 0; from < len(s.Y); from += size {
 		part := s.Y[from:min(from+size, len(s.Y))]
-		low, high := from+slices.Index(part, slices.Min(part)), from+slices.Index(part, slices.Max(part))
-		kept = append(kept, min(low, high), max(low, high))
+		low, high := slices.Index(part, slices.Min(part)), slices.Index(part, slices.Max(part))
+		if low >= 0 { // else the stretch holds a NaN
+			kept = append(kept, from+min(low, high), from+max(low, high))
+		}
 	}
 	return slices.Compact(kept)
 }
 
-func (h *Heat) boxes() (boxes []box) {
+func (h *heat) boxes() (boxes []box) {
+	const overlap = 0.001 // hides the seams that rounding leaves
 	for r, row := range h.Cells {
-		width, height := (right-left)/float64(len(row)), (bottom-top)/float64(len(h.Cells))
+		width, height := 1/float64(len(row)), 1/float64(len(h.Cells))
 		for k, value := range row {
-			if value > 0 {
-				round := func(x float64) float64 { return math.Round(10*x) / 10 }
-				share := math.Log(value/h.Low) / math.Log(h.High/h.Low+1e-9)
-				boxes = append(
-					boxes,
-					box{
-						round(left + float64(k)*width),
-						round(bottom - float64(r+1)*height),
-						round(width + 0.3),
-						round(height + 0.3),
-						colour(share),
-					},
-				)
+			if value <= 0 {
+				continue
 			}
+			boxes = append(boxes, box{
+				X: percent(float64(k) * width), Y: percent(1 - float64(r+1)*height),
+				Width: percent(width + overlap), Height: percent(height + overlap),
+				Colour: colour(math.Log(value/h.Low) / math.Log(h.High/h.Low+1e-9)),
+			})
 		}
 	}
 	return boxes
 }
 
-// colour runs from pale yellow through orange to dark purple, as the legend in the template does.
+// colour runs from pale yellow through orange to dark purple, as the legend in the style sheet does.
 func colour(share float64) string {
 	stops := [][3]float64{{252, 244, 186}, {246, 150, 70}, {190, 55, 100}, {70, 20, 100}}
 	at := min(max(share, 0), 0.999) * float64(len(stops)-1)
