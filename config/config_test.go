@@ -53,15 +53,16 @@ func TestMistakesNameTheNearestMatch(t *testing.T) {
 func TestNoKeyIsDropped(t *testing.T) {
 	const start = "/**:\n  ros__parameters:\n    seed: 1\n"
 	for rest, words := range map[string][]string{
-		"  assume.torque: [0.05]\n":                                                              {"p.yaml:4", "assume.torque", "indent"},
-		"  assume:\n    torque: 0.05\n":                                                          {"p.yaml:5", "torque", "indent"},
-		"assume.torque: [0.05]\n":                                                                {"p.yaml:4", "assume.torque", "indent"},
-		"controller:\n  ros_parameters:\n    seed: 2\n":                                          {"p.yaml:6", "ros__parameters"},
-		"pss_controler:\n  ros__parameters:\n    control.kp: 2\n":                                {"p.yaml:4", "control.kp", `"controller"`},
-		"mine:\n  ros__parameters:\n    assume: {torqe: 2}\n":                                    {"p.yaml:4", "assume.torqe"},
+		"  assume.torque: [0.05]\n":                               {"p.yaml:4", "assume.torque", "indent"},
+		"  assume:\n    torque: 0.05\n":                           {"p.yaml:5", "torque", "indent"},
+		"assume.torque: [0.05]\n":                                 {"p.yaml:4", "assume.torque", "indent"},
+		"controller:\n  ros_parameters:\n    seed: 2\n":           {"p.yaml:6", "ros__parameters"},
+		"pss_controler:\n  ros__parameters:\n    control.kp: 2\n": {"p.yaml:4", "control.kp", `"controller"`},
+		"mine:\n  ros__parameters:\n    assume: {torqe: 2}\n":     {"p.yaml:4", "assume.torqe"},
+		"---\n---\n/**:\n  ros__parameters: {seed: 2}\n":          {"one YAML document"},
+		"---\nseed: [\n":                                          {"one YAML document"},
+
 		"/a/learner:\n  ros__parameters: {seed: 2}\n/b/learner:\n  ros__parameters: {seed: 3}\n": {`"/b/learner"`, "namespace"},
-		"---\n---\n/**:\n  ros__parameters: {seed: 2}\n":                                         {"one YAML document"},
-		"---\nseed: [\n": {"one YAML document"},
 	} {
 		_, err := load(t, start+rest, "")
 		fixture.Fails(t, err, words...)

@@ -124,47 +124,60 @@ func (i *inspection) measure(x *experiment.Experiment) {
 	}
 }
 
+func (i *inspection) printTopics(out io.Writer) {
+	rows := []string{"\ntopic\ttype\tmessages\tread for"}
+	for _, topic := range urdf.Names(i.Topics) {
+		role := map[string]string{i.StateTopic: "states", i.CommandTopic: "commands"}[topic]
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%d\t%s", topic, i.Types[topic], i.Topics[topic], role))
+	}
+	printTable(out, rows)
+}
+
+func (i *inspection) printJoints(out io.Writer) {
+	rows := []string{"\njoint\tsamples\tposition, rad or m\tposition noise\tvelocity noise, per s"}
+	for _, name := range urdf.Names(i.Joints) {
+		joint := i.Joints[name]
+		row := fmt.Sprintf("%s\t%d\t%.4g to %.4g", name, joint.Samples, joint.PositionRange[0], joint.PositionRange[1])
+		if j := slices.Index(i.JointNames, name); i.Quality != nil && j >= 0 {
+			row += fmt.Sprintf("\t%.2g\t%.2g", i.Quality.PositionNoise[j], i.Quality.VelocityNoise[j])
+		} else {
+			row += "\t–\t–"
+		}
+		rows = append(rows, row)
+	}
+	printTable(out, rows)
+}
+
+func (q *quality) print(out io.Writer) {
+	say(out, "gaps: %d; the longest step is %.3g ms", q.Gaps, 1e3*q.Longest)
+	if q.Delay != nil {
+		say(out, "delay from command to motion: about %.2g ms", 1e3**q.Delay)
+	} else {
+		say(out, "delay from command to motion: unknown, since the torque has too few quick changes")
+	}
+	if q.Determined != nil {
+		say(out, "excitation: the motion determines %d of the model's %d parameters", *q.Determined, q.Parameters)
+	} else {
+		say(out, "excitation: give --urdf to see how much of the model this motion determines")
+	}
+}
+
 func (i *inspection) print(out io.Writer) {
 	say(out, "%s, %.4g s", i.Storage, i.Duration)
 	if len(i.Topics) > 0 {
-		rows := []string{"\ntopic\ttype\tmessages"}
-		for _, topic := range urdf.Names(i.Topics) {
-			role := map[string]string{i.StateTopic: "\tstates", i.CommandTopic: "\tcommands"}[topic]
-			rows = append(rows, fmt.Sprintf("%s\t%s\t%d%s", topic, i.Types[topic], i.Topics[topic], role))
-		}
-		printTable(out, rows)
+		i.printTopics(out)
 	} else if len(i.Columns) > 0 {
 		say(out, "columns: %s", strings.Join(i.Columns, ", "))
 	}
-	q := i.Quality
 	if len(i.Joints) > 0 {
-		rows := []string{"\njoint\tsamples\tposition\tposition noise\tvelocity noise"}
-		for _, name := range urdf.Names(i.Joints) {
-			joint := i.Joints[name]
-			row := fmt.Sprintf("%s\t%d\t%.4g to %.4g", name, joint.Samples, joint.PositionRange[0], joint.PositionRange[1])
-			if j := slices.Index(i.JointNames, name); q != nil && j >= 0 {
-				row += fmt.Sprintf("\t%.2g\t%.2g", q.PositionNoise[j], q.VelocityNoise[j])
-			}
-			rows = append(rows, row)
-		}
-		printTable(out, rows)
+		i.printJoints(out)
 	}
 	say(out, "")
 	if i.StateRate > 0 {
 		say(out, "rate: %.4g Hz", i.StateRate)
 	}
-	if q != nil {
-		say(out, "gaps: %d; the longest step is %.3g ms", q.Gaps, 1e3*q.Longest)
-		if q.Delay != nil {
-			say(out, "delay: about %.2g ms", 1e3**q.Delay)
-		} else {
-			say(out, "delay: unknown, since the torque has too few quick changes")
-		}
-		if q.Determined != nil {
-			say(out, "excitation: the motion determines %d of the model's %d parameters", *q.Determined, q.Parameters)
-		} else {
-			say(out, "excitation: give --urdf to see how much of the model this motion determines")
-		}
+	if i.Quality != nil {
+		i.Quality.print(out)
 	}
 	for _, note := range i.Notes {
 		say(out, "note: %s", note)
@@ -177,7 +190,7 @@ func (i *inspection) print(out io.Writer) {
 	}
 	switch {
 	case !i.Usable:
-	case q.Determined == nil:
+	case i.Quality.Determined == nil:
 		say(out, "complete for pss learn and pss certify; give --urdf to check its units, signs and mounting")
 	default:
 		say(out, "usable for pss learn and pss certify")

@@ -44,15 +44,16 @@ func main() {
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	started := false
 	root := &cobra.Command{
-		Use: "pss", Version: "0.2.0", Short: "Learn what a robot's URDF gets wrong, track better, and prove how well",
+		Use: "pss", Version: "0.2.0", Long: overview,
 		SilenceErrors: true, SilenceUsage: true, CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 		PersistentPreRun: func(*cobra.Command, []string) { started = true },
 		RunE: func(*cobra.Command, []string) error {
-			return usage(errors.New("name a command: run, deploy, learn, certify, score, model, inspect or parameters"))
+			return usage(errors.New("name a command, such as run, deploy, learn or certify"))
 		},
 	}
 	root.AddCommand(runCommand(), deployCommand(), learnCommand(), certifyCommand(), scoreCommand())
 	root.AddCommand(modelCommand(), inspectCommand(), parametersCommand())
+	organiseHelp(root)
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -86,23 +86,8 @@ func TestTheSameSeedAndTheSameDataGiveTheSameResult(t *testing.T) {
 	if read(t, into(t, 0, "certify", first), result.CertificateName) != read(t, first, result.CertificateName) {
 		t.Error("certify gives another certificate than the run")
 	}
-	if other := into(
-		t,
-		0,
-		"run",
-		"--config",
-		"rough",
-		"--episodes",
-		"2",
-	); read(
-		t,
-		other,
-		result.EstimatorName,
-	) == read(
-		t,
-		first,
-		result.EstimatorName,
-	) {
+	other := into(t, 0, "run", "--config", "rough", "--episodes", "2")
+	if read(t, other, result.EstimatorName) == read(t, first, result.EstimatorName) {
 		t.Error("the seed changes nothing")
 	}
 	fixture.Mentions(t, pss(t, 1, append(args, "--out", first)...), "never overwritten")
@@ -110,20 +95,8 @@ func TestTheSameSeedAndTheSameDataGiveTheSameResult(t *testing.T) {
 
 func TestASavedEstimatorRunsWithoutTraining(t *testing.T) {
 	learned := filepath.Join(into(t, 0, "run", "--episodes", "1"), result.EstimatorName)
-	o := scenario.Read(
-		t,
-		into(
-			t,
-			0,
-			"run",
-			"--episodes",
-			"0",
-			"--estimator",
-			learned,
-			"--trajectory",
-			fixture.Write(t, "t.csv", "time,hinge.position\n0,0\n1.5,-2\n3,1\n"),
-		),
-	)
+	swing := fixture.Write(t, "t.csv", "time,hinge.position\n0,0\n1.5,-2\n3,1\n")
+	o := scenario.Read(t, into(t, 0, "run", "--episodes", "0", "--estimator", learned, "--trajectory", swing))
 	if o.Error("learned") > 1e-4 || len(o.Summary.Episodes) > 0 || len(o.Summary.Runs) != 3 ||
 		read(t, learned) != read(t, o.Directory, result.EstimatorName) {
 		t.Errorf("%+v", o.Summary)
@@ -142,14 +115,15 @@ func TestAnotherRobotsEstimatorIsRefusedOrItsBoundHolds(t *testing.T) {
 	)
 	claim, err := result.ReadCertificate(into(t, 0, "certify", run, "--estimator", lighter))
 	fixture.Check(t, err)
-	if seen := scenario.Read(t, into(t, 0, "run", "--episodes", "0", "--estimator", lighter)).Summary.Runs["learned"].MaxError[0]; seen > claim.MaxError[0] ||
-		seen < 0.02 {
+	seen := scenario.Read(t, into(t, 0, "run", "--episodes", "0", "--estimator", lighter)).Summary.Runs["learned"].MaxError[0]
+	if seen > claim.MaxError[0] || seen < 0.02 {
 		t.Errorf("the error reaches %g, and the bound is %g", seen, claim.MaxError[0])
 	}
 }
 
 func TestMistakesGetOneClearError(t *testing.T) {
-	file := func(text string) string { return fixture.Write(t, "p.yaml", text) }
+	wordForGain := fixture.Write(t, "p.yaml", "/**:\n  ros__parameters:\n    control:\n      kp: fast\n")
+	wordForPosition := fixture.Write(t, "t.csv", "time,hinge.position\n0,0\n1,x\n")
 	for _, c := range []struct {
 		status int
 		args   []string
@@ -157,6 +131,7 @@ func TestMistakesGetOneClearError(t *testing.T) {
 	}{
 		{2, nil, []string{"run"}},
 		{2, []string{"rn"}, []string{"unknown command"}},
+		{2, []string{"help", "rn"}, []string{"unknown command"}},
 		{2, []string{"run", "--episode", "2"}, []string{"--episode"}},
 		{2, []string{"run", "--episodes", "-1"}, []string{"--episodes", "from 0"}},
 		{2, []string{"run", "--seed", "1.5"}, []string{"whole number"}},
@@ -172,11 +147,11 @@ func TestMistakesGetOneClearError(t *testing.T) {
 		{2, []string{"model", "two_link", "--position", "1"}, []string{"2 finite values", "elbow"}},
 		{1, []string{"run", "--urdf", "missing.urdf"}, []string{"missing.urdf"}},
 		{1, []string{"run", "--config", "ruogh"}, []string{"rough"}},
-		{1, []string{"run", "--config", file("/**:\n  ros__parameters:\n    control:\n      kp: fast\n")}, []string{"p.yaml:4", "control.kp", "a number"}},
+		{1, []string{"run", "--config", wordForGain}, []string{"p.yaml:4", "control.kp", "a number"}},
 		{1, []string{"run", "-p", "control.kp:=[1,2]"}, []string{"control.kp has 2 values"}},
 		{1, []string{"run", "--urdf", "two_link", "-p", "robot.passive:=elbow"}, []string{"underactuated", "robot.locked"}},
 		{1, []string{"run", "--plant-urdf", "two_link"}, []string{"shoulder", "hinge"}},
-		{1, []string{"run", "--trajectory", fixture.Write(t, "t.csv", "time,hinge.position\n0,0\n1,x\n")}, []string{"t.csv, line 3", "hinge.position"}},
+		{1, []string{"run", "--trajectory", wordForPosition}, []string{"t.csv, line 3", "hinge.position"}},
 		{1, []string{"inspect", "missing"}, []string{"missing"}},
 	} {
 		t.Chdir(t.TempDir())
@@ -198,36 +173,19 @@ func TestModelPrintsTheDynamics(t *testing.T) {
 	fixture.Check(t, json.Unmarshal([]byte(pss(t, 0, "model", "two_link", "--position", "-0.5,1", "--velocity", "0,2", "--json")), &got))
 	// The textbook formulas for two uniform rods.
 	coupling, fall := 0.125*math.Cos(1), 9.81*0.25*math.Sin(0.5)
-	if want := []float64{
-		5.0/12 + 2*coupling,
-		1.0/12 + coupling,
-		-0.125*math.Sin(1)*4 - 2*fall,
-		fall,
-	}; !floats.EqualApprox(append(got.Mass[0], got.Bias...), want, 1e-9) ||
-		got.Joints[1] != "elbow" {
+	want := []float64{5.0/12 + 2*coupling, 1.0/12 + coupling, -0.125*math.Sin(1)*4 - 2*fall, fall}
+	if !floats.EqualApprox(append(got.Mass[0], got.Bias...), want, 1e-9) || got.Joints[1] != "elbow" {
 		t.Errorf("%+v, want %v", got, want)
 	}
 	fixture.Mentions(t, pss(t, 0, "model", "pendulum"), "hinge", "continuous", "not stated")
 }
 
 func TestNamesStayTextInTheReport(t *testing.T) {
-	model := shipped(
-		t,
-		"pendulum",
-		`"hinge"`,
-		`"&lt;script&gt;a,b"`,
-		`"pendulum"`,
-		`"&lt;/title&gt;&lt;script&gt;"`,
-		`"rod"`,
-		`"&lt;img src=x&gt;"`,
-	)
+	model := shipped(t, "pendulum",
+		`"hinge"`, `"&lt;script&gt;a,b"`, `"pendulum"`, `"&lt;/title&gt;&lt;script&gt;"`, `"rod"`, `"&lt;img src=x&gt;"`)
 	run := into(t, 0, "run", "--urdf", model, "--episodes", "1")
-	if page := read(
-		t,
-		into(t, 0, "certify", run),
-		result.ReportName,
-	); strings.Contains(page, "<script") || strings.Contains(page, "<img") ||
-		!strings.Contains(page, "&lt;script&gt;a,b") {
+	page := read(t, into(t, 0, "certify", run), result.ReportName)
+	if strings.Contains(page, "<script") || strings.Contains(page, "<img") || !strings.Contains(page, "&lt;script&gt;a,b") {
 		t.Error("a name became markup, or was lost")
 	}
 }
@@ -250,10 +208,8 @@ func TestAnInterruptedRunKeepsItsEpisodesAndPassesForNoResult(t *testing.T) {
 			}
 		}
 		learned := filepath.Join(into(t, 0, "learn", directory), result.EstimatorName)
-		if c, err := result.ReadCertificate(
-			into(t, 0, "certify", directory, "--estimator", learned),
-		); err != nil || c.Data.Samples < 5001 ||
-			c.Status != certifier.Proved {
+		c, err := result.ReadCertificate(into(t, 0, "certify", directory, "--estimator", learned))
+		if err != nil || c.Data.Samples < 5001 || c.Status != certifier.Proved {
 			t.Errorf("after %v: %+v, %v", signal, c.Data, err)
 		}
 	}

@@ -47,28 +47,36 @@ func modelCommand() *cobra.Command {
 		say(out, "%s: %d controlled joints, %d parameters that motion can show\n", args[0], n, len(robot.NewBase(m).Columns))
 		printTable(out, describeJoints(m))
 		printTable(out, describeDrives(m))
-		rows := []string{"\njoint\tbias\tmass matrix"}
-		for j, name := range m.Names() {
-			rows = append(rows, fmt.Sprintf("%s\t%.6g\t%s",
-				name, bias[j], strings.Join(strings.Fields(strings.Trim(fmt.Sprintf("%.6g", matrix[j]), "[]")), "\t")))
-		}
-		printTable(out, rows)
+		say(out, "\nAt position %g and velocity %g, the mass matrix (kg·m² between joints that turn) and the bias:", *position, *velocity)
+		printTable(out, describeDynamics(m, matrix, bias))
 		return nil
 	}
 	return command
 }
 
-func describeJoints(m *robot.Model) []string {
-	stated := func(limits ...float64) string {
-		if math.IsInf(limits[0], 0) {
-			return "not stated"
+func describeDynamics(m *robot.Model, mass [][]float64, bias []float64) []string {
+	rows := []string{"\njoint\t" + strings.Join(m.Names(), "\t") + "\tgravity and Coriolis"}
+	for j, joint := range m.Joints {
+		row := joint.Name
+		for _, entry := range mass[j] {
+			row += fmt.Sprintf("\t%.6g", entry)
 		}
-		return strings.ReplaceAll(strings.Trim(fmt.Sprintf("%.4g", limits), "[]"), " ", " to ")
+		rows = append(rows, fmt.Sprintf("%s\t%.6g %s", row, bias[j], joint.Unit("N·m")))
 	}
-	rows := []string{"joint\ttype\trange\teffort\tspeed\tdamping\tfriction\tmass\tlinks"}
+	return rows
+}
+
+func describeJoints(m *robot.Model) []string {
+	rows := []string{"joint\ttype\trange\teffort limit\tspeed limit\tdamping\tfriction\tmass\tlinks"}
 	for b, body := range m.Bodies {
 		joint := m.Description.Joints[body.Name]
-		kind := joint.Type
+		kind, own := joint.Type, robot.Joint{Prismatic: joint.Type == "prismatic"}
+		stated := func(unit string, values ...float64) string {
+			if math.IsInf(values[0], 0) {
+				return "not stated"
+			}
+			return strings.ReplaceAll(strings.Trim(fmt.Sprintf("%.4g", values), "[]"), " ", " to ") + " " + own.Unit(unit)
+		}
 		if joint.Mimic != "" {
 			kind += ", follows " + joint.Mimic
 		}
@@ -76,9 +84,11 @@ func describeJoints(m *robot.Model) []string {
 		for _, part := range body.Parts {
 			links = append(links, part.Link.Name)
 		}
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%.4g\t%.4g\t%.4g\t%s",
-			joint.Name, kind, stated(joint.SoftLower, joint.SoftUpper), stated(joint.Effort), stated(joint.Speed),
-			joint.Damping, joint.Friction, m.Nominal.Body(b).Mass(), strings.Join(links, ", ")))
+		rows = append(rows, strings.Join([]string{
+			joint.Name, kind, stated("rad", joint.SoftLower, joint.SoftUpper), stated("N·m", joint.Effort), stated("rad/s", joint.Speed),
+			stated("N·m·s/rad", joint.Damping), stated("N·m", joint.Friction), stated("kg", m.Nominal.Body(b).Mass()),
+			strings.Join(links, ", "),
+		}, "\t"))
 	}
 	return rows
 }

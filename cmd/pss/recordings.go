@@ -174,7 +174,7 @@ func learnCommand() *cobra.Command {
 		if err := s.learn(command.Context()); err != nil {
 			return err
 		}
-		printIdentified(command.OutOrStdout(), s.Model.Names(), s.Fit)
+		printIdentified(command.OutOrStdout(), s.Model.Joints, s.Fit)
 		s.History.Runs = nil // they ran with another estimator
 		_, err = s.finish(command)
 		return err

@@ -102,7 +102,8 @@ func TestARealDoublePendulum(t *testing.T) {
 		"--urdf",
 		fixture.Public(t, "urdf/dfki_acrobot_C1.urdf"),
 		"--columns",
-		"joint1.position=pos_meas1,Joint2.position=pos_meas2,Joint1.velocity=vel_meas1,Joint2.velocity=vel_meas2,Joint1.effort=tau_con1,Joint2.effort=tau_con2",
+		"joint1.position=pos_meas1,Joint2.position=pos_meas2,Joint1.velocity=vel_meas1," +
+			"Joint2.velocity=vel_meas2,Joint1.effort=tau_con1,Joint2.effort=tau_con2",
 	}
 	learned := into(t, 0, append([]string{"learn"}, args...)...)
 	summary, err := result.ReadSummary(learned)

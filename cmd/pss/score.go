@@ -1,13 +1,13 @@
 package main
 
 import (
-	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"pss_control/internal/units"
 	"pss_control/learner"
+	"pss_control/robot"
 )
 
 func scoreCommand() *cobra.Command {
@@ -37,47 +37,19 @@ func scoreCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(command.OutOrStdout(), score)
 		}
-		rows := []string{"joint\ttorque\terror\terror while sliding\tsmoothing, s"}
-		for j, name := range score.Joints {
-			rows = append(rows, fmt.Sprintf("%s\t%.3g\t%.3g\t%.3g\t%.2g",
-				name, score.Torque[j], score.Error[j], score.Sliding[j], score.Smoothing[j]))
-		}
-		printTable(command.OutOrStdout(), rows)
-		say(command.OutOrStdout(), "\nRMS over %d samples, in N·m or N", score.Samples)
+		printScore(command.OutOrStdout(), s.Model.Joints, score)
 		return nil
 	}
 	return command
 }
 
-// printIdentified prints what a fit found, beside the URDF's values.
-func printIdentified(out io.Writer, joints []string, fit *learner.Fit) {
-	if fit == nil || fit.Identified == nil {
-		return
-	}
-	rows := []string{"joint\tquantity\tURDF\tlearned\tunit"}
-	for j, quantities := range fit.Identified.Joints {
-		for _, q := range quantities {
-			row := fmt.Sprintf("%s\t%s\t%.4g\t%s\t%s", joints[j], q.Name, q.Stated, q, q.Unit)
-			if !q.Shown {
-				row += "\tnot shown by the data"
-			}
-			rows = append(rows, row)
-		}
-	}
-	printTable(out, rows)
-	var hidden []string
-	for _, q := range fit.Identified.Base {
-		if !q.Shown {
-			name, _, _ := strings.Cut(q.Name, ") ")
-			hidden = append(hidden, strings.TrimSuffix(name, ")")+")")
-		}
-	}
-	all := len(fit.Identified.Base)
-	say(out, "\nThe data show %d of the links' %d base parameters; the report lists them.", all-len(hidden), all)
-	if hidden != nil {
-		say(out, "Not shown, and so left near the URDF's: %s", strings.Join(hidden, ", "))
-	}
-	if fit.Estimator.Residual != nil {
-		say(out, "corrected.urdf has no place for the estimator's network; its own torque errors are %.3g", fit.Written)
-	}
+func printScore(out io.Writer, joints []robot.Joint, score *learner.Score) {
+	milliseconds := func(_ robot.Joint, seconds float64) string { return units.Number(1e3*seconds) + " ms" }
+	table := newJointTable(joints)
+	table.add("recorded torque,", "RMS", units.Torque, score.Torque)
+	table.add("model's error,", "RMS", units.Torque, score.Error)
+	table.add("the same while", "the joint slides", units.Torque, score.Sliding)
+	table.add("prediction", "smoothed over", milliseconds, score.Smoothing)
+	table.print(out)
+	say(out, "Over %d raw samples, so the errors include the torque's own noise.", score.Samples)
 }
