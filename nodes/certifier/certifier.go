@@ -113,6 +113,9 @@ func (c *Certifier) judgeRun() {
 	if run == nil || run.Number <= c.judged || trained != nil && c.Weights.Version < trained.Number {
 		return
 	}
+	if !c.Experiment.Refits(c.Recorded.History, run) {
+		return
+	}
 	x, history, e, final := c.Experiment, c.Recorded.History, c.Weights.Estimator, run.Kind != experiment.KindEpisode
 	c.judge(run.Number, final, func() (p claim, err error) {
 		p.problem = x.Problem(e)

@@ -123,7 +123,7 @@ func (l *Learner) fit(run experiment.Run) {
 	var text string
 	var failure error
 	l.Aside(func() {
-		if !rollback && x.Config.Learning.Episodes > 0 {
+		if !rollback && x.Config.Learning.Episodes > 0 && x.Refits(history, &run) {
 			e, failure = refit(l.Context, x, history, run, e)
 		}
 		text, _ = e.JSON() // refit has read it back
