@@ -95,12 +95,8 @@ func ParseEstimator(text string, m *robot.Model) (*Estimator, error) {
 	case e.Version < 1 || e.Version > EstimatorVersion:
 		return nil, fmt.Errorf("estimator version %d is unknown to this release, which reads up to version %d", e.Version, EstimatorVersion)
 	case !slices.Equal(e.Joints, m.Names()):
-		return nil, fmt.Errorf(
-			"%w: its joints are %s, and not %s",
-			ErrOtherRobot,
-			strings.Join(e.Joints, ", "),
-			strings.Join(m.Names(), ", "),
-		)
+		its, ours := strings.Join(e.Joints, ", "), strings.Join(m.Names(), ", ")
+		return nil, fmt.Errorf("%w: its joints are %s, and not %s", ErrOtherRobot, its, ours)
 	case e.Kinematics != m.KinematicsHash():
 		return nil, fmt.Errorf("%w: its joints have other axes or origins than those of %s", ErrOtherRobot, m.Description.File)
 	}

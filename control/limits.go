@@ -120,13 +120,16 @@ func (c *Controller) explore(dither Dither, t float64, q, v, torque []float64) {
 	const (
 		fadeZone    = 0.2  // share of the clearance, or of the speed limit
 		effortShare = 0.35 // most of an effort limit that dither may take
+		ownShare    = 0.6  // of that, for a joint's own acceleration
+		holdSlack   = 1e-6 // of a hold, so that rounding does not put its first sample into the one before
+		paperFloor  = 0.25 // the paper scales its exploration by this plus the torque's norm
 	)
 	c.dynamics.Mass(c.theta, c.mass)
-	hold, share, norm := int(t/c.Exploration.Hold+1e-6), 1.0, 0.0
+	hold, share, norm := int(t/c.Exploration.Hold+holdSlack), 1.0, 0.0
 	for j, u := range torque {
 		share = min(share, c.clearance(j, q[j])/fadeZone, (1-math.Abs(v[j])/c.Speed[j])/fadeZone)
 		// A heavy joint gets less, so that it does not use up the others' share.
-		size := min(c.DitherSize(j), 0.6*effortShare*c.EffortLimit[j]/c.mass[j*len(torque)+j])
+		size := min(c.DitherSize(j), ownShare*effortShare*c.EffortLimit[j]/c.mass[j*len(torque)+j])
 		c.feedback[j], norm = size*dither.uniform(hold, j), norm+u*u
 		if c.Exploration.Mode == "aimed" {
 			c.feedback[j] = math.Copysign(size, c.feedback[j]) // only the extremes of the data bound the set
@@ -135,7 +138,7 @@ func (c *Controller) explore(dither Dither, t float64, q, v, torque []float64) {
 	share = dither.Share * max(share, 0)
 	if c.Exploration.Mode == "paper" {
 		for j := range torque {
-			torque[j] += share * c.Exploration.Width * (0.25 + math.Sqrt(norm)) * dither.uniform(hold, j)
+			torque[j] += share * c.Exploration.Width * (paperFloor + math.Sqrt(norm)) * dither.uniform(hold, j)
 		}
 		return
 	}

@@ -59,42 +59,63 @@ func (p *QP) Solve(x []float64) (slack float64) {
 // minimise solves the box-constrained problem ½·xᵀHx + linear·x by a primal
 // active set method. Every iterate is inside the box, so stopping early is safe.
 func (p *QP) minimise(x []float64) {
-	n := len(x)
+	const iterationsPerVariable = 10 // far more than it takes; this only bounds the time if rounding makes it cycle
 	for j := range x {
 		x[j], p.side[j] = min(max(0, p.Low[j]), p.High[j]), 0
 	}
-	slope := func(j int) float64 { return p.linear[j] + floats.Dot(p.H[j*n:(j+1)*n], x) }
-	for range 10 * (n + 1) {
-		for i := range n {
-			for j := range i + 1 {
-				p.factor[i*n+j] = p.H[i*n+j]
-				if i != j && (p.side[i] != 0 || p.side[j] != 0) {
-					p.factor[i*n+j] = 0
-				}
-			}
-			p.step[i] = 0
-			if p.side[i] == 0 {
-				p.step[i] = -slope(i)
-			}
-		}
-		if robot.Factor(p.factor, n) >= 0 {
+	for range iterationsPerVariable * (len(x) + 1) {
+		found := p.findStep(x)
+		if !found {
 			return
 		}
-		robot.Solve(p.factor, p.step)
-		if p.advance(x) {
+		blocked := p.advance(x)
+		if blocked {
 			continue
 		}
-		release, strongest := -1, 0.0
-		for j, side := range p.side {
-			if pull := float64(side) * slope(j); pull > strongest && p.Low[j] < p.High[j] {
-				release, strongest = j, pull
-			}
-		}
+		release := p.strongestPull(x)
 		if release < 0 {
 			return
 		}
 		p.side[release] = 0
 	}
+}
+
+// slope is the objective's derivative by variable j.
+func (p *QP) slope(j int, x []float64) float64 {
+	return p.linear[j] + floats.Dot(p.H[j*len(x):(j+1)*len(x)], x)
+}
+
+// findStep sets the Newton step of the variables that are not held. It fails if rounding has left H indefinite.
+func (p *QP) findStep(x []float64) bool {
+	n := len(x)
+	for i := range n {
+		for j := range i + 1 {
+			p.factor[i*n+j] = p.H[i*n+j]
+			if i != j && (p.side[i] != 0 || p.side[j] != 0) {
+				p.factor[i*n+j] = 0
+			}
+		}
+		p.step[i] = 0
+		if p.side[i] == 0 {
+			p.step[i] = -p.slope(i, x)
+		}
+	}
+	definite := robot.Factor(p.factor, n) < 0
+	if definite {
+		robot.Solve(p.factor, p.step)
+	}
+	return definite
+}
+
+// strongestPull returns the held variable that the objective pulls inward most, or −1.
+func (p *QP) strongestPull(x []float64) int {
+	pulled, strongest := -1, 0.0
+	for j, side := range p.side {
+		if pull := float64(side) * p.slope(j, x); pull > strongest && p.Low[j] < p.High[j] {
+			pulled, strongest = j, pull
+		}
+	}
+	return pulled
 }
 
 // advance moves along the step, and reports whether a limit stopped it.

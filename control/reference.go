@@ -86,7 +86,8 @@ const knotSpacing = 0.02
 
 // Sample builds a reference from a smooth function of time.
 func Sample(joints int, duration float64, at func(t float64, p Point)) *Reference {
-	count := int(math.Ceil(duration/knotSpacing - 1e-9))
+	const slack = 1e-9 // keeps rounding in the quotient from adding a knot
+	count := int(math.Ceil(duration/knotSpacing - slack))
 	times, knots := make([]float64, count+1), make([]Point, count+1)
 	for k := range times {
 		times[k], knots[k] = duration*float64(k)/float64(count), NewPoint(joints)

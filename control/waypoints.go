@@ -122,8 +122,9 @@ func (w *Waypoints) check() error {
 	if len(w.Times) < 2 {
 		return errors.New("a trajectory needs at least two rows")
 	}
+	const shortestStep = 1e-6 // s; closer rows are one row written twice
 	for k, t := range w.Times[1:] {
-		if !(t-w.Times[k] >= 1e-6) {
+		if !(t-w.Times[k] >= shortestStep) {
 			return fmt.Errorf("time %g does not follow %g; times must increase", t, w.Times[k])
 		}
 	}

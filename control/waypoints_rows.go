@@ -27,7 +27,8 @@ func resolution(values []float64) float64 {
 		digits = max(digits, len(mantissa)-1)
 	}
 	largest := max(slices.Max(values), -slices.Min(values), minMisfit)
-	return math.Pow10(int(math.Floor(math.Log10(largest)-1e-12)) + 1 - digits)
+	const below = 1e-12 // an exact power of ten counts with the values just under it
+	return math.Pow10(int(math.Floor(math.Log10(largest)-below)) + 1 - digits)
 }
 
 // unwrap takes a continuous joint the short way between rows, or the way that its velocities go.
@@ -56,11 +57,12 @@ func (c *curve) unwrap(name string) (notes []string) {
 
 // findRests marks the steps in which the joint stands still.
 func (c *curve) findRests() {
-	type run struct{ from, to int } // rows of one position
+	type run struct{ from, to int }       // rows of one position
+	const samePosition = 1e-3 * minMisfit // leaves room for the rounding of a value that was computed
 	var runs []run
 	still := func(k int) bool { return c.v == nil || math.Abs(c.v[k]) < minMisfit }
 	for from, k := 0, 1; k <= len(c.q); k++ {
-		if k == len(c.q) || math.Abs(c.q[k]-c.q[from]) > 1e-3*minMisfit || !still(k) || !still(from) {
+		if k == len(c.q) || math.Abs(c.q[k]-c.q[from]) > samePosition || !still(k) || !still(from) {
 			runs, from = append(runs, run{from, k - 1}), k
 		}
 	}

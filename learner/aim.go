@@ -22,6 +22,8 @@ const (
 	positionShare, speedShare, effortShare = 0.7, 0.65, 0.5
 	// Feedback that meets a rate limit oscillates, so it gets most of that.
 	rateShare = 0.15
+	// leastTorqueShare of the effort limit stands in where no unexplained torque is assumed, since rows are divided by that.
+	leastTorqueShare = 1e-5
 )
 
 // aim plans one episode. A slab bounds row·θ to about the joint's unexplained
@@ -46,7 +48,7 @@ func (l *Learner) Aim(r *control.Reference, e *control.Estimator, data *trace.Da
 	a := &aim{Learner: l, reference: r, theta: e.Theta(l.Model), d: robot.NewDynamics(l.Model)}
 	a.torque, a.share = slices.Clone(torque), 1/float64(episode)
 	for j := range torque {
-		a.torque[j] = max(torque[j], 1e-5*l.Settings.EffortLimit[j])
+		a.torque[j] = max(torque[j], leastTorqueShare*l.Settings.EffortLimit[j])
 	}
 	a.survey(data)
 	random, n := l.random(-episode), len(l.Model.Joints)
@@ -128,13 +130,9 @@ func (a *aim) sweep(waves []control.Wave, dither float64, visit func(k int, y *m
 
 // cost shrinks the waves into the limits, and returns the uncertainty that they would leave.
 func (a *aim) cost(waves []control.Wave) (cost float64) {
+	detour := func(t float64, p control.Point) { a.reference.DetourAt(t, waves, p) }
 	for tries := 0; ; tries++ {
-		load := a.Settings.Load(
-			a.d,
-			a.theta,
-			a.reference.Duration(),
-			func(t float64, p control.Point) { a.reference.DetourAt(t, waves, p) },
-		)
+		load := a.Settings.Load(a.d, a.theta, a.reference.Duration(), detour)
 		joint := -1
 		switch {
 		case load.Position.Share > max(positionShare, a.allowed.Position.Share):

@@ -30,6 +30,17 @@ const (
 	exactMargin = 3
 	// roundingRidge of its diagonal keeps a matrix positive definite through rounding.
 	roundingRidge = 1e-11
+	// newtonSteps is the most in a stage. A step is halved, down to shortestStep, until it gains armijo of what it promises.
+	newtonSteps, shortestStep, armijo = 40, 1e-9, 0.1
+)
+
+// The logarithms need a start that is strictly positive. These are small enough to leave the prior at the URDF.
+const (
+	leastMass       = 1e-6 // kg
+	leastMassShare  = 1e-3 // of the heaviest body's
+	leastUsualShare = 0.01 // of the usual rotor inertia or friction
+	// negligible is far below any real torque or inertia, and keeps a ratio of two zeros at one.
+	negligible = 1e-12
 )
 
 // term is w·(tr J₀⁻¹J − log det J) for J = Σ θ[first+k]·basis[k]. A scalar is the 1×1 case.
@@ -83,19 +94,14 @@ func (f *fitter) prior() (start robot.Parameters, terms []term) {
 		if m.Bodies[b].Guessed() {
 			*body, t.weight = f.guess(b), guessWeight
 		}
-		body[9] = max(body.Mass(), 1e-3*heaviest, 1e-6)
-		tensor := body.Tensor()
-		// Point masses, rods and impossible tensors are thickened until they are solid.
-		for extra, solid := max(0.003*tensor.Trace(), 1e-5*body.Mass()), false; !solid; extra *= 2 {
-			inverse, _ := t.inverse(start)
-			body[0], body[3], body[5], solid = body[0]+extra, body[3]+extra, body[5]+extra, inverse != nil
-		}
+		body[9] = max(body.Mass(), leastMassShare*heaviest, leastMass)
+		t.thicken(body, start)
 		terms = append(terms, t)
 	}
 	for j := range m.Joints {
 		for i, usual := range f.usual(j) {
 			at := m.Rotor(j) + i
-			start[at] = max(start[at], 0.01*usual, 1e-12)
+			start[at] = max(start[at], leastUsualShare*usual, negligible)
 			terms = append(terms, term{first: at, size: 1, basis: [][]float64{{1}}, weight: min(start[at]/usual, 1)})
 		}
 	}
@@ -106,6 +112,19 @@ func (f *fitter) prior() (start robot.Parameters, terms []term) {
 		}
 	}
 	return start, terms
+}
+
+// thicken adds to the moments of the term's body in theta until it is solid, which point masses,
+// rods and impossible tensors are not. It adds once more than that takes, to stay clear of the edge.
+func (t *term) thicken(body *robot.Inertia, theta []float64) {
+	const traceShare, leastGyration = 0.003, 1e-5 // the second is in m², a radius of 3 mm
+	tensor := body.Tensor()
+	extra := max(traceShare*tensor.Trace(), leastGyration*body.Mass())
+	for solid := false; !solid; extra *= 2 {
+		inverse, _ := t.inverse(theta)
+		solid = inverse != nil
+		body.Add(extra, robot.NewInertia(urdf.Inertial{Inertia: geom.Diagonal(1)}, geom.Identity()))
+	}
 }
 
 // guess is a ball that would take its joint's torque to hold at twice its radius.
@@ -124,7 +143,7 @@ func (f *fitter) usual(j int) [3]float64 {
 	if !f.solved {
 		rotor = share * f.Settings.EffortLimit[j] // at 1 rad/s²
 	}
-	friction := share*f.size[j] + 1e-12
+	friction := share*f.size[j] + negligible
 	return [3]float64{
 		max(rotor, share*f.Settings.Inertia[j]),
 		max(friction, f.theta[f.Model.Viscous(j)]),
@@ -184,7 +203,7 @@ func (f *fitter) consistent(moments []*mat.SymDense, shares []float64) robot.Par
 		}
 		var hessian mat.Dense
 		hessian.Product(fold.T(), data.Slice(0, p, 0, p), fold)
-		for range 40 {
+		for range newtonSteps {
 			z = mat.NewVecDense(p+1, append(f.Base.Of(theta), -1))
 			var gradient, inBase mat.VecDense
 			inBase.MulVec(data.Slice(0, p, 0, p+1), z)
@@ -220,7 +239,7 @@ func newton(theta, gradient, hessian []float64, terms []term) bool {
 	robot.Solve(factor, step)
 	decrement, curved := floats.Dot(total, step), make([]float64, n)
 	robot.MulAdd(curved, 1, hessian, step)
-	for length := 1.0; length > 1e-9 && decrement > newtonStop; length /= 2 {
+	for length := 1.0; length > shortestStep && decrement > newtonStop; length /= 2 {
 		next := floats.AddScaledTo(make([]float64, n), theta, -length, step)
 		change := length * (length*floats.Dot(curved, step)/2 - floats.Dot(gradient, step))
 		for _, t := range terms {
@@ -231,7 +250,7 @@ func newton(theta, gradient, hessian []float64, terms []term) bool {
 				change = math.Inf(1)
 			}
 		}
-		if change < -0.1*length*decrement {
+		if change < -armijo*length*decrement {
 			copy(theta, next)
 			return true
 		}

@@ -20,8 +20,8 @@ const (
 	// A window's error from friction that may be holding is taken as doubtFactor times its bound,
 	// since such errors have one sign for long and do not average out.
 	doubtFactor = 3
-	// A term of which averaging leaves less than leastVisible would be fitted to noise, at many times its size.
-	leastVisible = 0.3
+	// These keep quotients finite where a joint's torque, or a term, is zero throughout. No sensor resolves them.
+	leastNoise, leastTermSize = 1e-9, 1e-9
 )
 
 // hypothesis is all that the learner believes about the robot.
@@ -84,72 +84,6 @@ func (l *Learner) newFitter(w *windows, h hypothesis, features *mat.Dense) *fitt
 	return f
 }
 
-// setTerms fills some of joint j's columns of terms, for the present shape and load.
-func (f *fitter) setTerms(j int, wanted func(term int) bool) {
-	track, partner := &f.joints[j], &f.joints[j+f.drives[j].Partner]
-	windowLoads, loads := f.loads(j)
-	from, to := f.first[0], f.first[len(f.first)-1]+len(f.kernel)
-	signal, means := make([]float64, to), make([]float64, len(f.first))
-	for i := range robot.Terms {
-		if !wanted(i) {
-			continue
-		}
-		term, largest := &robot.Terms[i], 0.0
-		if f.lacks(j, term) {
-			clear(means)
-			f.tables[j].set(f.tables[j].termColumn(i), means)
-			continue
-		}
-		for k := from; k < to; k++ {
-			at := robot.JointMotion{Position: track.place[k], Speed: track.speed[k], Load: loads[k], PartnerSpeed: partner.speed[k]}
-			value := term.Value(f.drives[j].Shape, at)
-			largest = max(largest, math.Abs(value))
-			if term.Kind == robot.Friction {
-				value *= track.slide[k]
-			}
-			signal[k] = value
-		}
-		f.average(means, signal)
-		if scalesLoad(term) {
-			// Averaged twice, the load would be a quieter copy of the regressor, and be fitted for that alone.
-			for w, load := range windowLoads {
-				means[w] = term.Value(f.drives[j].Shape, robot.JointMotion{Load: load})
-			}
-		}
-		if rootMeanSquare(means) < leastVisible*rootMeanSquare(signal[from:]) && term.Kind == robot.Steady {
-			clear(means)
-		}
-		f.tables[j].set(f.tables[j].termColumn(i), means)
-		f.termSize[j][i] = largest
-	}
-}
-
-// lacks reports whether joint j cannot have a term.
-func (f *fitter) lacks(j int, term *robot.Term) bool {
-	return f.drives[j].Lacks(term) || isHarmonic(term) && (f.forNetwork || f.Model.Joints[j].Prismatic)
-}
-
-// loads returns joint j's rigid-body torque in each window, and at each tick as interpolated between their middles.
-func (f *fitter) loads(j int) (means, loads []float64) {
-	frictionless := slices.Clone(f.theta)
-	frictionless[f.Model.Viscous(j)], frictionless[f.Model.Coulomb(j)] = 0, 0
-	means = f.tables[j].times(f.Base.Of(frictionless))
-	loads, block := make([]float64, len(f.sample)), f.stride
-	for i, mean := range means {
-		from, middle := f.first[i], f.middle(i)
-		if i > 0 && f.first[i-1]+block == from && len(f.kernel) > block {
-			for k := range block {
-				loads[middle-block+k] = between(means[i-1], mean, (float64(k)+0.5)/float64(block))
-			}
-			from = middle
-		}
-		for k := from; k < f.first[i]+len(f.kernel); k++ {
-			loads[k] = mean
-		}
-	}
-	return means, loads
-}
-
 // misses returns by how much the hypothesis exceeds each joint's torque in each window.
 func (f *fitter) misses() [][]float64 {
 	misses, base := make([][]float64, len(f.tables)), f.Base.Of(f.theta)
@@ -180,7 +114,7 @@ func (f *fitter) measure() []float64 {
 	for j, misses := range f.misses() {
 		t := f.tables[j]
 		f.size[j] = t.rms(f.measured(j))
-		t.floor = max(noiseFloor*f.size[j], 1e-9)
+		t.floor = max(noiseFloor*f.size[j], leastNoise)
 		f.noise[j] = t.rms(misses)
 	}
 	return f.noise
@@ -194,7 +128,7 @@ func (f *fitter) weigh(j int, friction, noise float64) {
 	f.average(t.weight, f.joints[j].doubt)
 	for i, doubt := range t.weight {
 		uncertain := math.Hypot(doubtFactor*doubt*friction, guesses[i])
-		t.weight[i] = 1 / math.Hypot(1, uncertain/max(noise, t.floor, 1e-9))
+		t.weight[i] = 1 / math.Hypot(1, uncertain/max(noise, t.floor, leastNoise))
 	}
 }
 
@@ -230,7 +164,7 @@ func (f *fitter) refresh(noise []float64) {
 
 // expected is the standard deviation of a term's weight before any data.
 func (f *fitter) expected(j, term int) float64 {
-	deviation := termShare * (f.size[j] + f.tables[j].floor) / (f.termSize[j][term] + 1e-9)
+	deviation := termShare * (f.size[j] + f.tables[j].floor) / (f.termSize[j][term] + leastTermSize)
 	if robot.Terms[term].Unit == "1" {
 		return min(deviation, largestGain)
 	}

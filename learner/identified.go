@@ -141,10 +141,10 @@ func parameterName(m *robot.Model, index int) (name, unit string) {
 
 // combination spells out a base parameter by its own column and the next largest shares.
 func combination(m *robot.Model, column int, shares []float64) string {
-	const negligible, mostSpelt = 1e-4, 3
+	const leastShare, mostSpelt = 1e-4, 3
 	var others []int
 	for index, share := range shares {
-		if index != column && math.Abs(share) > negligible {
+		if index != column && math.Abs(share) > leastShare {
 			others = append(others, index)
 		}
 	}

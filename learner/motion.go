@@ -35,6 +35,8 @@ type motion struct {
 	hole    float64 // the mean length of the step in which an instant lies, where a step that was held counts as zero
 	// blind is set where nearly every torque is a guess, as with a sensor that is slower than the controller.
 	blind bool
+	// signal is room for a value at each tick, which all fits to this motion use in turn.
+	signal []float64
 }
 
 // stretch is an unbroken range of ticks.
@@ -94,6 +96,7 @@ func newMotion(segments iter.Seq[*trace.Segment], joints int, tick float64) *mot
 	for segment := range segments {
 		grid.add(segment)
 	}
+	m.signal = make([]float64, len(m.sample))
 	duration := float64(len(m.sample))*m.tick + tiny
 	m.hole /= duration
 	m.blind = grid.guessed > allGuessed*duration

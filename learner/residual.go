@@ -37,7 +37,7 @@ func (f *fitter) withNetwork(ctx context.Context) (*fitter, error) {
 	}
 	size, centre, radius := make([]float64, n), make([]float64, n), make([]float64, n)
 	for j := range n {
-		centre[j], radius[j], size[j] = (low[j]+high[j])/2, max((high[j]-low[j])/2, minTravel), max(f.noise[j], 1e-12)
+		centre[j], radius[j], size[j] = (low[j]+high[j])/2, max((high[j]-low[j])/2, minTravel), max(f.noise[j], negligible)
 	}
 	for _, input := range inputs {
 		floats.Sub(input, centre)
@@ -144,7 +144,8 @@ func (f *fitter) solveOutputs(net *control.Network, inputs [][]float64, size []f
 func normalise(net *control.Network, limit float64) {
 	units := mat.NewDense(net.Hidden(), net.Stride(), slices.Clone(net.Weights[:net.Hidden()*net.Stride()]))
 	product := 1.0
-	for _, layer := range []mat.Matrix{units.Slice(0, net.Hidden(), 0, net.Inputs), units.Slice(0, net.Hidden(), net.Inputs+1, net.Stride())} {
+	inward, outward := units.Slice(0, net.Hidden(), 0, net.Inputs), units.Slice(0, net.Hidden(), net.Inputs+1, net.Stride())
+	for _, layer := range []mat.Matrix{inward, outward} {
 		var svd mat.SVD
 		if !svd.Factorize(layer, mat.SVDNone) {
 			return

@@ -236,14 +236,14 @@ func Enough(data *trace.Data) error {
 
 func meanRatio(a, b []float64) (mean float64) {
 	for j := range a {
-		mean += (a[j] + 1e-12) / (b[j] + 1e-12) / float64(len(a))
+		mean += (a[j] + negligible) / (b[j] + negligible) / float64(len(a))
 	}
 	return mean
 }
 
 func worstRatio(a, b []float64) (worst float64) {
 	for j := range a {
-		worst = max(worst, (a[j]+1e-12)/(b[j]+1e-12))
+		worst = max(worst, (a[j]+negligible)/(b[j]+negligible))
 	}
 	return worst
 }

@@ -113,7 +113,9 @@ const tiny = 1e-24
 func eliminate(moment *mat.SymDense, rest, columns []int, ridge []float64) (*mat.SymDense, [][]float64) {
 	size := len(columns)
 	factor := make([]float64, size*size)
-	for extra := 0.0; extra < 1; extra = max(100*extra, 1e-12) { // rounding can leave dependent columns indefinite
+	// Rounding can leave dependent columns indefinite. The diagonal is then raised, at first by little more than rounding.
+	const firstExtra, growth = 1e-12, 100
+	for extra := 0.0; extra < 1; extra = max(growth*extra, firstExtra) {
 		for a, column := range columns {
 			for b, other := range columns[:a] {
 				factor[a*size+b] = moment.At(column, other)
@@ -149,5 +151,5 @@ func upTo(from, to int) []int {
 }
 
 func rootMeanSquare(values []float64) float64 {
-	return floats.Norm(values, 2) / math.Sqrt(float64(len(values)))
+	return math.Sqrt(floats.Dot(values, values) / float64(len(values)))
 }

@@ -91,7 +91,8 @@ func newJudge(m *robot.Model, p *points) *judge {
 		inertia := (own[0] + own[3] + own[5]) / 2
 		mass, moment, tensor := 0.0, centreSpread*math.Sqrt(math.Abs(inertia*own.Mass())), inertiaSpread*inertia
 		if b == j.tip {
-			reach := toolReach * (length + math.Sqrt(math.Abs(inertia)/max(own.Mass(), 1e-9)))
+			const leastMass = 1e-9 // kg; keeps a massless tip's radius of gyration finite
+			reach := toolReach * (length + math.Sqrt(math.Abs(inertia)/max(own.Mass(), leastMass)))
 			mass = toolShare * total
 			moment, tensor = math.Hypot(moment, mass*reach), math.Hypot(tensor, mass*reach*reach)
 			for i, size := range []float64{reach, reach, reach, 1} { // a load may be as heavy as the arm
@@ -251,24 +252,38 @@ func (j *judge) tabulate(r reading, how depth) (rows, targets [][]float64, noise
 			if how == glance {
 				continue
 			}
-			for _, c := range j.changes {
-				value := gain * floats.Dot(regressor[k*width+10*c.body:][:10], c.by[:])
-				if c.changes && (at.time < r.load[0] || at.time >= r.load[1]) {
-					value = 0
-				}
-				if how == lenient && !c.changes {
-					value *= badURDF
-				}
-				rows[k] = append(rows[k], value)
-			}
-			for i, source := range r.motion {
-				if how == anyGain {
-					break // the gain that would scale the noise is not known
-				}
-				jitter := gain * mass[k*n+i] * r.scale[i] * j.points.noise[source]
-				noise[k] += jitter * jitter
+			rows[k] = j.appendChanges(rows[k], regressor[k*width:], gain, r.loaded(at.time), how)
+			if how != anyGain { // there, the gain that would scale the noise is not known
+				noise[k] += gain * gain * j.jitter(r, mass[k*n:])
 			}
 		}
 	}
 	return rows, targets, noise
+}
+
+// loaded reports whether the load that comes and goes is on the tip at that time.
+func (r reading) loaded(time float64) bool { return time >= r.load[0] && time < r.load[1] }
+
+// appendChanges appends the torque that each change of a body adds to a joint, from that joint's row of the regressor.
+func (j *judge) appendChanges(row, regressor []float64, gain float64, loaded bool, how depth) []float64 {
+	for _, c := range j.changes {
+		value := gain * floats.Dot(regressor[len(c.by)*c.body:][:len(c.by)], c.by[:])
+		if c.changes && !loaded {
+			value = 0
+		}
+		if how == lenient && !c.changes {
+			value *= badURDF
+		}
+		row = append(row, value)
+	}
+	return row
+}
+
+// jitter is the variance that noise in the accelerations gives a joint's torque, from its row of the mass matrix.
+func (j *judge) jitter(r reading, mass []float64) (variance float64) {
+	for i, source := range r.motion {
+		deviation := mass[i] * r.scale[i] * j.points.noise[source]
+		variance += deviation * deviation
+	}
+	return variance
 }

@@ -17,6 +17,10 @@ const (
 	stiffness      = 0.1
 	maxSubsteps    = 200
 	frictionSweeps = 60
+	// The sweeps end when no friction changes by more than settledFriction of its size, far below RK4's error.
+	settledFriction = 1e-9
+	// countSlack keeps rounding in a quotient of times from adding a step.
+	countSlack = 1e-6
 )
 
 // ErrDiverged means that the simulated robot's state is no longer finite.
@@ -70,7 +74,7 @@ func (b *Builtin) Step(h float64, torque []float64) error {
 	if b.rubs {
 		substeps = max(substeps, b.rub(h, torque))
 	}
-	count := math.Ceil(min(substeps, maxSubsteps) - 1e-6)
+	count := math.Ceil(min(substeps, maxSubsteps) - countSlack)
 	for range max(int(count), 1) {
 		if b.rubs && count > 1 {
 			b.rub(h/count, torque)
@@ -123,7 +127,7 @@ func (b *Builtin) rub(h float64, torque []float64) (substeps float64) {
 			size := d.Nominal[d.Coulomb(j)]
 			b.friction[j] = min(max(old+b.foreseen[j]/(h*b.inverse[j*n+j]), -size), size)
 			floats.AddScaled(b.foreseen, h*(old-b.friction[j]), b.inverse[j*n:(j+1)*n])
-			changed = changed || math.Abs(b.friction[j]-old) > 1e-9*size
+			changed = changed || math.Abs(b.friction[j]-old) > settledFriction*size
 		}
 	}
 	for j, v := range b.x[n:] {

@@ -22,12 +22,16 @@ const gazeboPeriod = 1e-3
 // an inertia that breaks the triangle inequality, and limits that must not act.
 const awkwardURDF = `<robot name="a &amp; b"><link name="world"/><link name="base"/>
 <link name="mass"><inertial><origin xyz="0.3 0.1 0"/><mass value="1"/><inertia ixx="0" iyy="0" izz="0"/></inertial></link>
-<link name="impossible"><inertial><origin xyz="0 0.1 0.2" rpy="1 2 3"/><mass value="2"/><inertia ixx="0.01" iyy="0.02" izz="0.2"/></inertial></link>
+<link name="impossible"><inertial><origin xyz="0 0.1 0.2" rpy="1 2 3"/><mass value="2"/>
+  <inertia ixx="0.01" iyy="0.02" izz="0.2"/></inertial></link>
 <link name="slider"><inertial><mass value="0.5"/><inertia ixx="0.01" iyy="0.01" izz="0.01"/></inertial></link>
-<joint name="a &lt;%b%&gt; &quot;" type="continuous"><parent link="world"/><child link="base"/><origin rpy="0 1.5707963 0"/><axis xyz="0 0 1"/></joint>
-<joint name="é::/@" type="revolute"><parent link="base"/><child link="mass"/><origin xyz="0.1 0 0"/><axis xyz="0 1 0"/><limit lower="-0.01" upper="0.01" effort="0.01" velocity="0.01"/></joint>
+<joint name="a &lt;%b%&gt; &quot;" type="continuous"><parent link="world"/><child link="base"/>
+  <origin rpy="0 1.5707963 0"/><axis xyz="0 0 1"/></joint>
+<joint name="é::/@" type="revolute"><parent link="base"/><child link="mass"/><origin xyz="0.1 0 0"/><axis xyz="0 1 0"/>
+  <limit lower="-0.01" upper="0.01" effort="0.01" velocity="0.01"/></joint>
 <joint name="è::/@" type="continuous"><parent link="base"/><child link="impossible"/><axis xyz="1 0 0"/></joint>
-<joint name="world" type="prismatic"><parent link="impossible"/><child link="slider"/><axis xyz="0 1 1"/><limit lower="0" upper="0.01" effort="1" velocity="1"/></joint>
+<joint name="world" type="prismatic"><parent link="impossible"/><child link="slider"/><axis xyz="0 1 1"/>
+  <limit lower="0" upper="0.01" effort="1" velocity="1"/></joint>
 </robot>`
 
 // gazeboModel loads a shipped description, or the text of one.

@@ -158,7 +158,7 @@ func (g *Geared) Advance(command []float64) error {
 	if g.elastic() {
 		longest = springStep
 	}
-	count := math.Ceil(period/longest - 1e-9)
+	count := math.Ceil(period/longest - countSlack)
 	for range int(count) {
 		if err := g.drive(period / count); err != nil {
 			return err

@@ -20,6 +20,7 @@ const (
 	// Gazebo refuses a link whose mass or principal moments are zero.
 	leastMass    = 1e-9  // kg
 	leastInertia = 1e-12 // kg·m²
+	shortestRod  = 1e-3  // m; a shorter one would not be seen, and has no direction to speak of
 	// loopPeriod paces the server, which loops even while paused, and twice for each of our steps.
 	// Without a pause it would fill a core and drown each new state in copies of the last.
 	loopPeriod = 150 * time.Microsecond
@@ -27,15 +28,18 @@ const (
 
 // sdfWindow shows the robot. It has no play button, since only we may step the world.
 const sdfWindow = `<gui>
-<plugin filename="MinimalScene" name="3D View"><gz-gui><property type="bool" key="showTitleBar">false</property><property type="string" key="state">docked</property></gz-gui>
-<engine>ogre2</engine><scene>scene</scene><ambient_light>0.6 0.6 0.6</ambient_light><background_color>0.9 0.9 0.9</background_color><camera_pose>1.2 -1.8 0.8 0 0.3 2.16</camera_pose></plugin>
+<plugin filename="MinimalScene" name="3D View">
+<gz-gui><property type="bool" key="showTitleBar">false</property><property type="string" key="state">docked</property></gz-gui>
+<engine>ogre2</engine><scene>scene</scene><ambient_light>0.6 0.6 0.6</ambient_light>
+<background_color>0.9 0.9 0.9</background_color><camera_pose>1.2 -1.8 0.8 0 0.3 2.16</camera_pose></plugin>
 <plugin filename="GzSceneManager" name="Scene">` + sdfHidden + `</plugin>
 <plugin filename="InteractiveViewControl" name="View control">` + sdfHidden + `</plugin>
 </gui>
 <light type="directional" name="sun"><direction>-0.5 0.5 -1</direction></light>
 `
 
-const sdfHidden = `<gz-gui><property type="string" key="state">floating</property><property type="bool" key="showTitleBar">false</property>` +
+const sdfHidden = `<gz-gui><property type="string" key="state">floating</property>` +
+	`<property type="bool" key="showTitleBar">false</property>` +
 	`<property type="double" key="width">1</property><property type="double" key="height">1</property></gz-gui>`
 
 // unsafeInName matches all that might mean something to XML, to SDF's scopes or to a topic.
@@ -48,20 +52,14 @@ func sdfWorld(m *robot.Model, q []float64, period time.Duration, gui bool) (worl
 	var model strings.Builder
 	for b, body := range m.Bodies {
 		if leader := m.Joints[body.Joint].Name; leader != body.Name {
-			return "", nil, fmt.Errorf(
-				"%s: joint %q mimics %q, which Gazebo's physics (DART) cannot simulate; lock it with robot.locked, or use the built-in simulator",
-				m.Description.File,
-				body.Name,
-				leader,
-			)
+			return "", nil, fmt.Errorf("%s: joint %q mimics %q, which Gazebo's physics (DART) cannot simulate; "+
+				"lock it with robot.locked, or use the built-in simulator", m.Description.File, body.Name, leader)
 		}
 		inertia := *m.Nominal.Body(b)
 		if rotor := m.Nominal[m.Rotor(body.Joint)]; rotor != 0 {
 			if body.Parent >= 0 || body.Prismatic {
-				return "", nil, fmt.Errorf(
-					"joint %q has rotor inertia, which Gazebo can simulate only in a revolute joint on the base; set it to zero, or use the built-in simulator",
-					body.Name,
-				)
+				return "", nil, fmt.Errorf("joint %q has rotor inertia, which Gazebo can simulate only in a revolute joint "+
+					"on the base; set it to zero, or use the built-in simulator", body.Name)
 			}
 			inertia.Add(rotor, robot.Inertia{0: 0.5, 3: 0.5, 5: 1}) // a disc on the fixed axis
 		}
@@ -76,12 +74,13 @@ func sdfWorld(m *robot.Model, q []float64, period time.Duration, gui bool) (worl
 			kind = "prismatic"
 		}
 		inertial, centre := sdfInertial(inertia)
+		damping, friction := m.Nominal[m.Viscous(body.Joint)], m.Nominal[m.Coulomb(body.Joint)]
 		fmt.Fprintf(&model, `<link name="%[1]s_link">%s
 %s
 %s</link>
 <joint name="%[1]s" type="%[5]s"><parent>%s</parent><child>%[1]s_link</child>
 <axis><xyz>0 0 1</xyz><dynamics><damping>%[7]g</damping><friction>%g</friction></dynamics></axis></joint>
-`, name, sdfPose(d.Frame(b)), inertial, sdfVisuals(m, b, centre), kind, parent, m.Nominal[m.Viscous(body.Joint)], m.Nominal[m.Coulomb(body.Joint)])
+`, name, sdfPose(d.Frame(b)), inertial, sdfVisuals(m, b, centre), kind, parent, damping, friction)
 	}
 	systems := gazebo.Plugin("physics", "Physics", "")
 	if gui {
@@ -113,34 +112,18 @@ func sdfInertial(inertia robot.Inertia) (string, geom.Vec) {
 		fluid = fmt.Sprintf("<fluid_added_mass><pp>%g</pp><qq>%[1]g</qq><rr>%[1]g</rr></fluid_added_mass>", -excess)
 	}
 	i = geom.Sum(i, excess+leastInertia, geom.Diagonal(1))
-	return fmt.Sprintf(
-		"<inertial>%s<mass>%g</mass><inertia><ixx>%g</ixx><ixy>%g</ixy><ixz>%g</ixz><iyy>%g</iyy><iyz>%g</iyz><izz>%g</izz></inertia>%s</inertial>",
-		sdfPose(
-			geom.Frame{Rotation: geom.Diagonal(1), Origin: link.Centre},
-		),
-		link.Mass,
-		i.X.X,
-		i.X.Y,
-		i.X.Z,
-		i.Y.Y,
-		i.Y.Z,
-		i.Z.Z,
-		fluid,
-	), link.Centre
+	pose := sdfPose(geom.Frame{Rotation: geom.Diagonal(1), Origin: link.Centre})
+	tensor := fmt.Sprintf("<ixx>%g</ixx><ixy>%g</ixy><ixz>%g</ixz><iyy>%g</iyy><iyz>%g</iyz><izz>%g</izz>",
+		i.X.X, i.X.Y, i.X.Z, i.Y.Y, i.Y.Z, i.Z.Z)
+	return fmt.Sprintf("<inertial>%s<mass>%g</mass><inertia>%s</inertia>%s</inertial>", pose, link.Mass, tensor, fluid), link.Centre
 }
 
 // sdfVisuals draws a body as a ball at its centre of mass, with rods from its joint to that and to the next joints.
 func sdfVisuals(m *robot.Model, b int, centre geom.Vec) string {
 	var text strings.Builder
 	draw := func(at geom.Frame, shape, colour string) {
-		fmt.Fprintf(
-			&text,
-			"<visual name=\"v%d\">%s<geometry>%s</geometry><material><ambient>%s</ambient><diffuse>%[4]s</diffuse></material></visual>\n",
-			text.Len(),
-			sdfPose(at),
-			shape,
-			colour,
-		)
+		material := fmt.Sprintf("<material><ambient>%s</ambient><diffuse>%[1]s</diffuse></material>", colour)
+		fmt.Fprintf(&text, "<visual name=\"v%d\">%s<geometry>%s</geometry>%s</visual>\n", text.Len(), sdfPose(at), shape, material)
 	}
 	draw(geom.Frame{Rotation: geom.Diagonal(1), Origin: centre}, "<sphere><radius>0.035</radius></sphere>", "0.85 0.45 0.15 1")
 	ends := []geom.Vec{centre}
@@ -150,7 +133,7 @@ func sdfVisuals(m *robot.Model, b int, centre geom.Vec) string {
 		}
 	}
 	for _, end := range ends {
-		if length := end.Norm(); length > 1e-3 {
+		if length := end.Norm(); length > shortestRod {
 			draw(geom.Frame{Rotation: geom.AlignZ(end.Scale(1 / length)), Origin: end.Scale(0.5)},
 				fmt.Sprintf("<cylinder><radius>0.012</radius><length>%g</length></cylinder>", length), "0.35 0.5 0.7 1")
 		}
@@ -177,14 +160,6 @@ func sdfPose(f geom.Frame) string {
 		}
 	}
 	q, size := rows[best], 2*math.Sqrt(rows[best][best])
-	return fmt.Sprintf(
-		`<pose rotation_format="quat_xyzw">%g %g %g %g %g %g %g</pose>`,
-		f.Origin.X,
-		f.Origin.Y,
-		f.Origin.Z,
-		q[0]/size,
-		q[1]/size,
-		q[2]/size,
-		q[3]/size,
-	)
+	return fmt.Sprintf(`<pose rotation_format="quat_xyzw">%g %g %g %g %g %g %g</pose>`,
+		f.Origin.X, f.Origin.Y, f.Origin.Z, q[0]/size, q[1]/size, q[2]/size, q[3]/size)
 }

@@ -34,7 +34,8 @@ func database(t testing.TB, path, pragmas string, fill func(insert func(topic in
 	must(db.Exec(pragmas + `
 		CREATE TABLE topics(id INTEGER PRIMARY KEY,name TEXT NOT NULL,type TEXT NOT NULL,serialization_format TEXT NOT NULL);
 		CREATE TABLE messages(id INTEGER PRIMARY KEY,topic_id INTEGER NOT NULL,timestamp INTEGER NOT NULL, data BLOB NOT NULL);
-		INSERT INTO topics VALUES (1,'joint_states','sensor_msgs/msg/JointState','cdr'),(2,'/effort','std_msgs/msg/Float64MultiArray','cdr');
+		INSERT INTO topics VALUES (1,'joint_states','sensor_msgs/msg/JointState','cdr'),
+			(2,'/effort','std_msgs/msg/Float64MultiArray','cdr');
 		BEGIN`))
 	fill(func(topic int, logTime int64, data []byte) {
 		must(db.Exec("INSERT INTO messages VALUES (NULL,?,?,?)", topic, logTime, data))
@@ -63,7 +64,8 @@ func contents(dir string) map[string]string {
 }
 
 func TestOrderAndBytesAgreeWithSQLite(t *testing.T) {
-	for _, pragmas := range []string{"PRAGMA page_size=512;", "PRAGMA page_size=65536;", "PRAGMA journal_mode=WAL; PRAGMA wal_autocheckpoint=0;"} {
+	const logged = "PRAGMA journal_mode=WAL; PRAGMA wal_autocheckpoint=0;"
+	for _, pragmas := range []string{"PRAGMA page_size=512;", "PRAGMA page_size=65536;", logged} {
 		dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
 		db := database(t, filepath.Join(dir, "a.db3"), pragmas, func(insert func(int, int64, []byte)) {
 			for k := range 1000 {

@@ -84,7 +84,8 @@ func TestBagAndLogHoldTheSameSamples(t *testing.T) {
 		log = fmt.Appendf(log, "%d.%09d,%g,%g,%g,%g,%g,%g\n", s.Stamp/1e9, s.Stamp%1e9,
 			s.Position[0], s.Position[1], s.Velocity[0], s.Velocity[1], c.Data[0], c.Data[1])
 	}
-	for _, path := range []string{run, filepath.Join(run, "bag", bagFile), save(t, "log.csv", log), save(t, "cut.csv", append(log, "17,0."...))} {
+	whole, cut := save(t, "log.csv", log), save(t, "cut.csv", append(log, "17,0."...))
+	for _, path := range []string{run, filepath.Join(run, "bag", bagFile), whole, cut} {
 		if data, says := load(path, two); data.Hash != triangleHash(states) {
 			t.Errorf("%s: %d samples; %s", path, data.Samples, says)
 		}

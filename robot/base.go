@@ -110,7 +110,8 @@ func (m *Model) columnScales(columns [][]float64) []float64 {
 func (m *Model) reduce(columns [][]float64) *Base {
 	base, scales := &Base{}, m.columnScales(columns)
 	// Clearly independent columns go first, so that Fold has no huge entries.
-	for _, threshold := range []float64{1e-3, 1e-6, BaseTolerance} {
+	const clearly, faintly = 1e-3, 1e-6
+	for _, threshold := range []float64{clearly, faintly, BaseTolerance} {
 		for c := range columns {
 			norm := floats.Norm(columns[c], 2)
 			if norm <= threshold*scales[c] {

@@ -72,72 +72,98 @@ func (s shape) fit(row shape) int {
 	return rank
 }
 
-// readHeader reads up to the first row of numbers, and takes as the header the
-// line of names above it that fits best. What lies between is read again as rows.
-func (r *Reader) readHeader(withUnits bool) error {
-	var (
-		seen   [][]byte
-		names  []shape
-		header shape
-		row    shape // the first, under the separator that suits it best
-		best   int
-	)
-	separators := []byte(",;\t| ")
-	for size := 0; best == 0 && len(seen) < MaxPreamble && size < 4*MaxLineBytes; {
-		line, err := r.lines.next()
+// preamble is the start of a file, up to the first row of numbers that fits a line of names above it.
+type preamble struct {
+	lines      [][]byte
+	size       int // in bytes
+	separators []byte
+	names      []shape // the lines that could be a header, under each separator
+	header     shape   // the one of those that fits a row best
+	rank       int     // how well; 0 while none does
+	row        shape   // the first, under the separator that suits it best
+}
+
+func readPreamble(from *lines) (*preamble, error) {
+	p := &preamble{separators: []byte(",;\t| ")}
+	for p.rank == 0 && len(p.lines) < MaxPreamble && p.size < maxPreambleBytes {
+		line, err := from.next()
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return err
+			return nil, err
 		}
 		if bytes.IndexByte(line, 0) >= 0 {
-			return errors.New("this is not a text file; save it as CSV in UTF-8")
+			return nil, errors.New("this is not a text file; save it as CSV in UTF-8")
 		}
-		seen, size = append(seen, slices.Clone(line)), size+len(line)
-		if match := separatorLine.FindSubmatch(line); match != nil && len(seen) == 1 {
-			separators = []byte{match[1][0]}
-			continue
+		p.add(line)
+	}
+	return p, nil
+}
+
+func (p *preamble) add(line []byte) {
+	p.lines = append(p.lines, slices.Clone(line))
+	p.size += len(line)
+	if match := separatorLine.FindSubmatch(line); match != nil && len(p.lines) == 1 {
+		p.separators = []byte{match[1][0]}
+		return
+	}
+	for _, separator := range p.separators {
+		s := shapeOf(line, len(p.lines), separator)
+		for _, candidate := range slices.Backward(p.names) {
+			if rank := candidate.fit(s); rank > p.rank {
+				p.header, p.rank = candidate, rank
+			}
 		}
-		for _, separator := range separators {
-			s := shapeOf(line, len(seen), separator)
-			for _, candidate := range slices.Backward(names) {
-				if rank := candidate.fit(s); rank > best {
-					header, best = candidate, rank
-				}
-			}
-			if s.isRow() && (row.line == 0 || row.line == s.line && s.numbers-s.words > row.numbers-row.words) {
-				row = s
-			}
-			if s.isNames() {
-				names = append(names, s)
-			}
+		suitsBetter := p.row.line == s.line && s.numbers-s.words > p.row.numbers-p.row.words
+		if s.isRow() && (p.row.line == 0 || suitsBetter) {
+			p.row = s
+		}
+		if s.isNames() {
+			p.names = append(p.names, s)
 		}
 	}
-	titled := slices.ContainsFunc(names, func(s shape) bool { return !s.comment })
-	if best == 0 && (row.width > 1 || row.width == 1 && !titled) {
-		r.Headerless, r.separator = true, row.separator
-		for i, cell := range cellsOf(seen[row.line-1], row.separator) {
-			r.Header, r.First = append(r.Header, strconv.Itoa(i+1)), append(r.First, string(cell))
+}
+
+// headerless reports whether there are rows, and no names for them. A single column is named by any words above it.
+func (p *preamble) headerless() bool {
+	titled := slices.ContainsFunc(p.names, func(s shape) bool { return !s.comment })
+	return p.rank == 0 && (p.row.width > 1 || p.row.width == 1 && !titled)
+}
+
+// readHeader reads up to the first row of numbers, and takes as the header the
+// line of names above it that fits best. What lies between is read again as rows.
+func (r *Reader) readHeader(withUnits bool) error {
+	p, err := readPreamble(r.lines)
+	if err != nil {
+		return err
+	}
+	if p.headerless() {
+		r.Headerless, r.separator = true, p.row.separator
+		for i, cell := range cellsOf(p.lines[p.row.line-1], r.separator) {
+			r.Header = append(r.Header, strconv.Itoa(i+1))
+			r.First = append(r.First, string(cell))
 		}
-		r.lines.again, r.lines.number = seen[row.line-1:], row.line-1
+		r.lines.again, r.lines.number = p.lines[p.row.line-1:], p.row.line-1
 		return nil
 	}
-	if best == 0 { // one column, or no row that parses: Next will say which
-		if len(names) == 0 {
-			return errNoHeader
-		}
-		header = slices.MaxFunc(names, func(a, b shape) int { return a.alone() - b.alone() })
+	if len(p.names) == 0 {
+		return errNoHeader
+	}
+	header := p.header
+	if p.rank == 0 { // one column, or no row that parses: Next will say which
+		header = slices.MaxFunc(p.names, func(a, b shape) int { return a.alone() - b.alone() })
 	}
 	if header.width >= MaxColumns {
 		return fmt.Errorf("line %d reaches the limit of %d columns", header.line, MaxColumns)
 	}
-	for _, cell := range cellsOf(seen[header.line-1], header.separator) {
+	r.separator = header.separator
+	for _, cell := range cellsOf(p.lines[header.line-1], r.separator) {
 		r.Header = append(r.Header, columnName(cell))
 	}
 	if withUnits && header.line > 1 {
-		r.joinUnits(cellsOf(seen[header.line-2], header.separator))
+		r.joinUnits(cellsOf(p.lines[header.line-2], r.separator))
 	}
-	r.separator, r.lines.again, r.lines.number = header.separator, seen[header.line:], header.line
+	r.lines.again, r.lines.number = p.lines[header.line:], header.line
 	return nil
 }
 

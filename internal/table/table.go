@@ -15,7 +15,8 @@ const (
 	MaxLineBytes = 1 << 20
 	MaxColumns   = 4096
 	// MaxPreamble is how many lines are searched for the header and the first row.
-	MaxPreamble = 200
+	MaxPreamble      = 200
+	maxPreambleBytes = 4 * MaxLineBytes
 )
 
 var errNoHeader = fmt.Errorf("no header in the first %d lines; put a row of column names, such as time,position, "+

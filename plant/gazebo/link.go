@@ -45,7 +45,8 @@ func Systems(joints []string) string {
 	// This system could request the step itself, but a race in it loses service calls.
 	for _, value := range []int{1, 2} {
 		text += Plugin("triggered-publisher", "TriggeredPublisher", fmt.Sprintf(
-			`<input type="gz.msgs.Int32" topic="/call"><match>data: %d</match></input><output type="gz.msgs.Int32" topic="/echo">data: %[1]d</output>`,
+			`<input type="gz.msgs.Int32" topic="/call"><match>data: %d</match></input>`+
+				`<output type="gz.msgs.Int32" topic="/echo">data: %[1]d</output>`,
 			value,
 		))
 	}

@@ -33,7 +33,8 @@ func launch(environment []string, files []*os.File, arguments ...string) (*proce
 	cmd := exec.Command("gz", append([]string{"sim", "--force-version", "8"}, arguments...)...)
 	if errors.Is(cmd.Err, exec.ErrNotFound) {
 		return nil, errors.New(
-			"the command gz is not on PATH; install Gazebo Harmonic (conda-forge gz-sim8 and gz-tools2, or Ubuntu's gz-harmonic) and activate its environment",
+			"the command gz is not on PATH; install Gazebo Harmonic " +
+				"(conda-forge gz-sim8 and gz-tools2, or Ubuntu's gz-harmonic) and activate its environment",
 		)
 	}
 	p := &process{cmd: cmd, done: make(chan struct{})}

@@ -25,7 +25,8 @@ func sliders(n int) (world string, joints []string) {
 	for j := range n {
 		joints = append(joints, fmt.Sprint("j", j))
 		model += fmt.Sprintf(
-			`<link name="l%d"/><joint name="j%[1]d" type="prismatic"><parent>world</parent><child>l%[1]d</child><axis><xyz>1 0 0</xyz></axis></joint>`,
+			`<link name="l%d"/><joint name="j%[1]d" type="prismatic"><parent>world</parent><child>l%[1]d</child>`+
+				`<axis><xyz>1 0 0</xyz></axis></joint>`,
 			j,
 		)
 	}
