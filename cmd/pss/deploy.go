@@ -2,9 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -44,8 +41,9 @@ func deployCommand() *cobra.Command {
 		if unread != nil {
 			return errors.Join(err, unread)
 		}
-		printMotions(out, summary.Motions, *files)
-		say(out, "summary: %s", filepath.Join(directory, result.SummaryName))
+		if unread := printMotions(out, directory, summary, *files); unread != nil {
+			return errors.Join(err, unread)
+		}
 		failed := slices.ContainsFunc(summary.Motions, func(m result.Motion) bool { return !certifier.Bounded(m.Status) })
 		if failed && (err == nil || errors.Is(err, system.ErrHalted)) {
 			return exitError{exitNotProof, err}
@@ -53,24 +51,4 @@ func deployCommand() *cobra.Command {
 		return err
 	}
 	return command
-}
-
-func printMotions(out io.Writer, motions []result.Motion, files []string) {
-	largest := func(values []float64) string {
-		if len(values) == 0 {
-			return "-"
-		}
-		return fmt.Sprintf("%.3g", slices.Max(values))
-	}
-	rows, validated := []string{"trajectory\tstatus\tlargest bound\tlargest error\t"}, false
-	for i, m := range motions {
-		rows = append(rows, strings.Join([]string{files[i], m.Status, largest(m.Bound), largest(m.MaxError), m.Reason}, "\t"))
-		validated = validated || m.Status == certifier.Validated
-	}
-	say(out, "")
-	printTable(out, rows)
-	say(out, "")
-	if validated {
-		say(out, "%s", certifier.Difference)
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -144,6 +145,38 @@ func printVerdict(out io.Writer, c *certifier.Certificate) {
 	if c.Remark != "" {
 		say(out, "%s", c.Remark)
 	}
+}
+
+// printMotions prints what became of a deployment's trajectories.
+func printMotions(out io.Writer, directory string, summary *result.Summary, files []string) error {
+	joints, err := storedJoints(directory, summary.Joints)
+	if err != nil {
+		return err
+	}
+	rows := []string{"\ntrajectory\tstatus\tlargest bound\tworst error\tmost of a joint's bound used"}
+	var reasons []string
+	for i, m := range summary.Motions {
+		used := "–"
+		if share, known := report.BoundUsed(m.Bound, m.MaxError); known {
+			used = fmt.Sprintf("%.0f%%", 100*share)
+		}
+		bound, worst := units.Largest(units.Bound, joints, m.Bound), units.Largest(units.Error, joints, m.MaxError)
+		rows = append(rows, strings.Join([]string{files[i], m.Status, bound, worst, used}, "\t"))
+		if m.Reason != "" {
+			reasons = append(reasons, fmt.Sprintf("%s was %s: %s", files[i], m.Status, m.Reason))
+		}
+	}
+	printTable(out, rows)
+	say(out, "")
+	for _, reason := range reasons {
+		say(out, "%s", reason)
+	}
+	if slices.ContainsFunc(summary.Motions, func(m result.Motion) bool { return m.Status == certifier.Validated }) {
+		say(out, "%s", certifier.Difference)
+	}
+	say(out, "summary: %s", filepath.Join(directory, result.SummaryName))
+	say(out, "report: %s", filepath.Join(directory, result.ReportName))
+	return nil
 }
 
 // printIdentified prints what a fit found, beside the URDF's values.

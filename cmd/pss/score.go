@@ -51,5 +51,5 @@ func printScore(out io.Writer, joints []robot.Joint, score *learner.Score) {
 	table.add("the same while", "the joint slides", units.Torque, score.Sliding)
 	table.add("prediction", "smoothed over", milliseconds, score.Smoothing)
 	table.print(out)
-	say(out, "Over %d raw samples, so the errors include the torque's own noise.", score.Samples)
+	say(out, "Over %d raw samples, so the errors include the torque's own noise and jumps.", score.Samples)
 }
