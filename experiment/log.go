@@ -9,42 +9,50 @@ import (
 	"pss_control/trace"
 )
 
+// Kind says what a run is for.
+type Kind = msgs.RunKind
+
+// Outcome says how a run ended.
+type Outcome = msgs.Outcome
+
 // The kinds of run.
 const (
-	KindEpisode   = "episode"
-	KindBaseline  = "baseline"
-	KindNominal   = "nominal_qp"
-	KindLearned   = "learned"
-	KindDone      = "done"
-	KindMotion    = "motion"
-	KindRecording = "recording"
+	KindEpisode   Kind = "episode"
+	KindBaseline  Kind = "baseline"
+	KindNominal   Kind = "nominal_qp"
+	KindLearned   Kind = "learned"
+	KindDone      Kind = "done"
+	KindMotion    Kind = "motion"
+	KindRecording Kind = "recording"
 	// KindCheck is a motion that did not train, under the final gains. It checks a validated bound.
-	KindCheck = "check"
+	KindCheck Kind = "check"
 	// KindTraining is a real robot's episode. It follows a motion of its own, near the reference.
-	KindTraining = "training"
+	KindTraining Kind = "training"
 	// KindGains finds the gains on the robot, or tries the given ones. It leaves no samples.
-	KindGains = "gains"
+	KindGains Kind = "gains"
 	// KindRung takes other gains of the ladder, without a motion.
-	KindRung = "rung"
+	KindRung Kind = "rung"
 	// KindRecheck begins a deployment, and shows whether this is still the same robot.
-	KindRecheck = "recheck"
+	KindRecheck Kind = "recheck"
 )
 
 // How a run can end.
 const (
-	Finished    = "finished"
-	Interrupted = "interrupted"
-	Fence       = "fence"
+	Finished    Outcome = "finished"
+	Interrupted Outcome = "interrupted"
+	Fence       Outcome = "fence"
 )
 
 // Run is one pass along a reference that has ended.
 type Run struct {
-	Number                    uint32
-	Kind, Controller, Outcome string
-	Origin                    int64 // stamp of reference time zero
-	End                       int64 // stamp of its last sample
-	RMSError, MaxError        []float64
-	From, To                  int // its samples in the data
+	Number             uint32
+	Kind               Kind
+	Outcome            Outcome
+	Controller         string
+	Origin             int64 // stamp of reference time zero
+	End                int64 // stamp of its last sample
+	RMSError, MaxError []float64
+	From, To           int // its samples in the data
 }
 
 // History is the runs so far and their data. It is immutable.
@@ -95,7 +103,7 @@ func (l *Log) Add(m *msgs.Samples) (fresh, ended bool, err error) {
 }
 
 // Last returns the latest run of one of those kinds, or of any, that was not interrupted. It is nil if there is none.
-func (h History) Last(kinds ...string) *Run {
+func (h History) Last(kinds ...Kind) *Run {
 	for i, run := range slices.Backward(h.Runs) {
 		if run.Outcome != Interrupted && (len(kinds) == 0 || slices.Contains(kinds, run.Kind)) {
 			return &h.Runs[i]
@@ -105,7 +113,7 @@ func (h History) Last(kinds ...string) *Run {
 }
 
 // Observations returns the paper's dataset from the runs of one kind.
-func (h History) Observations(x *Experiment, kind string) (all []control.Observation) {
+func (h History) Observations(x *Experiment, kind Kind) (all []control.Observation) {
 	for i := range h.Runs {
 		if h.Runs[i].Kind == kind {
 			all = append(all, h.observe(x, &h.Runs[i])...)

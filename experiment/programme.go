@@ -11,7 +11,7 @@ func (x *Experiment) Episodes() int {
 }
 
 // Count is the number of runs of a kind that were not interrupted, after the run with that number.
-func (h History) Count(kind string, after uint32) (count int) {
+func (h History) Count(kind Kind, after uint32) (count int) {
 	for _, run := range h.Runs {
 		if run.Kind == kind && run.Outcome != Interrupted && run.Number > after {
 			count++
@@ -21,12 +21,12 @@ func (h History) Count(kind string, after uint32) (count int) {
 }
 
 // closing holds the kind of run that follows each of the closing runs.
-var closing = map[string]string{KindBaseline: KindNominal, KindNominal: KindLearned, KindLearned: KindDone}
+var closing = map[Kind]Kind{KindBaseline: KindNominal, KindNominal: KindLearned, KindLearned: KindDone}
 
 // Next returns the kind of the next run, and how many of that kind came before it. It goes by the
 // history alone, so that a restarted learner goes on where the last one was. Gains that were found are
 // chosen among before the check motions, and again after them, which is passed over if all is well.
-func (x *Experiment) Next(h History, reached bool) (kind string, index int) {
+func (x *Experiment) Next(h History, reached bool) (kind Kind, index int) {
 	last := h.Last()
 	if last != nil && closing[last.Kind] != "" {
 		return closing[last.Kind], 0

@@ -2,6 +2,7 @@ package experiment_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"pss_control/experiment"
@@ -43,5 +44,19 @@ func TestThePaperAndATargetFitAfterEveryEpisode(t *testing.T) {
 		if numbers := fitted(t, 20, settings...); len(numbers) != 20 {
 			t.Errorf("%v: %v", settings, numbers)
 		}
+	}
+}
+
+func TestEpisodesBetweenFitsGetNoVerdictAndTheEndIsProved(t *testing.T) {
+	o := scenario.Run(t, "pendulum", "learning.episodes:=7", "reference.duration:=2")
+	o.Proves(t, 0.01)
+	var judged []uint32
+	for _, episode := range o.Summary.Episodes {
+		if episode.Certificate != nil {
+			judged = append(judged, episode.Number)
+		}
+	}
+	if len(o.Summary.Episodes) != 7 || !slices.Equal(judged, []uint32{1, 2, 3, 4, 5, 7}) {
+		t.Errorf("%d episodes, and verdicts after %v", len(o.Summary.Episodes), judged)
 	}
 }

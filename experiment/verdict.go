@@ -54,7 +54,7 @@ func (x *Experiment) analyse(e *control.Estimator, h History) *paper.Analysis {
 }
 
 // ordinaryKinds are the runs in which the robot followed a reference under gains that it bears.
-var ordinaryKinds = []string{KindEpisode, KindTraining, KindCheck, KindBaseline, KindNominal, KindLearned, KindRecording}
+var ordinaryKinds = []Kind{KindEpisode, KindTraining, KindCheck, KindBaseline, KindNominal, KindLearned, KindRecording}
 
 // Adopt takes over the runs of a recording that fills the data from that sample on, for a certificate
 // on another reference. Only check motions stay what they were. A recording without runs counts as one.

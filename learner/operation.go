@@ -89,12 +89,8 @@ func (o *operation) SymDiff(in gorgonia.Nodes, value, upstream *gorgonia.Node) (
 func layerOp(k *kernel, name string) *operation {
 	layer := newOperation(name, 2, k.shape.Outputs*k.batch, func(in [][]float64, out []float64) { k.forward(in[0], in[1], out) })
 	layer.trainable, layer.differentiate = 1, func(in gorgonia.Nodes, _, upstream *gorgonia.Node) gorgonia.Nodes {
-		back := newOperation(
-			name+" backward",
-			3,
-			len(k.shape.Weights),
-			func(in [][]float64, out []float64) { k.backward(in[0], in[1], in[2], out) },
-		)
+		backward := func(in [][]float64, out []float64) { k.backward(in[0], in[1], in[2], out) }
+		back := newOperation(name+" backward", 3, len(k.shape.Weights), backward)
 		return gorgonia.Nodes{back.apply(in[0], in[1], upstream), nil}
 	}
 	return layer

@@ -39,7 +39,7 @@ func (m *Bound) Fields(c *Codec) {
 type EpisodePlan struct {
 	Run         string
 	Number      uint32    // counts from 1
-	Kind        string    // episode, or on a real robot training, gains, rung and check; then baseline, nominal_qp, learned and done
+	Kind        RunKind   // episode, or on a real robot training, gains, rung and check; then baseline, nominal_qp, learned and done
 	Estimator   string    // SHA-256 of the weights to run with; empty for none
 	Trust       float64   // share of the QP's torque against the baseline's, 0 to 1
 	Exploration float64   // share of the configured dither, 0 to 1
@@ -56,7 +56,7 @@ func (*EpisodePlan) Type() string { return "pss_control/msg/EpisodePlan" }
 func (m *EpisodePlan) Fields(c *Codec) {
 	c.String(&m.Run)
 	c.Uint32(&m.Number)
-	c.String(&m.Kind)
+	c.String((*string)(&m.Kind))
 	c.String(&m.Estimator)
 	c.Float64(&m.Trust)
 	c.Float64(&m.Exploration)
@@ -211,12 +211,12 @@ type Samples struct {
 	Run        string  // the experiment, then @ and the source: simulator, rig or log, with +measured_effort if these are no commands
 	Sequence   uint64  // counts samples from 0, so that a loss shows
 	Number     uint32  // of the plan or motion
-	Kind       string  // the plan's kind, or motion, recheck or recording
+	Kind       RunKind // the plan's kind, or motion, recheck or recording
 	Controller string  // SHA-256 of the control law and its weights
 	Origin     int64   // stamp of reference time zero, ns
 	First      bool    // these samples do not continue the previous ones
 	Gap        float64 // length of the hole before them in a recording, s
-	Outcome    string  // empty while running, then finished, interrupted or fence
+	Outcome    Outcome // empty while running, then finished, interrupted or fence
 	Stamp      []int64 // ns
 	Position   []float64
 	Velocity   []float64
@@ -233,12 +233,12 @@ func (m *Samples) Fields(c *Codec) {
 	c.String(&m.Run)
 	c.Uint64(&m.Sequence)
 	c.Uint32(&m.Number)
-	c.String(&m.Kind)
+	c.String((*string)(&m.Kind))
 	c.String(&m.Controller)
 	c.Int64(&m.Origin)
 	c.Bool(&m.First)
 	c.Float64(&m.Gap)
-	c.String(&m.Outcome)
+	c.String((*string)(&m.Outcome))
 	Sequence(c, &m.Stamp, 8, (*Codec).Int64)
 	c.Float64s(&m.Position)
 	c.Float64s(&m.Velocity)

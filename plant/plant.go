@@ -34,13 +34,8 @@ func Truth(nominal *robot.Model, c *config.Config) (*robot.Model, error) {
 		own.Gravity = nominal.Gravity
 		truth = *own
 		if !slices.Equal(truth.Names(), nominal.Names()) {
-			return nil, fmt.Errorf(
-				"the plant %s has the joints %v, but the model %s has %v; they must be the same",
-				p.URDF,
-				truth.Names(),
-				nominal.Description.File,
-				nominal.Names(),
-			)
+			return nil, fmt.Errorf("the plant %s has the joints %v, but the model %s has %v; they must be the same",
+				p.URDF, truth.Names(), nominal.Description.File, nominal.Names())
 		}
 	} else {
 		truth.Nominal = slices.Clone(nominal.Nominal)

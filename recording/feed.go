@@ -29,7 +29,7 @@ type mark struct {
 	samples  int
 	number   uint32
 	first    bool
-	outcome  string
+	outcome  msgs.Outcome
 }
 
 // NewFeed returns a feed for that many joints.

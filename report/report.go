@@ -67,7 +67,7 @@ type view struct {
 // HTML renders the report.
 func (c *Content) HTML() ([]byte, error) {
 	v := &view{Content: c}
-	for _, kind := range []string{experiment.KindBaseline, experiment.KindNominal, experiment.KindLearned} {
+	for _, kind := range []experiment.Kind{experiment.KindBaseline, experiment.KindNominal, experiment.KindLearned} {
 		run := c.History.Last(kind)
 		if run == nil || len(run.RMSError) != len(c.Model.Joints) {
 			continue

@@ -18,7 +18,7 @@ type closingRun struct {
 	toolError                         float64     // the largest, by the URDF's geometry
 }
 
-var runNames = map[string]string{
+var runNames = map[experiment.Kind]string{
 	experiment.KindBaseline: "PD control", experiment.KindNominal: "URDF's model", experiment.KindLearned: "Learned model",
 }
 
@@ -73,7 +73,7 @@ func (v *view) perJoint(quantity, unit string, lines func(j int) []series) (char
 
 func (v *view) ofRuns(values func(run *closingRun) []float64) (lines []series) {
 	for _, run := range v.Runs {
-		lines = append(lines, series{Name: run.Name, Class: run.Kind, X: run.time, Y: values(run)})
+		lines = append(lines, series{Name: run.Name, Class: string(run.Kind), X: run.time, Y: values(run)})
 	}
 	return lines
 }
@@ -159,9 +159,9 @@ func (v *view) Predictions() []chart {
 			return s
 		}
 		return []series{
-			line("URDF's model", experiment.KindNominal, v.Fit.Nominal),
+			line("URDF's model", string(experiment.KindNominal), v.Fit.Nominal),
 			line("Recorded", "measured", v.Fit.Measured),
-			line("Learned model", experiment.KindLearned, v.Fit.Learned),
+			line("Learned model", string(experiment.KindLearned), v.Fit.Learned),
 		}
 	})
 }

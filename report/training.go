@@ -12,9 +12,9 @@ import (
 
 // Progress charts the bound after each episode, and apart from it the error while exploring, which no bound is about.
 func (v *view) Progress() (charts []chart) {
-	explored := series{Name: "RMS error while exploring", Class: experiment.KindBaseline, Dots: true}
+	explored := series{Name: "RMS error while exploring", Class: string(experiment.KindBaseline), Dots: true}
 	bounds := series{Name: "Bound", Class: "bound", Dots: true}
-	sampled := series{Name: "The paper's estimate, no guarantee", Class: experiment.KindNominal, Dots: true}
+	sampled := series{Name: "The paper's estimate, no guarantee", Class: string(experiment.KindNominal), Dots: true}
 	add := func(s *series, episode uint32, value float64) {
 		const absurd = 1e6 // rad; the paper's estimate can be that large, and would flatten the rest
 		if value > 0 && value < absurd {
@@ -55,7 +55,7 @@ func (v *view) Maps() (charts []chart) {
 			low, high = min(low, value), max(high, value)
 		}
 	}
-	byKind := map[string]*paper.Bounds{experiment.KindNominal: analysis.Nominal, experiment.KindLearned: &analysis.Learned}
+	byKind := map[experiment.Kind]*paper.Bounds{experiment.KindNominal: analysis.Nominal, experiment.KindLearned: &analysis.Learned}
 	for _, run := range v.Runs {
 		bounds := byKind[run.Kind]
 		if bounds == nil || high == 0 {

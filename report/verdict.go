@@ -37,7 +37,7 @@ func (v *view) Figures() (all []figure) {
 	if v.Bounded() && v.Certificate.Tip != nil {
 		all = append(all, figure{units.Bound(units.Tool, v.Certificate.Tip.MaxError), "bound at the tool"})
 	}
-	meanings := map[string]string{
+	meanings := map[experiment.Kind]string{
 		experiment.KindLearned: "worst error seen on this motion", experiment.KindNominal: "the same before learning",
 	}
 	for _, run := range slices.Backward(v.Runs) {

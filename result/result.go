@@ -37,7 +37,7 @@ type Result struct {
 type Summary struct {
 	Version     int                 `json:"version"`
 	Joints      []string            `json:"joints"`
-	Runs        map[string]Run      `json:"runs,omitempty"`
+	Runs        map[experiment.Kind]Run      `json:"runs,omitempty"`
 	Episodes    []Episode           `json:"episodes,omitempty"`
 	Checks      []Run               `json:"checks,omitempty"`
 	Validation  *control.Validation `json:"validation,omitempty"`
@@ -50,11 +50,11 @@ type Summary struct {
 
 // Run is one pass along the reference. Start and End are stamps, in seconds.
 type Run struct {
-	Start    float64   `json:"start"`
-	End      float64   `json:"end"`
-	Outcome  string    `json:"outcome"`
-	RMSError []float64 `json:"rms_error"`
-	MaxError []float64 `json:"max_error"`
+	Start    float64            `json:"start"`
+	End      float64            `json:"end"`
+	Outcome  experiment.Outcome `json:"outcome"`
+	RMSError []float64          `json:"rms_error"`
+	MaxError []float64          `json:"max_error"`
 }
 
 // Episode is a training run, with the verdict on what was learned up to it.
@@ -104,7 +104,7 @@ func (r *Result) content() *report.Content {
 
 // tethered names the runs that were kept near the reference by more than their own law.
 func (r *Result) tethered() (notes []string) {
-	for _, kind := range []string{experiment.KindBaseline, experiment.KindNominal} {
+	for _, kind := range []experiment.Kind{experiment.KindBaseline, experiment.KindNominal} {
 		run := r.History.Last(kind)
 		if run == nil || !r.Commissions() {
 			continue
@@ -122,7 +122,7 @@ func (r *Result) tethered() (notes []string) {
 
 func (r *Result) summary(c *report.Content) *Summary {
 	s := &Summary{
-		Version: Version, Joints: r.Model.Names(), Runs: map[string]Run{}, Validation: c.Validation,
+		Version: Version, Joints: r.Model.Names(), Runs: map[experiment.Kind]Run{}, Validation: c.Validation,
 		Certificate: brief(c.Certificate), LostSamples: r.History.Lost, Notes: c.Remarks,
 	}
 	if r.History.Data != nil {

@@ -133,11 +133,11 @@ func (p *progress) show(activity string) {
 	}
 }
 
-func (p *progress) name(kind string, number uint32) string {
+func (p *progress) name(kind experiment.Kind, number uint32) string {
 	if kind == experiment.KindEpisode {
 		return fmt.Sprintf("episode %d/%d", number, p.episodes)
 	}
-	return kind
+	return string(kind)
 }
 
 func (p *progress) watch(local *bus.Local) {

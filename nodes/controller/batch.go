@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"pss_control/experiment"
 	"pss_control/msgs"
 	"pss_control/nodes/internal/feedback"
 )
@@ -60,7 +61,7 @@ func (b *batch) flush() {
 	m.First, m.Stamp, m.Position, m.Velocity, m.Effort = false, m.Stamp[:0], m.Position[:0], m.Velocity[:0], m.Effort[:0]
 }
 
-func (b *batch) end(outcome string, now time.Duration) {
+func (b *batch) end(outcome experiment.Outcome, now time.Duration) {
 	for j, square := range b.squares {
 		b.squares[j] = math.Sqrt(square / float64(max(b.count, 1)))
 	}

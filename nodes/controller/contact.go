@@ -42,7 +42,7 @@ func (f *firstContact) next() *job {
 	return &job{outset: fromHere, pilot: f.contact, unrecorded: true}
 }
 
-func (f *firstContact) ended(_ *job, outcome string) {
+func (f *firstContact) ended(_ *job, outcome experiment.Outcome) {
 	if outcome != experiment.Finished {
 		return
 	}
@@ -88,7 +88,7 @@ func (r *rateFinder) next() *job {
 	return nil
 }
 
-func (*rateFinder) ended(*job, string) {}
+func (*rateFinder) ended(*job, experiment.Outcome) {}
 
 func (*rateFinder) arming() *fault.Fault { return nil }
 

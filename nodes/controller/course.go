@@ -81,7 +81,7 @@ func (c *Controller) resume() {
 }
 
 // leave ends the run of a law, and holds the robot.
-func (c *Controller) leave(outcome string) {
+func (c *Controller) leave(outcome experiment.Outcome) {
 	j, from := c.current, control.NewPoint(len(c.Torque))
 	j.reference.Continued(c.track.time(c.States.Stamp), from)
 	if !j.learned || outcome != experiment.Finished || floats.Norm(j.law.Error, math.Inf(1)) > handOverError {
@@ -106,7 +106,7 @@ func (c *Controller) record(trackingError []float64) {
 }
 
 // finish ends the current job, if there is one.
-func (c *Controller) finish(outcome string) {
+func (c *Controller) finish(outcome experiment.Outcome) {
 	j := c.current
 	if j == nil {
 		return
@@ -125,7 +125,7 @@ func (c *Controller) finish(outcome string) {
 	c.jobs().ended(j, outcome)
 }
 
-func (c *Controller) logRun(j *job, outcome string) {
+func (c *Controller) logRun(j *job, outcome experiment.Outcome) {
 	if j.pilot == nil {
 		c.Logf(bus.Info, "run %d, %s: %s, with an RMS error of %.3g", j.number, j.kind, outcome, c.batch.message.RMSError)
 	}

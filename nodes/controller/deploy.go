@@ -179,7 +179,7 @@ func (d *deployment) next() *job {
 	return nil
 }
 
-func (d *deployment) ended(j *job, outcome string) {
+func (d *deployment) ended(j *job, outcome experiment.Outcome) {
 	r := d.running
 	d.running = nil
 	switch {

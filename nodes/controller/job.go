@@ -2,6 +2,7 @@ package controller
 
 import (
 	"pss_control/control"
+	"pss_control/experiment"
 	"pss_control/nodes/internal/fault"
 )
 
@@ -10,7 +11,7 @@ type source interface {
 	// next returns the job to begin now, or nil. It is asked at each state while the robot is held.
 	next() *job
 	// ended says how a job from next ended. After a pilot's success, the source calls resume when it is ready.
-	ended(j *job, outcome string)
+	ended(j *job, outcome experiment.Outcome)
 	// arming is asked last before the controller arms, and may object.
 	arming() *fault.Fault
 	// disturbed says that the robot has left the place where it was held.
@@ -47,7 +48,7 @@ const (
 // job is one run. All that is slow to make, such as its hash, was made away from the control loop.
 type job struct {
 	number uint32
-	kind   string
+	kind   experiment.Kind
 	hash   string // of the controller
 	outset outset
 	// reference is what the law follows. Of a pilot's, only the start counts.

@@ -34,7 +34,7 @@ type training struct {
 // newTrial is training without a learner: it tries a deployed controller's gains, and gathers the data to certify it from.
 func newTrial(c *Controller) *training {
 	t := &training{c: c, outset: byApproach}
-	add := func(kind string, index int) {
+	add := func(kind experiment.Kind, index int) {
 		t.script = append(t.script, msgs.EpisodePlan{Number: uint32(len(t.script) + 1), Kind: kind, Seed: uint64(index), Trust: 1})
 	}
 	add(experiment.KindTraining, 0)
@@ -119,7 +119,7 @@ func (t *training) next() *job {
 	return t.ready
 }
 
-func (t *training) ended(j *job, outcome string) {
+func (t *training) ended(j *job, outcome experiment.Outcome) {
 	t.ready, t.made = nil, recipe{} // a job is used once
 	ladder, climbed := j.pilot.(*commission.Ladder)
 	switch {

@@ -138,11 +138,8 @@ func (s *Server) step(forces []float64) error {
 // read takes the world's latest state, which must be at the time to which we stepped it.
 func (s *Server) read() error {
 	if stamp := s.link.state(s.next); stamp != s.now {
-		return fmt.Errorf(
-			"the Gazebo world is at %v and not at %v: it was played, stepped or reset from outside; leave its controls alone during a run",
-			stamp,
-			s.now,
-		)
+		return fmt.Errorf("the Gazebo world is at %v and not at %v: it was played, stepped or reset from outside; "+
+			"leave its controls alone during a run", stamp, s.now)
 	}
 	return nil
 }

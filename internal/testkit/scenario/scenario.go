@@ -90,7 +90,7 @@ func Read(t testing.TB, directory string) *Outcome {
 }
 
 // Error is the worst joint's RMS error in one of the three closing runs.
-func (o *Outcome) Error(kind string) (worst float64) {
+func (o *Outcome) Error(kind experiment.Kind) (worst float64) {
 	for _, e := range o.Summary.Runs[kind].RMSError {
 		worst = max(worst, e)
 	}

@@ -3,6 +3,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed" // for the template
 	"fmt"
 	"go/format"
@@ -27,6 +28,9 @@ var primitives = map[string]int{"bool": 1, "uint8": 1, "uint32": 4, "uint64": 8,
 // initialisms are the words of a field's name that Go writes in capitals.
 var initialisms = map[string]bool{"id": true, "json": true, "rms": true, "sha256": true, "urdf": true}
 
+// namedStrings are the string fields that hold one of a few words, and so have a type of their own in the package msgs.
+var namedStrings = map[string]string{"EpisodePlan.kind": "RunKind", "Samples.kind": "RunKind", "Samples.outcome": "Outcome"}
+
 var declaration = regexp.MustCompile(`^(\w+)(\[\])?\s+([a-z][a-z0-9_]*)$`)
 
 type message struct {
@@ -39,6 +43,7 @@ type field struct {
 	Name, Comment string
 	primitive     string
 	sequence      bool
+	named         string // its type of namedStrings, if it has one
 }
 
 // Type is the field's Go type.
@@ -46,13 +51,15 @@ func (f field) Type() string {
 	if f.sequence {
 		return "[]" + f.primitive
 	}
-	return f.primitive
+	return cmp.Or(f.named, f.primitive)
 }
 
 // Visit is the statement that passes the field of m to the codec c.
 func (f field) Visit() string {
 	method := goName(f.primitive)
 	switch {
+	case f.named != "":
+		return fmt.Sprintf("c.String((*string)(&m.%s))", f.Name)
 	case !f.sequence:
 		return fmt.Sprintf("c.%s(&m.%s)", method, f.Name)
 	case f.primitive == "float64" || f.primitive == "string":
@@ -89,7 +96,10 @@ func parse(name, text string) (message, error) {
 		if parts == nil || primitives[parts[1]] == 0 {
 			return m, fmt.Errorf("%s.msg:%d: the codec has no form for %q", name, number+1, code)
 		}
-		m.Fields = append(m.Fields, field{goName(parts[3]), comment, parts[1], parts[2] != ""})
+		m.Fields = append(m.Fields, field{
+			Name: goName(parts[3]), Comment: comment,
+			primitive: parts[1], sequence: parts[2] != "", named: namedStrings[name+"."+parts[3]],
+		})
 	}
 	if len(m.Fields) == 0 {
 		return m, fmt.Errorf("%s.msg has no field, and ROS would give it a hidden one", name)

@@ -1,0 +1,7 @@
+package msgs
+
+// RunKind says what a run is for. The package experiment lists the kinds.
+type RunKind string
+
+// Outcome says how a run ended, and is empty while it goes on. The package experiment lists the outcomes.
+type Outcome string
