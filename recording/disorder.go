@@ -2,6 +2,7 @@ package recording
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -18,6 +19,12 @@ const (
 	longestDisorder = 400
 	// Unless the recorder is idle after idleShare of the commands, the controller takes most of a period to answer.
 	idleShare = 0.02
+	// mostDrift periods may stamps and log times run apart in a block of states, if they are on one clock.
+	mostDrift = 20
+	// A state that was logged fullQueue periods late came out of a queue, which may have overflowed. ROS 2's default holds ten.
+	fullQueue = 4
+	// With as many commands as states, give or take countTolerance, the controller answers each state too.
+	countTolerance = 0.2
 )
 
 // ledger counts the commands of consecutive states.
@@ -54,7 +61,7 @@ func (l *ledger) holeAfter(k int) bool {
 
 // answersEach judges by the states from the first command to the last, since the controller may start late.
 func (l *ledger) answersEach() bool {
-	first, last, answered := -1, -1, 0
+	first, last, answered, commands := -1, -1, 0, 0
 	for k, s := range l.states {
 		if s.answers == 0 {
 			continue
@@ -62,17 +69,17 @@ func (l *ledger) answersEach() bool {
 		if first < 0 {
 			first = k
 		}
-		last = k
+		last, commands = k, commands+s.answers
 		if s.answers == 1 || l.holeAfter(k) { // the answers to lost states are no surplus
 			answered++
 		}
 	}
-	judged := max(last-first+1, min(len(l.states), fewestJudged))
-	return float64(answered) >= answeredShare*float64(judged)
+	judged := float64(max(last-first+1, min(len(l.states), fewestJudged)))
+	evenCounts := judged >= fewestJudged && math.Abs(float64(commands)-judged) <= countTolerance*judged
+	return evenCounts || float64(answered) >= answeredShare*judged
 }
 
-// findCalm marks the states after whose one command the recorder was idle, and that it logged on time, as it did the next.
-// A sign that the recording cannot show is not asked for.
+// findCalm marks the states whose one command was logged before the next state was even due, and left the recorder idle.
 func (l *ledger) findCalm() {
 	last := len(l.states) - 1
 	idle := 0
@@ -87,22 +94,28 @@ func (l *ledger) findCalm() {
 			l.calm[k] = s.answers == 1
 		}
 	}
-	early, late := leastLag(l.states[:last/3+1]), leastLag(l.states[last-last/3:])
-	if max(early, late)-min(early, late) > l.usual { // the stamps are on a simulator's clock
-		return
-	}
-	onTime := max(early, late) + l.usual/2
 	for k, s := range l.states {
-		l.calm[k] = l.calm[k] && max(s.lag(), l.states[min(k+1, last)].lag()) <= onTime
+		l.calm[k] = l.calm[k] && (s.answeredAt == untimed || s.backlog+s.answeredAt-s.logTime < l.usual)
 	}
 }
 
-// lag is how long after its stamp a state was logged, give or take the offset between the clocks.
-func (s *state) lag() int64 { return s.logTime - s.stamp }
-
-func leastLag(states []*state) int64 {
-	return slices.MinFunc(states, func(a, b *state) int { return cmp.Compare(a.lag(), b.lag()) }).lag()
+// measureBacklogs finds how much later after its stamp each state was logged than the promptest.
+// It leaves them zero where the stamps run at another pace, as a simulator's may.
+func measureBacklogs(states []*state, usual int64) {
+	least := func(states []*state) int64 {
+		return slices.MinFunc(states, func(a, b *state) int { return cmp.Compare(a.lag(), b.lag()) }).lag()
+	}
+	third := (len(states) + 2) / 3
+	drift, promptest := least(states[:third])-least(states[len(states)-third:]), least(states)
+	for _, s := range states {
+		s.backlog = 0
+		if max(drift, -drift) <= mostDrift*usual {
+			s.backlog = s.lag() - promptest
+		}
+	}
 }
+
+func (s *state) lag() int64 { return s.logTime - s.stamp }
 
 // settled reports whether a state is calm, at the commonest level of the calm states near it with no hole between.
 func (l *ledger) settled(k int) bool {
@@ -131,7 +144,7 @@ func (l *ledger) settled(k int) bool {
 }
 
 // mayCut reports whether the states before that one can be paired without it and the later ones.
-func (l *ledger) mayCut(k int) bool { return l.calm[k-1] && l.calm[k] && l.settled(k) }
+func (l *ledger) mayCut(k int) bool { return l.calm[k-1] && l.settled(k) }
 
 // nextCalm returns the first calm state after k, or else the first after a hole, or else the number of states.
 // It reports whether a hole came first.

@@ -93,8 +93,23 @@ func TestNoCommandOfAnotherStateIsTakenAsHeldWhereMessagesAreLost(t *testing.T) 
 				}
 			}
 		}
-		if certain.Gaps.Count == 0 || certain.Samples < states*85/100 {
-			t.Errorf("seed %d: %d gaps, and %d samples are left", seed, certain.Gaps.Count, certain.Samples)
+		if longest := certain.Timing().Longest; longest != 0.001 || certain.Samples < states*85/100 {
+			t.Errorf("seed %d: the loop is blamed for a step of %g s, and %d samples are left", seed, longest, certain.Samples)
 		}
+	}
+}
+
+func TestAHoleBeforeAStateThatIsLoggedOnTimeIsTheLoops(t *testing.T) {
+	store := trace.NewStore(1)
+	p := NewPairer(hingeOnly, store)
+	for k := range int64(200) {
+		if k < 100 || k > 110 {
+			p.State(hinge((1+k)*ms, float64(k)/1000, 1, 0), k*ms)
+			p.CommandAt(array(0), k*ms+1)
+		}
+	}
+	must(p.Close())
+	if longest := must(store.Snapshot()).Timing().Longest; longest != 0.012 {
+		t.Errorf("the longest step is %g s", longest)
 	}
 }

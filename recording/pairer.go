@@ -17,6 +17,7 @@ const lookahead = 2048
 // state is a joint state in our order, with NaN for what is absent.
 type state struct {
 	stamp, logTime     int64
+	backlog            int64 // how long the recorder left it waiting
 	position, velocity []float64
 	measured           []float64 // JointState.effort
 	command            []float64 // the first in answer to it, or else the one in force
@@ -154,7 +155,9 @@ func (p *Pairer) settledStates() int {
 	count := len(p.waiting) - 1
 	var book *ledger
 	if !inOrder(p.waiting[:count]) {
-		book = newLedger(p.waiting, usualStep(p.waiting))
+		usual := usualStep(p.waiting)
+		measureBacklogs(p.waiting, usual)
+		book = newLedger(p.waiting, usual)
 	}
 	for count > lookahead/2 && (p.waiting[count].repeats(p.waiting[count-1]) || book != nil && !book.mayCut(count)) {
 		count--

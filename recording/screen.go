@@ -76,6 +76,7 @@ func (c *screen) check(waiting []*state, count int) ([]*state, error) {
 	}
 	c.usual, c.usualLog = c.stamps.value(), c.logTimes.value()
 	c.tally.usual = c.usual
+	measureBacklogs(block, c.usual)
 	c.tally.disordered += reorder(block, c.usual)
 	block = c.dropStale(waiting[:min(count+1, len(waiting))]) // the next reading shows whether the last was stale
 	if count < len(waiting) && block[len(block)-1] == waiting[count] {

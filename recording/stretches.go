@@ -119,6 +119,8 @@ func (r *stretches) cross(a, b *state, effort []float64, c *screen) {
 	case hole && interval > longestGap:
 		t.pauses++
 		r.stale = r.reserve == nil
+	case hole && b.backlog >= fullQueue*c.usual: // the recorder's own loss, which says nothing of the loop
+		t.overruns++
 	case interval > longestBridge && steps > bridgeSteps:
 		t.gaps, t.longestGap = t.gaps+1, max(t.longestGap, interval)
 		r.end()

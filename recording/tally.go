@@ -17,11 +17,11 @@ type tally struct {
 	stamped, unstamped             bool
 	usual, longestStep, longestGap int64
 
-	badStamps, pauses, gaps, jumps, excursions int
-	doubled, stale, bridged                    int
-	longestBridged                             int64
-	invalid, reshaped                          int
-	held, averaged, unaveraged, disordered     int
+	badStamps, pauses, gaps, jumps, excursions       int
+	doubled, stale, bridged                          int
+	longestBridged                                   int64
+	invalid, reshaped                                int
+	held, averaged, unaveraged, disordered, overruns int
 
 	estimated, driven []bool // by joint
 	agreements        []agreement
@@ -106,6 +106,7 @@ func (t *tally) notes(o *Options) []string {
 		"a sensor's glitch or a second source", t.excursions)
 	n.addIf(t.reshaped > 0, "broke the data %d times where the velocity appears or vanishes, "+
 		"as it does with a second source", t.reshaped)
+	n.addIf(t.overruns > 0, "broke the data at %d holes where the recorder fell behind and lost messages", t.overruns)
 	n.addIf(t.disordered > 0, "paired %d states with their commands by count, "+
 		"since the recorder logged them out of order", t.disordered)
 	n.addIf(t.held > 0, "%d states have no command after them, so the one before stays in force", t.held)
