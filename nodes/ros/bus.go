@@ -20,6 +20,11 @@ import (
 // flushTimeout is how long a node that stops waits for acknowledgements. A dead subscriber sends none.
 const flushTimeout = 500 * time.Millisecond
 
+// spareDepth is the history behind a subscription of depth one, whose inbox then skips to the newest message.
+// Fast DDS 2.9 drops a message that is older than all of a full history, as a second publisher's may be,
+// but counts it as unread, and aborts on that if its assertions are on.
+const spareDepth = 64
+
 // rosBus implements bus.Bus.
 type rosBus struct {
 	*loop
@@ -108,11 +113,15 @@ func (b *rosBus) openInbox(topic bus.Topic, typeName string) (rcl.Inbox, error) 
 	if err := errors.Join(typeErr, qosErr); err != nil {
 		return rcl.Inbox{}, err
 	}
+	newestOnly := qos.Depth == 1
+	if newestOnly {
+		qos.Depth = spareDepth
+	}
 	subscription, err := b.node.NewSubscription(topic.Name, kind, &rclgo.SubscriptionOptions{Qos: qos}, nil)
 	if err != nil {
 		return rcl.Inbox{}, err
 	}
-	return rcl.NewInbox(subscription, b.bell)
+	return rcl.NewInbox(subscription, b.bell, newestOnly)
 }
 
 // Every implements bus.Bus.

@@ -2,6 +2,7 @@ package ros
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"runtime"
@@ -246,5 +247,42 @@ func TestControlLoopKeepsItsThreadAndAllocatesNothing(t *testing.T) {
 	// The count is the whole process's, and the runtime makes a few of its own.
 	if made := after.Mallocs - before.Mallocs; made > steps/20 || moves != 1 {
 		t.Errorf("%d allocations and %d threads in %d steps", made, moves, steps)
+	}
+}
+
+// Messages of several publishers can arrive in another order than they were stamped. Fast DDS aborts on that if
+// the history is full, so the subscriber here leaves it full most of the time.
+func TestADepthOfOneSurvivesSeveralPublishers(t *testing.T) {
+	const publishers, wanted = 4, 300
+	var heard atomic.Int64
+	local(t, func(b bus.Bus) {
+		bus.Receive(b, stateTopic, func(*msgs.JointState) {
+			heard.Add(1)
+			time.Sleep(2 * time.Millisecond)
+		})
+	})
+	for i := range publishers {
+		local(t, func(b bus.Bus) {
+			send := bus.Publish[*msgs.JointState](b, bus.Topic{Name: stateTopic.Name, QoS: stateTopic.QoS})
+			state := &msgs.JointState{Position: make([]float64, 1000*i)}
+			b.Every(200*time.Microsecond, func() { send(state) })
+		}, "-r", fmt.Sprint("__node:=sender", i))
+	}
+	eventually(t, "enough messages", func() bool { return heard.Load() > wanted })
+}
+
+func TestADepthOfOneSkipsToTheNewestMessage(t *testing.T) {
+	const count = 3 * spareDepth
+	topic := bus.Topic{Name: "numbers", QoS: bus.QoS{Depth: 1}}
+	heard := make(chan int64, count)
+	local(t, func(b bus.Bus) {
+		send := bus.Publish[*msgs.Clock](b, topic)
+		bus.Receive(b, topic, func(m *msgs.Clock) { heard <- m.Clock })
+		for i := range int64(count) {
+			send(&msgs.Clock{Clock: i + 1})
+		}
+	})
+	if first := next(t, heard); first != count {
+		t.Errorf("message %d of %d came first", first, count)
 	}
 }

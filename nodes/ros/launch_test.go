@@ -58,7 +58,7 @@ func TestLaunchSimulationLearnsThroughKillsAndAnswersTheTools(t *testing.T) {
 		ros2(t, []string{"interface", "show", kind}, "# ")
 	}
 	ros2(t, []string{"topic", "echo", "--once", "--no-daemon", "/diagnostics", "diagnostic_msgs/msg/DiagnosticArray"}, "pss_control: ")
-	ros2(t, []string{"topic", "pub", "--once", "/pss/estimator", "pss_control/msg/Estimator", "{version: 99, json: junk}"})
+	ros2(t, []string{"topic", "pub", "--once", "--keep-alive", discovery, "/pss/estimator", "pss_control/msg/Estimator", "{version: 99, json: junk}"})
 	call(t, "save", "saved-1")
 	o.reach(t, "running", 7)
 	ros2(t, []string{"topic", "echo", "--once", "--no-daemon", "/pss/funnel", "pss_control/msg/Funnel"}, "level:")

@@ -12,7 +12,6 @@ import "C"
 
 import (
 	"errors"
-	"reflect"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -20,12 +19,7 @@ import (
 	"github.com/tiiuae/rclgo/pkg/rclgo"
 )
 
-// handle reads the rcl pointer of an rclgo entity, which rclgo does not export.
-func handle[T any](entity any, field string) *T {
-	return (*T)(reflect.ValueOf(entity).Elem().FieldByName(field).UnsafePointer())
-}
-
-func nodeHandle(node *rclgo.Node) *C.rcl_node_t { return handle[C.rcl_node_t](node, "rcl_node_t") }
+func nodeHandle(node *rclgo.Node) *C.rcl_node_t { return (*C.rcl_node_t)(handle(node)) }
 
 // failure turns the shim's result into an error.
 func failure(text *C.char) error {
@@ -77,10 +71,11 @@ func (b Bell) Wait(timeout time.Duration) { C.pss_wait(b.semaphore, C.int64_t(ma
 type Inbox struct{ c *C.pss_inbox }
 
 // NewInbox starts listening. The inbox must be closed before the subscription.
-func NewInbox(subscription *rclgo.Subscription, bell Bell) (Inbox, error) {
+// With newestOnly, Take skips all that a newer message has overtaken.
+func NewInbox(subscription *rclgo.Subscription, bell Bell, newestOnly bool) (Inbox, error) {
 	in := Inbox{(*C.pss_inbox)(C.calloc(1, C.sizeof_pss_inbox))}
-	in.c.subscription = handle[C.rcl_subscription_t](subscription, "rcl_subscription_t")
-	in.c.bell = bell.semaphore
+	in.c.subscription = (*C.rcl_subscription_t)(handle(subscription))
+	in.c.bell, in.c.newest_only = bell.semaphore, C.bool(newestOnly)
 	if err := failure(C.pss_listen(in.c)); err != nil {
 		in.Close()
 		return Inbox{}, err
@@ -97,7 +92,7 @@ func (in Inbox) Take() (data []byte, sent int64, err error) {
 	}
 	err = failure(C.pss_take(in.c))
 	data = bytesOf(&in.c.message)
-	if len(data) > 0 {
+	if len(data) > 0 && !in.c.newest_only {
 		atomic.StoreUint32(ready, 1) // more may be queued behind it
 	}
 	return data, int64(in.c.sent), err
@@ -114,7 +109,7 @@ type Outbox struct{ publisher *C.rcl_publisher_t }
 
 // NewOutbox returns an outbox that is valid until the publisher is closed.
 func NewOutbox(publisher *rclgo.Publisher) Outbox {
-	return Outbox{handle[C.rcl_publisher_t](publisher, "rcl_publisher_t")}
+	return Outbox{(*C.rcl_publisher_t)(handle(publisher))}
 }
 
 // Send publishes CDR bytes.

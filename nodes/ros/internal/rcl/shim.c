@@ -64,14 +64,22 @@ void pss_unlisten(pss_inbox *inbox) {
 }
 
 char *pss_take(pss_inbox *inbox) {
-  rmw_message_info_t info = rmw_get_zero_initialized_message_info();
-  rcl_ret_t status = rcl_take_serialized_message(inbox->subscription, &inbox->message, &info, NULL);
-  if (status == RCL_RET_OK) {
-    inbox->sent = info.source_timestamp;
+  size_t length = 0;
+  rcl_ret_t status;
+  do {
+    rmw_message_info_t info = rmw_get_zero_initialized_message_info();
+    status = rcl_take_serialized_message(inbox->subscription, &inbox->message, &info, NULL);
+    if (status == RCL_RET_OK) {
+      length = inbox->message.buffer_length;
+      inbox->sent = info.source_timestamp;
+    }
+  } while (status == RCL_RET_OK && inbox->newest_only);
+  if (status == RCL_RET_OK || status == RCL_RET_SUBSCRIPTION_TAKE_FAILED) {  // finding none leaves the buffer as it was
+    inbox->message.buffer_length = length;
     return NULL;
   }
   inbox->message.buffer_length = 0;
-  return status == RCL_RET_SUBSCRIPTION_TAKE_FAILED ? NULL : failure(status);
+  return failure(status);
 }
 
 char *pss_publish(const rcl_publisher_t *publisher, uint8_t *data, size_t size) {

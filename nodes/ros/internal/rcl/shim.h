@@ -12,6 +12,7 @@ typedef struct {
   rcl_subscription_t *subscription;
   sem_t *bell;
   uint32_t ready;
+  bool newest_only;
   rcl_serialized_message_t message;
   int64_t sent;
 } pss_inbox;
