@@ -15,10 +15,7 @@ else()
   message(STATUS "Building without pss_control/EffortController, which needs ros2_control's controller_interface")
 endif()
 
-find_program(GO go PATHS /usr/local/go/bin)
-if(NOT GO)
-  message(FATAL_ERROR "The nodes are written in Go: install the version in go.mod, or pass -DGO=/path/to/go")
-endif()
+include(nodes/ros/find_go.cmake)
 
 # rclgo knows only Humble's usual paths. This target, which is never built,
 # collects those of the installation at hand, with all that its headers include.
@@ -68,8 +65,8 @@ set(programs "${PROJECT_BINARY_DIR}/programs")
 file(MAKE_DIRECTORY "${programs}")
 function(add_go_program name module package)
   add_custom_target(${name} ALL
-    COMMAND "${CMAKE_COMMAND}" -E env CGO_ENABLED=1 "CGO_CFLAGS=${cflags}" "CGO_LDFLAGS=${ldflags}" ${go_environment}
-      "${GO}" build ${go_flags} -o "${programs}/${name}" "${package}"
+    COMMAND "${CMAKE_COMMAND}" -E env --unset=GOROOT CGO_ENABLED=1 "CGO_CFLAGS=${cflags}" "CGO_LDFLAGS=${ldflags}" ${go_environment}
+      "${go_program}" build ${go_flags} -o "${programs}/${name}" "${package}"
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/${module}"
     VERBATIM)
 endfunction()
@@ -79,19 +76,12 @@ add_go_program(controller nodes/ros ./cmd/node)
 foreach(node learner certifier recorder simulator watchdog listener)
   file(CREATE_LINK controller "${programs}/${node}" SYMBOLIC)
 endforeach()
-file(GLOB command_line CONFIGURE_DEPENDS cmd/pss/*.go)
-if(command_line)
-  add_go_program(pss . ./cmd/pss)
-  add_dependencies(pss controller)  # the second build then finds the shared packages compiled
-endif()
+add_go_program(pss . ./cmd/pss)
+add_dependencies(pss controller)  # the second build then finds the shared packages compiled
 install(DIRECTORY "${programs}/" DESTINATION lib/${PROJECT_NAME} USE_SOURCE_PERMISSIONS)
-
-foreach(directory launch config urdf)
-  if(EXISTS "${PROJECT_SOURCE_DIR}/${directory}")
-    install(DIRECTORY ${directory} DESTINATION share/${PROJECT_NAME}
-      PATTERN "*.go" EXCLUDE PATTERN "testdata" EXCLUDE PATTERN "__pycache__" EXCLUDE)
-  endif()
-endforeach()
+install(PROGRAMS "${programs}/pss" DESTINATION bin)
+install(DIRECTORY launch config urdf DESTINATION share/${PROJECT_NAME}
+  PATTERN "*.go" EXCLUDE PATTERN "testdata" EXCLUDE PATTERN "__pycache__" EXCLUDE)
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

@@ -66,9 +66,15 @@ def ros2_control(launch: pss_launch.Launch) -> list[Action]:
     # The manager writes the safe command, so what stops or kills the launch's process group must not reach it.
     apart = pss_launch.tether(own_session=True)
     controllers = ["joint_state_broadcaster", "effort_controller"]
+    # Humble's manager takes the model as a parameter or from a private topic, and Jazzy's from the common topic alone.
+    manager = {
+        "parameters": [launch.description(), file] if launch.get("robot.urdf") else [file],
+        "remappings": [] if launch.get("robot.urdf") else [("~/robot_description", "robot_description")],
+    }
+    spawn = [*controllers, "-c", "controller_manager", "--param-file", str(file)]
     return [
-        launch.node("controller_manager", "ros2_control_node", parameters=[launch.description(), file], prefix=apart),
-        launch.node("controller_manager", "spawner", arguments=[*controllers, "-c", "controller_manager"]),
+        launch.node("controller_manager", "ros2_control_node", prefix=apart, **manager),
+        launch.node("controller_manager", "spawner", arguments=spawn),
     ]
 
 

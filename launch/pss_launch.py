@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+import xacro
 import yaml
 from ament_index_python.packages import get_package_share_directory
 from launch.actions import DeclareLaunchArgument, EmitEvent, OpaqueFunction, RegisterEventHandler, Shutdown
@@ -30,7 +31,8 @@ Argument = tuple[str, str, str]
 
 COMMON: list[Argument] = [
     ("config", "", "Parameter files or shipped configurations, separated by commas; later ones win"),
-    ("urdf", "", "The model: a URDF file, or pendulum, two_link or arm6"),
+    ("urdf", "", "The model: a URDF or xacro file, or pendulum, two_link or arm6"),
+    ("xacro_args", "", "Arguments for xacro files, as 'name:=value name:=value'"),
     ("trajectory", "", "A trajectory CSV file; empty derives one from the model"),
     ("estimator", "", "An estimator.json to start from"),
     ("episodes", "", "Number of training episodes"),
@@ -43,6 +45,7 @@ RIG: list[Argument] = [
     ("command_topic", "", "The command topic; empty means effort_controller/commands"),
     ("command_type", "", "array for a Float64MultiArray, or joint_state; empty means array"),
 ]
+MODELS = ("robot.urdf", "plant.urdf")
 SHORTHANDS = {
     "urdf": "robot.urdf",
     "plant_urdf": "plant.urdf",
@@ -62,6 +65,22 @@ def shipped(folder: str, name: str, suffix: str) -> Path:
     """Return the package's own file of that name, or else the name as a path."""
     own = SHARE / folder / (name + suffix)
     return own if own.is_file() else Path(name).expanduser()
+
+
+def is_xacro(file: Path) -> bool:
+    """Return whether a model needs expanding, which its name need not say."""
+    return file.is_file() and (file.suffix == ".xacro" or b"<xacro:" in file.read_bytes())
+
+
+def xacro_mappings(text: str) -> dict[str, str]:
+    """Return the values of xacro's arguments, from words that a shell would split."""
+    mappings = {}
+    for word in shlex.split(text):
+        name, assigns, value = word.partition(":=")
+        if not name or not assigns:
+            raise ValueError(f"xacro_args holds words of the form name:=value, not {word}")
+        mappings[name] = value
+    return mappings
 
 
 def flatten(tree: Any, prefix: str = "") -> dict[str, Any]:
@@ -124,6 +143,7 @@ class Launch:
         }
         for name in filter(None, arguments["config"].split(",")):
             self.add(name.strip())
+        self.expand_models()
 
     def add(self, name: str, first: bool = False) -> None:
         """Add a parameter file, below or above the others."""
@@ -131,12 +151,31 @@ class Launch:
         if not file.is_file():
             raise FileNotFoundError(f"{name} is neither a file nor a shipped configuration")
         values = flatten(yaml.safe_load(file.read_bytes()))
-        if isinstance(model := values.get("robot.urdf"), str) and (file.parent / model).is_file():
-            values["robot.urdf"] = str(file.parent / model)
+        for parameter in MODELS:
+            model = values.get(parameter)
+            if isinstance(model, str) and (file.parent / model).is_file():
+                values[parameter] = str(file.parent / model)
         if file.parent == SHARE / "config" and "plant.urdf" in values and self.arguments["urdf"]:
             self.overrides.setdefault("plant.urdf", "")  # it belongs to the scenario's own model
         self.files.insert(0 if first else len(self.files), file)
         self.configured = values | self.configured if first else self.configured | values
+
+    def expand_models(self) -> None:
+        """Put a URDF in the place of each model that is written in xacro."""
+        mappings = xacro_mappings(self.arguments["xacro_args"])
+        files = {name: shipped("urdf", self.get(name), ".urdf") for name in MODELS}
+        macros = {name: file for name, file in files.items() if is_xacro(file)}
+        if mappings and not macros:
+            raise ValueError("xacro_args is given, but no model is a xacro file")
+        for name, file in macros.items():
+            try:
+                text = xacro.process_file(str(file), mappings=dict(mappings)).toxml()
+            except Exception as error:  # xacro lets those of the XML parser and of a file's own Python through
+                raise ValueError(f"cannot expand {file}: {error}") from None
+            expanded = self.scratch / name / (file.name.removesuffix(".xacro").removesuffix(".urdf") + ".urdf")
+            expanded.parent.mkdir()
+            expanded.write_text(text, encoding="utf-8")
+            self.overrides[name] = str(expanded)
 
     def get(self, parameter: str, default: Any = "") -> Any:
         """Return a parameter as the nodes will see it."""
