@@ -16,6 +16,7 @@ type stage uint8
 
 const (
 	listening stage = iota // no command, to see whether the robot falls
+	knocking               // on a robot that has shown no sign of life
 	settling
 	probing  // one joint
 	sweeping // all joints
@@ -61,8 +62,11 @@ type Contact struct {
 // jointFacts is what is known of one joint.
 type jointFacts struct {
 	probed           bool
+	probeSize        float64 // its torque in the end; 0 in a recheck
 	coulomb, viscous float64
 	delay            float64
+
+	velocity, repeated float64 // the latest reading, and for how long it and the position have been the same
 
 	side, turnedAt float64 // the direction of its latest brisk motion, and when that began
 	turns          int     // in quick succession
@@ -127,6 +131,8 @@ func (c *Contact) Step(t float64, q, v, command []float64) (done bool, err error
 	switch c.stage {
 	case listening:
 		c.listen()
+	case knocking:
+		c.continueKnock()
 	case settling:
 		c.settle()
 	case probing:
@@ -173,6 +179,7 @@ func (c *Contact) observe(t float64, q, v, command []float64) {
 		c.total[j] += c.drive[j]
 	}
 	c.time = t
+	c.hear(elapsed, q, v)
 	c.sense(elapsed, q, v)
 	if c.stage != ended {
 		c.record.add(t, c.state, c.total)
@@ -203,6 +210,8 @@ func (c *Contact) act(command []float64) {
 		for j := range c.push {
 			c.push[j] = c.drive[j] - c.weight[j]
 		}
+	case knocking:
+		c.pushKnock()
 	case settling:
 		if c.time < c.began+c.liftTime && !c.balanced && !c.driveGravity {
 			floats.AddScaled(c.push, (c.time-c.began)/c.liftTime-1, c.weight)

@@ -10,6 +10,7 @@ const (
 	Reversed  Cause = "reversed"  // a motor turns against its command
 	Swapped   Cause = "swapped"   // a command drives another joint
 	Jammed    Cause = "jammed"    // a joint does not move
+	Silent    Cause = "silent"    // a reading does not change at all
 	Mounting  Cause = "mounting"  // the joints' loads are not those of the URDF under robot.gravity
 	Unsettled Cause = "unsettled" // the robot does not come to rest
 	Shaking   Cause = "shaking"   // the robot does not bear the gains

@@ -81,7 +81,7 @@ func (c *Contact) pushProbe() {
 	// A spring joins in once the joint is far out, since a wrong gravity torque can topple it.
 	away := c.position()[j] - c.setpoint.Position[j]
 	p.turn += clamp(p.direction-p.turn, 2*c.period()/turnTime)
-	torque := p.turn*p.size - p.inertia*c.frequency*c.frequency*(away-clamp(away, probeTravel))
+	torque := p.turn*p.size*c.rocking(j) - p.inertia*c.frequency*c.frequency*(away-clamp(away, probeTravel))
 	c.dynamics.Mass(c.theta, c.mass)
 	// A joint that swings slower than its torque would have it has a rotor or friction to spend that on.
 	swing := max(p.lastSwing, c.time-p.swungAt, slowSwing)
@@ -121,6 +121,8 @@ func (c *Contact) continueProbe() {
 		c.reverseProbe()
 	case p.size < c.largestProbe(j):
 		c.growProbe()
+	case min(c.time-p.belowLargestAt, c.joints[j].repeated) > silentTime+rockPeriod:
+		c.end(c.silent(j))
 	case c.time-p.belowLargestAt > jamTime && !p.moved:
 		c.end(c.jammed(j))
 	case c.time-p.belowLargestAt > stallTime:
@@ -197,7 +199,7 @@ func (c *Contact) finishProbe() {
 	if m.windows >= leastWindows {
 		c.takeFit(j, &m)
 	}
-	facts.probed, c.free[j] = true, false
+	facts.probed, facts.probeSize, c.free[j] = true, p.size, false
 	c.enter(settling)
 }
 

@@ -33,7 +33,11 @@ func (c *Contact) listen() {
 		c.setDriveGravity(fallen < clearFall || !(share > 0))
 	}
 	c.frequency = min(holdFrequency, holdPhase/c.period())
-	c.enter(settling)
+	if c.allSilent() {
+		c.enter(knocking)
+	} else {
+		c.enter(settling)
+	}
 }
 
 // fall is how far the robot has sunk from home, over the acceleration of the URDF's robot in free fall.

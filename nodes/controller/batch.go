@@ -58,7 +58,14 @@ func (b *batch) flush() {
 	}
 	b.publish(m)
 	m.Sequence += uint64(len(m.Stamp))
-	m.First, m.Stamp, m.Position, m.Velocity, m.Effort = false, m.Stamp[:0], m.Position[:0], m.Velocity[:0], m.Effort[:0]
+	m.First = false
+	b.drop()
+}
+
+// drop forgets the samples that are not published yet.
+func (b *batch) drop() {
+	m := &b.message
+	m.Stamp, m.Position, m.Velocity, m.Effort = m.Stamp[:0], m.Position[:0], m.Velocity[:0], m.Effort[:0]
 }
 
 func (b *batch) end(outcome experiment.Outcome, now time.Duration) {

@@ -37,7 +37,7 @@ func TestTheTorqueThatStopsAJointDoesNotMakeItFrozen(t *testing.T) {
 	c, local := unarmed(t)
 	c.state, c.weights.Hash = Holding, "learned"
 	state := &msgs.JointState{Name: []string{"hinge"}, Position: []float64{0}, Velocity: []float64{0.01}}
-	push := 2 * c.breakaway(0, false)
+	push := c.settings.EffortLimit[0] / 5
 	feed := func(states int, step, torque float64) (trouble *fault.Fault) {
 		for k := 0; k < states && trouble == nil; k++ {
 			local.Epoch += 2e6

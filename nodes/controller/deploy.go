@@ -106,6 +106,8 @@ func (d *deployment) observe(t float64, trackingError []float64) {
 	}
 	strayed := r.goal.strays(d.c.current.law.ErrorRate)
 	switch {
+	case passed >= 0 && d.c.silent():
+		d.c.raise(d.c.frozen(passed))
 	case passed >= 0:
 		d.withdraw(r.report.Number, fmt.Sprintf("joint %q passed its bound of %g", d.c.name(passed), r.report.Bound[passed]))
 	case strayed != nil:

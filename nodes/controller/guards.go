@@ -20,8 +20,6 @@ import (
 const (
 	// leash is the tracking error, in rad, at which a controller that has met its robot has lost it.
 	leash = 0.3
-	// yieldTime is how long, in seconds, a joint may take to move by a tick once its torque has broken it away.
-	yieldTime = 0.03
 	// slowestRate is the least at which gains can be found, in Hz.
 	slowestRate = 80.0
 	// mostDampingStep bounds kd·period, and mostPhaseStep √kp·period. With one sample
@@ -39,8 +37,7 @@ type guards struct {
 	// forgiving means that the controller arms again by itself after a fault that passes.
 	forgiving bool
 
-	// For each joint: the command and the error with which it came to stand, and for how long it has been pushed since.
-	stoodUnder, stoodOff, pushedFor []float64
+	stood []standstill // for each joint
 }
 
 func (c *Controller) chooseGuards() guards {
@@ -52,9 +49,7 @@ func (c *Controller) chooseGuards() guards {
 	g := guards{
 		beforeArming: []func() *fault.Fault{c.checkRate, c.checkAlone, c.checkRecorder},
 		eachState:    []func() *fault.Fault{c.checkFrozen, c.checkFences, c.checkRate, c.checkRival},
-		pushedFor:    make([]float64, len(c.Torque)),
-		stoodUnder:   make([]float64, len(c.Torque)),
-		stoodOff:     make([]float64, len(c.Torque)),
+		stood:        make([]standstill, len(c.Torque)),
 	}
 	if c.Experiment.Commissions() || c.deployment != nil {
 		g.eachState = append(g.eachState, c.checkLeash)

@@ -30,6 +30,7 @@ type pilot interface {
 type keeper interface {
 	Hold(t float64, q, v, command []float64)
 	Resting() []float64
+	Friction(joint int) float64
 }
 
 // outset is how a job gets the robot to its start.

@@ -99,6 +99,9 @@ func (c *Controller) raise(f *fault.Fault) {
 	if f.Code == fault.Stale {
 		c.countGap()
 	}
+	if f.Code == fault.Takeover { // the watchdog's torque has acted in place of the latest of ours
+		c.batch.drop()
+	}
 	c.fallBack()
 	outcome := experiment.Interrupted
 	if f.Code == fault.Fence {

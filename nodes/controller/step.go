@@ -151,7 +151,9 @@ func (c *Controller) stepPilot(t float64) {
 }
 
 // pilotCodes holds the causes that are not a matter of the motors or the mounting.
-var pilotCodes = map[commission.Cause]fault.Code{commission.Shaking: fault.Shaking, commission.Changed: fault.Changed}
+var pilotCodes = map[commission.Cause]fault.Code{
+	commission.Shaking: fault.Shaking, commission.Changed: fault.Changed, commission.Silent: fault.Frozen,
+}
 
 func (c *Controller) pilotFailed(err error) {
 	kind, holds := fault.Motor, false

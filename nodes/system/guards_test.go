@@ -24,96 +24,10 @@ import (
 	"pss_control/result"
 )
 
-// freeze makes the states of some joints repeat, as spoil then leaves them.
-func (r *rig) freeze(joints []int, spoil func(*msgs.JointState)) {
-	var q, v []float64
-	r.state = func(m *msgs.JointState) bool {
-		if q == nil {
-			q, v = slices.Clone(m.Position), slices.Clone(m.Velocity)
-		}
-		for _, j := range joints {
-			m.Position[j], m.Velocity[j] = q[j], v[j]
-		}
-		spoil(m)
-		return true
-	}
-}
 
-func TestFrozenFeedbackEndsWithin100ms(t *testing.T) {
-	asItIs, noVelocity := func(*msgs.JointState) {}, func(m *msgs.JointState) { m.Velocity = nil }
-	for name, c := range map[string]struct {
-		moving bool
-		spoil  func(*msgs.JointState)
-	}{"at rest": {false, asItIs}, "moving": {true, asItIs}, "moving, with no velocity": {true, noVelocity}} {
-		t.Run(name, func(t *testing.T) {
-			m := deployed(t)
-			if c.moving {
-				m.send(0.7)
-				m.reach(controller.Running, 600*time.Millisecond)
-			}
-			speed := math.Abs(m.v[0])
-			m.fastest = 0
-			m.freeze([]int{0}, c.spoil)
-			m.wait(60 * time.Millisecond)
-			m.expect(controller.Safe, fault.Frozen, `"hinge"`)
-			resting, fastest := m.last()[0], m.fastest
-			m.wait(300 * time.Millisecond)
-			if !m.braked || m.last()[0] != resting || resting == 0 || fastest > speed+0.1 {
-				t.Errorf("braked: %t; %g, then %v; the speed rose from %g to %g", m.braked, resting, m.last(), speed, fastest)
-			}
-			m.wait(300 * time.Millisecond)
-			if _, err := m.Call("/pss/start"); err == nil || m.last()[0] != 0 {
-				t.Errorf("it ends on %v, and arms with %v", m.last(), err)
-			}
-		})
-	}
-}
 
-func TestAQuietSensorThatFreezesAtRestShowsUnderTorque(t *testing.T) {
-	m := heldArm(t)
-	m.freeze([]int{0, 1}, func(m *msgs.JointState) { clear(m.Velocity) })
-	m.wait(time.Second)
-	m.expect(controller.Holding, "")
-	m.fastest = 0
-	m.start("learner").reach(controller.Safe, 0)
-	m.expect(controller.Safe, fault.Frozen)
-	if m.fastest > 2 {
-		t.Errorf("the speed reached %g", m.fastest)
-	}
-}
 
-func TestAWithdrawalLeavesNoPushOnFrozenFeedback(t *testing.T) {
-	for _, distance := range []float64{0.002, 0.5} {
-		m := deployed(t)
-		m.freeze([]int{0}, func(m *msgs.JointState) { m.Velocity[0] = 0 })
-		m.wait(500 * time.Millisecond)
-		resting := m.nodes["controller"].(*controller.Controller).Resting[0]
-		report := m.move(m.q[0] + distance)
-		m.wait(500 * time.Millisecond)
-		if report.Status != certifier.Withdrawn || math.Abs(m.last()[0]-resting) > 0.05 {
-			t.Errorf("%+v, and the command is %v, where %g would hold it", report, m.last(), resting)
-		}
-	}
-}
 
-func TestDrivesThatAreReadInTurnAreNotFrozen(t *testing.T) {
-	m := heldArm(t)
-	var q, v [2]float64
-	count := 0
-	m.state = func(state *msgs.JointState) bool {
-		count++
-		for j := range q {
-			if count%2 == j || count == 1 {
-				q[j], v[j] = state.Position[j], state.Velocity[j]
-			}
-		}
-		copy(state.Position, q[:])
-		copy(state.Velocity, v[:])
-		return true
-	}
-	m.start("learner").wait(10 * time.Second)
-	m.expect(controller.Running, "")
-}
 
 // heldArm returns the geared two-link arm after first contact, held with nothing to do.
 func heldArm(t *testing.T, changes ...string) *machinery {
@@ -125,24 +39,6 @@ func heldArm(t *testing.T, changes ...string) *machinery {
 	return m
 }
 
-func TestHealthyJointsKeepHolding(t *testing.T) {
-	m := heldArm(t)
-	m.freeze([]int{1}, func(*msgs.JointState) {})
-	shoulder := m.q[0]
-	m.wait(2 * time.Second)
-	m.expect(controller.Safe, fault.Frozen, `"elbow"`)
-	if !m.braked || m.last()[1] != 0 || math.Abs(m.last()[0]) < 1 {
-		t.Errorf("frozen: braked %t, under %v, the shoulder went from %g to %g", m.braked, m.last(), shoulder, m.q[0])
-	}
-
-	m = heldArm(t, "torque_scale=[1,-1]")
-	shoulder = m.q[0]
-	m.wait(2 * time.Second)
-	m.expect(controller.Safe, fault.Motor, `"elbow"`, "reversed")
-	if !m.braked || m.last()[1] != 0 || math.Abs(m.q[0]-shoulder) > 0.1 {
-		t.Errorf("reversed: braked %t, under %v, the shoulder went from %g to %g", m.braked, m.last(), shoulder, m.q[0])
-	}
-}
 
 func TestAStopDuringFirstContactHoldsAnArmWhoseDriveAddsGravity(t *testing.T) {
 	m := newMachinery(t, "two_link", 0, []string{"drive_gravity=true"}).launch()

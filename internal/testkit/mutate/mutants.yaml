@@ -97,8 +97,21 @@
   package: ./nodes/system
   tests: Frozen|Freezes
   mutants:
-    - [frozen feedback, "sensors[j].Frozen() || c.guards.pushedFor[j] >=", "c.guards.pushedFor[j] >="]
-    - [standing under torque, " || c.guards.pushedFor[j] >= yieldTime+c.weights.Estimator.Latency()", ""]
+    - [frozen feedback, " || sensors[j].Frozen() {", " {"]
+    - [standing under torque, "c.resists(j) || ", ""]
+    - [tight margin of a silent robot, "case c.silent():", "case false:"]
+- file: commission/silence.go
+  package: ./nodes/system
+  tests: Freezes
+  mutants:
+    - [a silent joint's probe alternates, "max(c.joints[j].repeated-silentTime, 0)", "0"]
+    - [knock on a silent robot, "return facts.repeated < silentTime })", "return true })"]
+- file: nodes/watchdog/watchdog.go
+  package: ./nodes/watchdog
+  tests: Stall
+  mutants:
+    - [a host's stall is excused, "w.heard+stall, true", "w.heard, true"]
+    - [a stall is excused once, " && !w.excused", ""]
 - file: nodes/controller/guards.go
   package: ./nodes/system
   tests: Fence|RunsAway|Commander|Recorder|RateTooLow|Simulat|Provenance

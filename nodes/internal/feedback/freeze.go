@@ -8,7 +8,7 @@ import (
 
 const (
 	// A suspect reading is frozen after frozenTime seconds.
-	FrozenTime = 0.04
+	frozenTime = 0.04
 	// A driver stutters if more than stutterShare of its latest stutterMemory readings
 	// ended a suspect repetition. Up to stutterRepeats of its repeats are then usual.
 	stutterShare, stutterMemory, stutterRepeats = 0.1, 50, 3
@@ -21,14 +21,14 @@ const (
 	abruptStop, abruptTicks, unslowed = 200, 4.5, 0.7
 )
 
-// Sensor tells a joint's frozen feedback from a joint that sticks. Both repeat their position. But
+// Sensor tells a joint's frozen feedback from a joint that sticks. both repeat their position. But
 // a joint that sticks has slowed down first, and has a velocity that dies away or stays noisy.
 type Sensor struct {
 	q, v  float64
 	speed float64 // of the last change of position
 	seen  bool
 	// How often, and for how long, the position has repeated exactly, and the velocity with it.
-	Position, Both repetition
+	Position, both repetition
 	abrupt         bool // the last change of position was no jump, and too fast to be the last
 
 	stutter       float64 // see stutterShare
@@ -53,7 +53,7 @@ func smallest(known, change float64) float64 {
 
 // restart makes the next reading the first, as after a reset. What is known of the sensor stays.
 func (s *Sensor) restart() {
-	s.seen, s.abrupt, s.Position, s.Both = false, false, repetition{}, repetition{}
+	s.seen, s.abrupt, s.Position, s.both = false, false, repetition{}, repetition{}
 }
 
 // observe takes a reading that follows the previous after that time. An absent velocity is zero.
@@ -75,7 +75,7 @@ func (s *Sensor) observe(elapsed, q, v float64) {
 		s.speed = size / elapsed
 	case change == 0:
 		s.Position.add(elapsed)
-		s.Both.add(elapsed)
+		s.both.add(elapsed)
 		return
 	default:
 		s.Position.add(elapsed)
@@ -84,8 +84,8 @@ func (s *Sensor) observe(elapsed, q, v float64) {
 			s.flipped++
 		}
 	}
-	s.stood += min(s.Both.count, noisyRepeats) // so that one freeze does not make the next look usual
-	s.Both, s.quantum = repetition{}, smallest(s.quantum, change)
+	s.stood += min(s.both.count, noisyRepeats) // so that one freeze does not make the next look usual
+	s.both, s.quantum = repetition{}, smallest(s.quantum, change)
 }
 
 // unexplained is the repetition so far, unless a joint at rest explains it.
@@ -95,11 +95,11 @@ func (s *Sensor) unexplained() repetition {
 	}
 	speed := math.Abs(s.v)
 	noisy := s.flipped >= noisyFlips && float64(s.changed) >= noisyShare*float64(s.stood)
-	fellSilent := noisy && speed > 0 && (s.Both.Time < FrozenTime || s.Both.count >= noisyRepeats)
+	fellSilent := noisy && speed > 0 && (s.both.Time < frozenTime || s.both.count >= noisyRepeats)
 	// A velocity of one or two of its own steps can be an offset.
-	claimsToMove := s.tick > 0 && speed > 2.5*s.quantum && speed*s.Both.Time > unseenTicks*s.tick
+	claimsToMove := s.tick > 0 && speed > 2.5*s.quantum && speed*s.both.Time > unseenTicks*s.tick
 	if fellSilent || claimsToMove {
-		return s.Both
+		return s.both
 	}
 	return repetition{}
 }
@@ -113,8 +113,17 @@ func (s *Sensor) suspect() bool {
 // Frozen reports whether a suspect reading has lasted too long to be anything else.
 func (s *Sensor) Frozen() bool {
 	repeated := s.unexplained()
-	return repeated.Time >= FrozenTime && repeated.count > stutterRepeats
+	return repeated.Time >= frozenTime && repeated.count > stutterRepeats
 }
 
 // Stands reports whether the position has repeated for as long as a frozen one would have.
-func (s *Sensor) Stands() bool { return s.Position.Time >= FrozenTime }
+func (s *Sensor) Stands() bool { return s.Position.Time >= frozenTime }
+
+// Silent reports whether the velocity has too.
+func (s *Sensor) Silent() bool { return s.both.Time >= frozenTime }
+
+// Tick bounds the encoder's step. It is 0 until the position has changed.
+func (s *Sensor) Tick() float64 {
+	const coarsest = 0.01 // a larger change was a quick motion
+	return min(s.tick, coarsest)
+}
