@@ -16,12 +16,6 @@ import (
 // The data show a quantity if they leave at most shownShare of the standard deviation that it had before.
 const shownShare = 0.5
 
-// Identified and Quantity are stored with the estimator.
-type (
-	Identified = control.Identified
-	Quantity   = control.Quantity
-)
-
 // uncertainty describes the fit by a normal distribution, and by the fits that each left out one fold.
 type uncertainty struct {
 	*fitter
@@ -32,7 +26,7 @@ type uncertainty struct {
 	fold   *mat.Dense
 }
 
-func (f *fitter) identified() *Identified {
+func (f *fitter) identified() *control.Identified {
 	u := &uncertainty{fitter: f, folds: f.folds()}
 	u.fold = mat.NewDense(len(f.Base.Columns), len(f.theta), slices.Concat(f.Base.Fold...))
 	_, u.prior = f.priorMoments()
@@ -48,10 +42,10 @@ func (f *fitter) identified() *Identified {
 			}
 		}
 	}
-	found, m := &Identified{}, f.Model
+	found, m := &control.Identified{}, f.Model
 	for j, inertia := range f.inertiaRows() {
 		unit := m.Joints[j].Unit
-		found.Joints = append(found.Joints, append([]Quantity{
+		found.Joints = append(found.Joints, append([]control.Quantity{
 			u.linear("inertia", unit("kg·m²"), inertia),
 			u.linear("rotor_inertia", unit("kg·m²"), only(m.Rotor(j), len(f.theta))),
 			u.linear("damping", unit("N·m·s/rad"), only(m.Viscous(j), len(f.theta))),
@@ -64,7 +58,7 @@ func (f *fitter) identified() *Identified {
 			found.Base = append(found.Base, u.linear(combination(m, column, f.Base.Fold[i]), unit, f.Base.Fold[i]))
 		}
 	}
-	unknown := func(q Quantity) bool { return math.IsNaN(q.Deviation) || math.IsInf(q.Deviation, 0) }
+	unknown := func(q control.Quantity) bool { return math.IsNaN(q.Deviation) || math.IsInf(q.Deviation, 0) }
 	if slices.ContainsFunc(append(slices.Concat(found.Joints...), found.Base...), unknown) {
 		return nil // JSON has no such number, and the estimator must not be lost for its remarks
 	}
@@ -78,7 +72,7 @@ func only(index, length int) []float64 {
 }
 
 // linear describes the product of a row with θ.
-func (u *uncertainty) linear(name, unit string, row []float64) Quantity {
+func (u *uncertainty) linear(name, unit string, row []float64) control.Quantity {
 	onTheta, onUnknowns := mat.NewVecDense(len(row), row), make([]float64, len(u.folds[0].mean))
 	onBase := mat.NewVecDense(len(u.Base.Columns), onUnknowns[:len(u.Base.Columns)])
 	onBase.MulVec(&u.toBase, onTheta)
@@ -88,7 +82,7 @@ func (u *uncertainty) linear(name, unit string, row []float64) Quantity {
 	deviation := math.Sqrt(max(mat.Inner(&hidden, u.prior, &hidden), 0) + u.varianceOf(onUnknowns))
 	stated, learned := floats.Dot(row, u.Model.Nominal), floats.Dot(row, u.theta)
 	before := math.Sqrt(mat.Inner(onTheta, u.prior, onTheta))
-	return Quantity{
+	return control.Quantity{
 		Name: name, Unit: unit, Stated: stated, Learned: learned, Deviation: deviation, Shown: deviation < shownShare*before,
 	}
 }
@@ -107,13 +101,13 @@ func (u *uncertainty) varianceOf(row []float64) float64 {
 }
 
 // terms describes joint j's further terms, and the constants of their shape.
-func (u *uncertainty) terms(j int) (all []Quantity) {
+func (u *uncertainty) terms(j int) (all []control.Quantity) {
 	stated := map[string]float64{}
 	for _, q := range u.Model.Quantities(u.Model.Stated(), j) {
 		stated[q.Name] = q.Value
 	}
 	for _, q := range u.Model.Quantities(u.values(), j) {
-		quantity := Quantity{Name: q.Name, Unit: q.Unit, Stated: stated[q.Name], Learned: q.Value, Shown: true}
+		quantity := control.Quantity{Name: q.Name, Unit: q.Unit, Stated: stated[q.Name], Learned: q.Value, Shown: true}
 		term := slices.IndexFunc(robot.Terms[:], func(t robot.Term) bool { return t.Name == q.Name })
 		if term >= 0 {
 			quantity.Deviation = math.Sqrt(u.varianceOf(only(u.unknown(j, term), len(u.folds[0].mean))))

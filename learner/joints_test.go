@@ -134,7 +134,7 @@ func TestAGearboxIsIdentifiedWhateverItsVelocityIsWorth(t *testing.T) {
 			within(t, name+" ripple order", drive.RippleOrder, 80, 0.2)
 			within(t, name+" ripple", math.Hypot(weight(drive, "ripple_sine"), weight(drive, "ripple_cosine")), 0.2, 0.02)
 		}
-		elbow := fit.Identified.Joints[1][0].Learned * (1 + weight(e.Drive(1), "torque_gain"))
+		elbow := fit.Estimator.Identified.Joints[1][0].Learned * (1 + weight(e.Drive(1), "torque_gain"))
 		within(t, name+" elbow inertia", elbow, 5.1, 0.1)
 	}
 }
@@ -189,8 +189,8 @@ func TestAStoredEstimatorKeepsWhatWasIdentified(t *testing.T) {
 	fixture.Check(t, err)
 	stored, err := control.ParseEstimator(text, truth)
 	fixture.Check(t, err)
-	if fit.Identified == nil || !reflect.DeepEqual(stored.Identified, fit.Identified) {
-		t.Errorf("%+v was stored as %+v", fit.Identified, stored.Identified)
+	if fit.Estimator.Identified == nil || !reflect.DeepEqual(stored.Identified, fit.Estimator.Identified) {
+		t.Errorf("%+v was stored as %+v", fit.Estimator.Identified, stored.Identified)
 	}
 	if described := stored.Describe(truth); described != fit.URDF {
 		t.Errorf("the stored estimator describes\n%s\nand the fit\n%s", described, fit.URDF)
@@ -213,14 +213,14 @@ func TestUncertaintiesCoverTheTruthAndAStillJointIsNotShown(t *testing.T) {
 	truth, fit := (&bench{extra: plainFriction, noise: 0.2, frozenUntil: 2 * benchSeconds}).fit(t)
 	const viscous, coulomb = 2, 3
 	for i, want := range map[int]float64{viscous: 0.5, coulomb: 1} {
-		moving, still := fit.Identified.Joints[0][i], fit.Identified.Joints[1][i]
+		moving, still := fit.Estimator.Identified.Joints[0][i], fit.Estimator.Identified.Joints[1][i]
 		within(t, moving.Name, moving.Learned, want, 4*moving.Deviation)
 		if !moving.Shown || moving.Deviation > 0.05 || still.Shown {
 			t.Errorf("%+v of the joint that moves, and %+v of the one that does not", moving, still)
 		}
 	}
 	base := robot.NewBase(truth)
-	for i, q := range fit.Identified.Base {
+	for i, q := range fit.Estimator.Identified.Base {
 		within(t, q.Name, q.Learned, base.Of(truth.Nominal)[i], 4*q.Deviation)
 	}
 }

@@ -25,7 +25,7 @@ func TestPushesFromOutsideDoNotBendTheFit(t *testing.T) {
 		t.Fatal(fit.Rejected)
 	}
 	base := robot.NewBase(truth)
-	for i, q := range fit.Identified.Base {
+	for i, q := range fit.Estimator.Identified.Base {
 		within(t, q.Name, q.Learned, base.Of(truth.Nominal)[i], 0.02)
 	}
 	for j := range 2 {

@@ -40,8 +40,6 @@ type Fit struct {
 	// Written is each joint's validation error without a network. Like all that concerns
 	// validation, it is that of the fit which had not yet seen those windows.
 	Written []float64
-	// Identified sets the numbers of URDF beside the given ones. It is nil if they are the same.
-	Identified *Identified
 	// Rejected says why the estimator is the URDF's model and not the fit, if it is.
 	Rejected string
 	// Window is the length of the windows over which torque was averaged, in seconds.
@@ -94,8 +92,7 @@ func (l *Learner) FitStructured(ctx context.Context, data *trace.Data, newest in
 	fit.Estimator = best.estimator()
 	fit.Estimator.Validation = validation
 	if describable {
-		fit.URDF, fit.Identified = l.Model.Describe(joints.values()), joints.identified()
-		fit.Estimator.Identified = fit.Identified
+		fit.URDF, fit.Estimator.Identified = l.Model.Describe(joints.values()), joints.identified()
 	}
 	return fit, nil
 }
