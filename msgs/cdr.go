@@ -177,7 +177,9 @@ func length[T any](c *Codec, v *[]T, minSize int) {
 	if c.failed || int(n) > (len(c.data)-c.at)/minSize {
 		c.failed, n = true, 0
 	}
-	*v = slices.Grow((*v)[:0], int(n))[:n]
+	if int(n) != len(*v) {
+		*v = slices.Grow((*v)[:0], int(n))[:n]
+	}
 }
 
 // Sequence visits an unbounded sequence whose elements take at least minSize bytes.
@@ -193,8 +195,8 @@ func (c *Codec) Float64s(v *[]float64) {
 	length(c, v, 8)
 	if c.reading && !c.bigEndian && len(*v) > 0 { // the usual case, in one bounds check
 		values, b := *v, c.take(8*len(*v), 8)
-		for i := 0; i < len(values) && len(b) >= 8; i, b = i+1, b[8:] {
-			values[i] = math.Float64frombits(binary.LittleEndian.Uint64(b))
+		for i := range min(len(values), len(b)/8) {
+			values[i] = math.Float64frombits(binary.LittleEndian.Uint64(b[8*i:]))
 		}
 		return
 	}
@@ -204,4 +206,30 @@ func (c *Codec) Float64s(v *[]float64) {
 }
 
 // Strings visits a sequence of strings.
-func (c *Codec) Strings(v *[]string) { Sequence(c, v, 4, (*Codec).String) }
+func (c *Codec) Strings(v *[]string) {
+	if c.reading && !c.bigEndian {
+		if end, same := c.repeats(*v); same {
+			c.at = end
+			return
+		}
+	}
+	Sequence(c, v, 4, (*Codec).String)
+}
+
+// repeats reports whether the next sequence holds these texts, as the names in a stream of states nearly always do,
+// and where it ends.
+func (c *Codec) repeats(texts []string) (end int, same bool) {
+	data, at := c.data, (c.at+3)&^3
+	if at+4 > len(data) || int(binary.LittleEndian.Uint32(data[at:])) != len(texts) {
+		return 0, false
+	}
+	at += 4
+	for _, text := range texts {
+		start := (at+3)&^3 + 4
+		at = start + len(text) + 1
+		if at > len(data) || int(binary.LittleEndian.Uint32(data[start-4:])) != len(text)+1 || string(data[start:at-1]) != text {
+			return 0, false
+		}
+	}
+	return at, true
+}

@@ -21,13 +21,14 @@ type Timing struct {
 // Timing measures the intervals between samples.
 func (d *Data) Timing() Timing {
 	timing := Timing{Longest: d.Gaps.Longest, Gaps: d.Gaps.Count}
-	var steps []float64
+	stride := 1 + d.Samples/surveySamples
+	steps := make([]float64, 0, d.Samples/stride+1)
 	for s := range d.All() {
 		timing.Bridged += len(s.guessed)
 		for k := 1; k < s.Len(); k++ {
 			h := math.Round(1e9*(s.Time(k)-s.Time(k-1))) / 1e9
 			timing.Longest = max(timing.Longest, h)
-			if (s.Offset+k)%(1+d.Samples/surveySamples) == 0 {
+			if (s.Offset+k)%stride == 0 {
 				steps = append(steps, h)
 			}
 		}
@@ -54,15 +55,20 @@ func (d *Data) Noise() (position, velocity []float64) {
 		differences = 3000       // give that quantile to 2%
 	)
 	sizes := make([][]float64, 2*d.Joints) // of the positions, and then of the velocities
+	for i := range sizes {
+		sizes[i] = make([]float64, 0, differences)
+	}
 	stride := 1 + min(d.Samples, surveySamples)/differences
+	sums := make([]float64, len(sizes))
 	for s := range d.Spread(surveySamples) {
 		for k := 0; k+3 < s.Len(); k += stride {
 			weights := thirdDifference(s, k)
-			for i := range sizes {
-				sum := 0.0
-				for a, weight := range weights {
-					sum += weight * s.field(k+a, i/d.Joints)[i%d.Joints]
-				}
+			clear(sums)
+			for a, weight := range weights {
+				floats.AddScaled(sums[:d.Joints], weight, s.Position(k+a))
+				floats.AddScaled(sums[d.Joints:], weight, s.Velocity(k+a))
+			}
+			for i, sum := range sums {
 				sizes[i] = append(sizes[i], math.Abs(sum))
 			}
 		}

@@ -191,8 +191,8 @@ func (d *Data) Between(from, to int) *Data {
 	for _, entry := range d.segments {
 		if entry.Offset >= from && entry.Offset < to {
 			entry.Offset = part.Samples
-			part.segments, part.Samples = append(part.segments,
-				entry), part.Samples+(len(entry.rows)+entry.spilledLen)/(1+3*d.Joints)
+			part.segments = append(part.segments, entry)
+			part.Samples += (len(entry.rows) + entry.spilledLen) / (1 + 3*d.Joints)
 		}
 	}
 	return part
