@@ -55,7 +55,10 @@ def compare_reading(storage: str) -> None:
 
 if __name__ == "__main__":
     print("| Work | Ours | Peer | Peer's | Ratio |\n|---|---|---|---|---|")
-    compare("Training step", "PyTorch", timed(peers.training()), "./learner", "TrainingStep")
+    compare("Training step, the paper's estimator", "PyTorch", timed(peers.training()), "./learner", "TrainingStep")
+    for joints, name in ((1, "OneJoint"), (7, "SevenJoints")):
+        work = f"Training step, the default estimator's {joints}-64-{joints} network"
+        compare(work, "PyTorch", timed(peers.residual_training(joints)), "./learner", f"ResidualStep{name}")
     compare("Proposition 1 query", "NumPy, HiGHS", timed(peers.proposition()), "./certifier/paper", "Proposition1Query")
     compare("Control step, one joint", "NumPy, DAQP", timed(peers.one_joint()), "./control", "StepOneJoint")
     compare(

@@ -34,6 +34,23 @@ def training() -> Step:
     return step
 
 
+def residual_training(joints: int) -> Step:
+    """The default estimator's network: 64 units in float64, the mean squared error on 128 samples, and Adam."""
+    torch.set_num_threads(1)
+    net = torch.nn.Sequential(torch.nn.Linear(joints, 64), torch.nn.ReLU(), torch.nn.Linear(64, joints)).double()
+    adam = torch.optim.Adam(net.parameters(), eps=1e-7, fused=True)
+    x, y = (torch.rand(1536, joints, dtype=torch.float64) * 2 - 1 for _ in "xy")
+    batches = cycle(torch.randperm(1536).split(128))
+
+    def step() -> None:
+        rows = next(batches)
+        adam.zero_grad()
+        torch.nn.functional.mse_loss(net(x[rows]), y[rows]).backward()
+        adam.step()
+
+    return step
+
+
 def network(inputs: int, hidden: int, outputs: int) -> Callable[[Any], Any]:
     """One hidden ReLU layer."""
     first, bias, second = (RANDOM.uniform(-0.3, 0.3, shape) for shape in ((hidden, inputs), hidden, (outputs, hidden)))

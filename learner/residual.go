@@ -51,12 +51,11 @@ func (f *fitter) withNetwork(ctx context.Context) (*fitter, error) {
 		*bias = in[h%n] * (1 - 2*(float64(h)+0.5)/float64(net.Hidden()))
 	}
 	x, y := f.solveOutputs(net, inputs, size).examples(net, inputs, size)
-	t := newTrainer(residualBatch, residualRate)
-	miss := gorgonia.Must(gorgonia.Sub(t.network(net, t.input(x)), t.input(y)))
-	if err := t.minimise(gorgonia.Must(gorgonia.Mean(gorgonia.Must(gorgonia.Square(miss))))); err != nil {
+	t, err := residualTrainer(net, x, y)
+	if err != nil {
 		return nil, err
 	}
-	err := t.train(ctx, cmp.Or(f.Config.Epochs, residualEpochs), random, func(float64) bool {
+	err = t.train(ctx, cmp.Or(f.Config.Epochs, residualEpochs), random, func(float64) bool {
 		normalise(net, f.Config.Lipschitz)
 		return false
 	})
@@ -73,6 +72,13 @@ func (f *fitter) withNetwork(ctx context.Context) (*fitter, error) {
 	full.network, full.outputs = net, make([][]float64, n)
 	full.measure()
 	return full, err
+}
+
+// residualTrainer minimises the network's mean squared miss of the targets.
+func residualTrainer(net *control.Network, inputs, targets [][]float64) (*trainer, error) {
+	t := newTrainer(residualBatch, residualRate)
+	miss := gorgonia.Must(gorgonia.Sub(t.network(net, t.input(inputs)), t.input(targets)))
+	return t, t.minimise(gorgonia.Must(gorgonia.Mean(gorgonia.Must(gorgonia.Square(miss)))))
 }
 
 // withoutSlowTerms returns the fit without harmonics and slow ripples. A network can do their work, and its size

@@ -100,3 +100,23 @@ func BenchmarkTrainingStep(b *testing.B) {
 		fixture.Check(b, err)
 	}
 }
+
+func BenchmarkResidualStepOneJoint(b *testing.B)    { benchmarkResidualStep(b, 1) }
+func BenchmarkResidualStepSevenJoints(b *testing.B) { benchmarkResidualStep(b, 7) }
+
+// The network of the default estimator, as it is trained.
+func benchmarkResidualStep(b *testing.B, joints int) {
+	random := rand.New(rand.NewPCG(1, 0))
+	var inputs, targets [][]float64
+	for range residualSamples {
+		inputs = append(inputs, fixture.Uniform(random, joints, 1))
+		targets = append(targets, fixture.Uniform(random, joints, 1))
+	}
+	trainer, err := residualTrainer(glorot(joints, residualHidden, joints, random), inputs, targets)
+	fixture.Check(b, err)
+	order := random.Perm(residualSamples)
+	for from := 0; b.Loop(); from += residualBatch {
+		_, err := trainer.step(order, from)
+		fixture.Check(b, err)
+	}
+}
