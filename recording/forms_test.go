@@ -20,6 +20,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 	_ "modernc.org/sqlite"
 
+	"pss_control/internal/testkit/fixture"
 	"pss_control/msgs"
 	"pss_control/recording/mcap"
 	"pss_control/recording/rosbag"
@@ -146,11 +147,7 @@ func TestChunkForms(t *testing.T) {
 }
 
 func peer(t *testing.T, args ...string) ([]byte, error) {
-	python := os.Getenv("PSS_PYTHON")
-	if python == "" {
-		t.Skip("SKIPPED: set PSS_PYTHON to an interpreter that has rosbags")
-	}
-	return exec.Command(python, append([]string{"testdata/peer.py"}, args...)...).Output()
+	return exec.Command(fixture.Python(t), append([]string{"testdata/peer.py"}, args...)...).Output()
 }
 
 func TestReadsWhatRosbagsWrites(t *testing.T) {
@@ -185,11 +182,8 @@ func TestRosbagsReadsOurs(t *testing.T) {
 }
 
 func TestSharedBags(t *testing.T) {
-	dirs := must(filepath.Glob("../../shared/data/bags/*"))
+	dirs := must(filepath.Glob(filepath.Join(fixture.Public(t, "bags"), "*")))
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return !must(os.Stat(dir)).IsDir() })
-	if len(dirs) == 0 {
-		t.Skip("SKIPPED: there is no ../shared beside the repository")
-	}
 	for _, dir := range dirs {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			before, in := contents(dir), must(Inspect(dir, Options{}))
@@ -201,7 +195,8 @@ func TestSharedBags(t *testing.T) {
 			check(os.CopyFS(scratch, os.DirFS(dir)))
 			out, err := peer(t, "count", scratch)
 			if err != nil {
-				t.Skipf("SKIPPED: rosbags cannot read it; we find %v", in.Topics)
+				t.Log("we find", in.Topics)
+				t.Skip("SKIPPED: the bag was read, but rosbags cannot read it to compare")
 			}
 			var want map[string]int
 			check(json.Unmarshal(out, &want))

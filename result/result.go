@@ -35,17 +35,17 @@ type Result struct {
 
 // Summary is the content of summary.json. Arrays are per joint.
 type Summary struct {
-	Version     int                 `json:"version"`
-	Joints      []string            `json:"joints"`
-	Runs        map[experiment.Kind]Run      `json:"runs,omitempty"`
-	Episodes    []Episode           `json:"episodes,omitempty"`
-	Checks      []Run               `json:"checks,omitempty"`
-	Validation  *control.Validation `json:"validation,omitempty"`
-	Certificate *Bound              `json:"certificate,omitempty"`
-	Motions     []Motion            `json:"motions,omitempty"`
-	Provenance  *trace.Provenance   `json:"provenance,omitempty"`
-	LostSamples uint64              `json:"lost_samples"`
-	Notes       []string            `json:"notes,omitempty"`
+	Version     int                     `json:"version"`
+	Joints      []string                `json:"joints"`
+	Runs        map[experiment.Kind]Run `json:"runs,omitempty"`
+	Episodes    []Episode               `json:"episodes,omitempty"`
+	Checks      []Run                   `json:"checks,omitempty"`
+	Validation  *control.Validation     `json:"validation,omitempty"`
+	Certificate *Bound                  `json:"certificate,omitempty"`
+	Motions     []Motion                `json:"motions,omitempty"`
+	Provenance  *trace.Provenance       `json:"provenance,omitempty"`
+	LostSamples uint64                  `json:"lost_samples"`
+	Notes       []string                `json:"notes,omitempty"`
 }
 
 // Run is one pass along the reference. Start and End are stamps, in seconds.
