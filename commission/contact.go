@@ -16,7 +16,6 @@ type stage uint8
 
 const (
 	listening stage = iota // no command, to see whether the robot falls
-	knocking               // on a robot that has shown no sign of life
 	settling
 	probing  // one joint
 	sweeping // all joints
@@ -62,7 +61,6 @@ type Contact struct {
 // jointFacts is what is known of one joint.
 type jointFacts struct {
 	probed           bool
-	probeSize        float64 // its torque in the end; 0 in a recheck
 	coulomb, viscous float64
 	delay            float64
 
@@ -128,11 +126,12 @@ func (c *Contact) Step(t float64, q, v, command []float64) (done bool, err error
 	if c.stage != ended {
 		c.guard(v)
 	}
+	if c.knocking() > longestKnock {
+		c.end(c.silent(0))
+	}
 	switch c.stage {
 	case listening:
 		c.listen()
-	case knocking:
-		c.continueKnock()
 	case settling:
 		c.settle()
 	case probing:
@@ -210,8 +209,6 @@ func (c *Contact) act(command []float64) {
 		for j := range c.push {
 			c.push[j] = c.drive[j] - c.weight[j]
 		}
-	case knocking:
-		c.pushKnock()
 	case settling:
 		if c.time < c.began+c.liftTime && !c.balanced && !c.driveGravity {
 			floats.AddScaled(c.push, (c.time-c.began)/c.liftTime-1, c.weight)
@@ -223,6 +220,7 @@ func (c *Contact) act(command []float64) {
 	case ended:
 		off = c.free
 	}
+	c.pushKnock()
 	c.send(min(c.period(), c.settings.Period), off, command)
 }
 

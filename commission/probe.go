@@ -199,7 +199,7 @@ func (c *Contact) finishProbe() {
 	if m.windows >= leastWindows {
 		c.takeFit(j, &m)
 	}
-	facts.probed, facts.probeSize, c.free[j] = true, p.size, false
+	facts.probed, c.free[j] = true, false
 	c.enter(settling)
 }
 

@@ -33,11 +33,7 @@ func (c *Contact) listen() {
 		c.setDriveGravity(fallen < clearFall || !(share > 0))
 	}
 	c.frequency = min(holdFrequency, holdPhase/c.period())
-	if c.allSilent() {
-		c.enter(knocking)
-	} else {
-		c.enter(settling)
-	}
+	c.enter(settling)
 }
 
 // fall is how far the robot has sunk from home, over the acceleration of the URDF's robot in free fall.

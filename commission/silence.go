@@ -3,7 +3,6 @@ package commission
 import (
 	"fmt"
 	"math"
-	"slices"
 )
 
 // A sensor without noise says the same of a joint that sticks as when it is frozen. Only torque tells the two apart,
@@ -15,9 +14,10 @@ const (
 	silentTime = 0.02
 	// A silent joint's probe alternates with rockPeriod, which is long enough to move a joint by a tick.
 	rockPeriod = 0.1
-	// A robot that is silent from the start may be falling, so it is knocked on at once. The torque alternates
-	// with knockPeriod, and doubles every knockDoubling seconds, knockDoublings times, up to the largest probe.
+	// A knock on all joints alternates with knockPeriod, and ends at the first sign of life. It doubles every
+	// knockDoubling seconds, knockDoublings times, up to the largest probe.
 	knockPeriod, knockDoubling, knockDoublings = 0.06, 0.012, 10
+	longestKnock                               = knockDoublings*knockDoubling + knockPeriod
 )
 
 // hear notes for how long each joint's reading has repeated. It precedes sense.
@@ -32,31 +32,38 @@ func (c *Contact) hear(elapsed float64, q, v []float64) {
 	}
 }
 
-func (c *Contact) allSilent() bool {
-	return !slices.ContainsFunc(c.joints, func(facts jointFacts) bool { return facts.repeated < silentTime })
+// silence is for how long all readings have repeated.
+func (c *Contact) silence() float64 {
+	shortest := math.Inf(1)
+	for _, facts := range c.joints {
+		shortest = min(shortest, facts.repeated)
+	}
+	return shortest
 }
 
-// rocking multiplies a joint's probe. It starts from 1 as a cosine, which gives a free joint no lasting speed.
-func (c *Contact) rocking(j int) float64 {
-	return math.Cos(2 * math.Pi * max(c.joints[j].repeated-silentTime, 0) / rockPeriod)
+// knocking is for how long a silent robot has been knocked on, or 0. At first it may be falling, and in the sweep
+// the hold's feedback winds up. In between it is at rest, and a probe rocks by itself.
+func (c *Contact) knocking() float64 {
+	switch {
+	case c.stage == sweeping:
+		return max(c.silence()-2*silentTime, 0)
+	case c.stage == settling && c.silence() > c.time-listenTime/2 && c.known == nil:
+		return c.time - c.began
+	}
+	return 0
 }
 
 func (c *Contact) pushKnock() {
-	t := c.time - c.began
+	t := c.knocking()
 	share := math.Exp2(min(t/knockDoubling-knockDoublings, 0)) * math.Sin(2*math.Pi*t/knockPeriod)
 	for j := range c.push {
 		c.push[j] += share * c.largestProbe(j)
 	}
 }
 
-// continueKnock goes on to settle at the first sign of life.
-func (c *Contact) continueKnock() {
-	switch {
-	case !c.allSilent():
-		c.enter(settling)
-	case c.time-c.began > knockDoublings*knockDoubling+knockPeriod:
-		c.end(c.silent(0))
-	}
+// rocking multiplies a joint's probe. It starts from 1 as a cosine, which gives a free joint no lasting speed.
+func (c *Contact) rocking(j int) float64 {
+	return math.Cos(2 * math.Pi * max(c.joints[j].repeated-silentTime, 0) / rockPeriod)
 }
 
 // silent is the fault of a joint whose reading has not changed under the largest probe. No other silent one is held.
@@ -69,13 +76,4 @@ func (c *Contact) silent(j int) *Fault {
 		fault.Holdable[k] = facts.repeated < silentTime
 	}
 	return fault
-}
-
-// Friction is about the most that a joint's dry friction is, in N·m or N. It is infinite while the contact finds that out.
-func (c *Contact) Friction(j int) float64 {
-	if c.stage != sweeping {
-		return math.Inf(1)
-	}
-	const leastShare = 2.0 / 3 // of the probe that moved it both ways; a probe's fit may find no friction at all
-	return max(c.joints[j].coulomb, leastShare*c.joints[j].probeSize)
 }

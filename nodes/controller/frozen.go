@@ -87,13 +87,23 @@ func (c *Controller) pushed(j int) bool {
 	change, friction := math.Abs(c.Command[j]-stood.command), c.friction(j)
 	switch {
 	case c.silent():
-		return change > silentFrictions*friction+silentShare*limit+loadShare*math.Abs(c.Torque[j])
+		return change > silentFrictions*friction+silentShare*limit+loadShare*math.Abs(c.Torque[j]) || c.lags(j)
 	case c.state == Checking || !c.fallsBehind(j):
 		return false
 	case slices.ContainsFunc(c.States.Sensors, func(s feedback.Sensor) bool { return !s.Stands() }):
 		return change > frictions*friction+loadedShare*limit
 	}
 	return change > frictions*friction+aloneShare*limit
+}
+
+// lags reports whether a standing joint's error has grown by far more than it did in the check motions.
+func (c *Controller) lags(j int) bool {
+	const checkErrors, ticks = 6, 3 // from one side to the other, three times over
+	if c.state != Running || c.current.checkError == nil {
+		return false
+	}
+	growth := math.Abs(c.current.law.Error[j] - c.guards.stood[j].offset)
+	return growth > checkErrors*c.current.checkError[j]+ticks*c.States.Sensors[j].Tick()
 }
 
 // fallsBehind reports whether a standing joint's own error has grown enough to overcome its friction.
@@ -105,10 +115,7 @@ func (c *Controller) fallsBehind(j int) bool {
 
 // friction is a joint's dry friction at rest, or infinite while that is not known.
 func (c *Controller) friction(j int) float64 {
-	switch {
-	case c.keeper != nil:
-		return c.keeper.Friction(j)
-	case c.Experiment.Initial == nil && c.weights.Hash == "":
+	if c.keeper != nil || c.Experiment.Initial == nil && c.weights.Hash == "" { // a keeper knocks on a silent robot
 		return math.Inf(1)
 	}
 	sliding := c.Theta[c.Experiment.Model.Coulomb(j)]

@@ -30,7 +30,6 @@ type pilot interface {
 type keeper interface {
 	Hold(t float64, q, v, command []float64)
 	Resting() []float64
-	Friction(joint int) float64
 }
 
 // outset is how a job gets the robot to its start.
@@ -65,6 +64,8 @@ type job struct {
 	trust   float64
 	dither  control.Dither
 	tether  *tether // or nil
+	// checkError is the worst error of the check motions under this law, or nil.
+	checkError []float64
 	// observe, if not nil, sees the tracking error at each time on the reference, and may end the job.
 	observe func(t float64, trackingError []float64)
 }

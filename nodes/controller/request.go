@@ -169,6 +169,9 @@ func (d *deployment) accept(r *request, text string) {
 			return
 		}
 		r.certificate, r.certifiedAt, r.unsettled = certificate, d.c.Steady(), d.c.States.Stamp
+		if certificate.Measured != nil {
+			r.job.checkError = certificate.Measured.CheckError
+		}
 		r.report.Bound, r.report.MaxError = certificate.MaxError, make([]float64, len(certificate.MaxError))
 		d.c.Logf(bus.Info, "motion %d is %s", r.job.number, promise(certificate))
 		if r.splice != nil {

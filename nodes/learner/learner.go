@@ -131,7 +131,7 @@ func (l *Learner) fit(run experiment.Run) {
 		if failure != nil {
 			l.Log(bus.Warn, failure.Error())
 		}
-		l.Weights, l.fittedAt = nodes.Weights{e, control.Hash(text), run.Number}, l.Steady()
+		l.Weights, l.fittedAt = nodes.Weights{Estimator: e, Hash: control.Hash(text), Version: run.Number}, l.Steady()
 		l.publishWeights(&msgs.Estimator{Version: run.Number, SHA256: l.Weights.Hash, JSON: text})
 	})
 }

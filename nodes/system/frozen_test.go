@@ -153,7 +153,7 @@ func TestAQuietSensorThatFreezesUnderABoundAsksForTheBrakes(t *testing.T) {
 	from := m.q[0]
 	m.send(from + 0.5)
 	m.until("motion", func() bool { return m.q[0] > from+0.002 })
-	m.wait(100 * time.Millisecond)
+	m.wait(50 * time.Millisecond)
 	m.expect(controller.Safe, fault.Frozen)
 	if !m.braked || m.reports[0].Status != certifier.Withdrawn {
 		t.Errorf("braked: %t; %+v", m.braked, m.reports)

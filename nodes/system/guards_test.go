@@ -24,11 +24,6 @@ import (
 	"pss_control/result"
 )
 
-
-
-
-
-
 // heldArm returns the geared two-link arm after first contact, held with nothing to do.
 func heldArm(t *testing.T, changes ...string) *machinery {
 	m := newMachinery(t, "two_link", 0, changes)
@@ -38,7 +33,6 @@ func heldArm(t *testing.T, changes ...string) *machinery {
 	m.wait(500 * time.Millisecond)
 	return m
 }
-
 
 func TestAStopDuringFirstContactHoldsAnArmWhoseDriveAddsGravity(t *testing.T) {
 	m := newMachinery(t, "two_link", 0, []string{"drive_gravity=true"}).launch()
