@@ -47,15 +47,22 @@ func inLockstep(t *testing.T, command string, joints []string, period time.Durat
 	t.Cleanup(func() { rig.Stop(nil) })
 }
 
-// PSS_RIG with PSS_RESULT names another robot and what was learned on it, and PSS_GOALS another number of goals.
-func TestLaunchAnActionClientIsServed(t *testing.T) {
+// deployed is a robot in lockstep whose deployment has passed its check.
+type deployed struct {
+	*observer
+	launch *program
+	result string // the directory that is deployed
+}
+
+// deployInLockstep takes the robot of PSS_RIG and the result in PSS_RESULT, or else learns on the project's own pendulum.
+func deployInLockstep(t *testing.T, settings ...string) deployed {
 	installed(t, "pss_control")
 	installed(t, "control_msgs")
 	command, learned := os.Getenv("PSS_RIG"), os.Getenv("PSS_RESULT")
 	if learned == "" {
 		rig := newPendulumRig(t)
-		command, learned = rig.command, filepath.Join(t.TempDir(), "learned")
-		shell(t, fmt.Sprintf("%s run --urdf %s --rig '%s' --trajectory %s -p exploration.reach:=0.3 --out %s",
+		command, learned = rig.command, filepath.Join(os.Getenv(buildsVariable), "learned")
+		shell(t, fmt.Sprintf("test -d %[5]s || %[1]s run --urdf %s --rig '%s' --trajectory %s -p exploration.reach:=0.3 --out %s",
 			executable(t, "pss"), rig.urdf, command, rig.reference(t), learned))
 	}
 	summary, err := result.ReadSummary(learned)
@@ -66,22 +73,26 @@ func TestLaunchAnActionClientIsServed(t *testing.T) {
 
 	o := observe(t, nil)
 	inLockstep(t, command+" --day 3", summary.Joints, period)
-	out := cmp.Or(os.Getenv("PSS_KEEP"), t.TempDir())
-	patient := parameters(t, "safety.state_timeout: 5.0")
-	p := launch(t, "hardware", "deploy:="+learned, "config:="+patient, "use_sim_time:=true", "out:="+filepath.Join(out, "deployed"))
-	arm(t, o, func() bool { return strings.Contains(p.output(), "passed its check") })
-	ros2(t, []string{"action", "list", "-t"}, "/pss/follow_joint_trajectory [control_msgs/action/FollowJointTrajectory]")
+	out := filepath.Join(cmp.Or(os.Getenv("PSS_KEEP"), t.TempDir()), "deployed")
+	patient := parameters(t, append(settings, "safety.state_timeout: 5.0")...)
+	p := launch(t, "hardware", "deploy:="+learned, "config:="+patient, "use_sim_time:=true", "out:="+out)
+	armWithin(t, o, runPatience, func() bool { return strings.Contains(p.output(), "passed its check") })
+	return deployed{o, p, learned}
+}
 
-	script := filepath.Join(fixture.Root(), "nodes/ros/testdata/goals.py")
-	client := background(t, "python3", script, cmp.Or(os.Getenv("PSS_GOALS"), "8"), "0.25")
-	for ended := false; !ended; {
-		arm(t, o, func() bool { return o.status.State != "safe" })
-		select {
-		case <-client.ended:
-			ended = true
-		case <-time.After(time.Second):
-		}
+// runClient runs a script of testdata, which has its own time limits, to its happy end.
+func runClient(t *testing.T, script string, args ...string) {
+	client := background(t, append([]string{"python3", filepath.Join(fixture.Root(), "nodes/ros/testdata", script)}, args...)...)
+	<-client.ended
+	if !strings.Contains(client.output(), "all is well") {
+		t.Fatal(script, "failed")
 	}
 	t.Log(client.output())
-	fixture.Mentions(t, client.output(), "all is well")
+}
+
+// PSS_GOALS is another number of goals.
+func TestLaunchAnActionClientIsServed(t *testing.T) {
+	deployInLockstep(t)
+	ros2(t, []string{"action", "list", "-t"}, "/pss/follow_joint_trajectory [control_msgs/action/FollowJointTrajectory]")
+	runClient(t, "goals.py", cmp.Or(os.Getenv("PSS_GOALS"), "8"), "0.25")
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -38,7 +39,7 @@ func TestOnlyTheControlLoopIsRealTime(t *testing.T) {
 }
 
 // It starts the nodes that have a real-time thread, for two robots at once, with the collector at work all the time.
-// PSS_PAIRS says how often.
+// PSS_PAIRS says how often. Every fifth pair is two whole launches.
 func TestPairedStartsDoNotHang(t *testing.T) {
 	pairs, err := strconv.Atoi(os.Getenv("PSS_PAIRS"))
 	if err != nil {
@@ -47,29 +48,44 @@ func TestPairedStartsDoNotHang(t *testing.T) {
 	t.Setenv("GOGC", "5")
 	config := parameters(t, "robot.urdf: pendulum", "safety.simulated: true",
 		"safety.auto_start: true", "control.rate: 250.0")
+	byHand := func(t *testing.T, namespace string) (all []*program) {
+		for _, name := range []string{"simulator", "watchdog", "controller"} {
+			all = append(all, runNode(t, name, config, "-r", "__ns:="+namespace))
+		}
+		return all
+	}
+	launched := func(t *testing.T, namespace string) []*program {
+		return []*program{launch(t, "simulation", "config:="+config, "namespace:="+namespace)}
+	}
 	for pair := range pairs {
-		passed := t.Run(fmt.Sprint(pair), func(t *testing.T) {
-			var all []*program
-			var commands [2]atomic.Int64
-			for side := range commands {
-				namespace := fmt.Sprintf("/pair%d/side%d", pair, side)
-				for _, name := range []string{"simulator", "watchdog", "controller"} {
-					all = append(all, runNode(t, name, config, "-r", "__ns:="+namespace))
-				}
-				local(t, func(b bus.Bus) {
-					bus.Receive(b, effortTopic, func(*msgs.Float64MultiArray) { commands[side].Add(1) })
-				}, "-r", "__ns:="+namespace)
-			}
-			eventually(t, "commands of both", func() bool { return min(commands[0].Load(), commands[1].Load()) > 50 })
-			for _, p := range all {
-				p.signalGroup(syscall.SIGINT)
-			}
-			for _, p := range all {
-				p.wait(t)
-			}
-		})
-		if !passed {
+		start := byHand
+		if pair%5 == 4 {
+			start = launched
+		}
+		if !t.Run(fmt.Sprint(pair), func(t *testing.T) { startAndEndTwo(t, fmt.Sprint("/pair", pair), start) }) {
 			return
+		}
+	}
+}
+
+func startAndEndTwo(t *testing.T, prefix string, start func(t *testing.T, namespace string) []*program) {
+	var all []*program
+	var commands [2]atomic.Int64
+	for side := range commands {
+		namespace := fmt.Sprint(prefix, "/side", side)
+		all = append(all, start(t, namespace)...)
+		local(t, func(b bus.Bus) {
+			bus.Receive(b, effortTopic, func(*msgs.Float64MultiArray) { commands[side].Add(1) })
+		}, "-r", "__ns:="+namespace)
+	}
+	eventually(t, "commands of both", func() bool { return min(commands[0].Load(), commands[1].Load()) > 50 })
+	for _, p := range all {
+		p.signalGroup(syscall.SIGINT)
+	}
+	for _, p := range all {
+		p.wait(t)
+		if strings.Contains(p.output(), "failed to terminate") {
+			t.Error("the launch had to kill a node")
 		}
 	}
 }

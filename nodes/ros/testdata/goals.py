@@ -25,14 +25,16 @@ from visualization_msgs.msg import MarkerArray
 Result = FollowJointTrajectory.Result
 PATIENCE = 60.0
 SPEED, ACCELERATION, SPACING = 0.4, 1.5, 0.1
+FASTEST = 2.5  # scales both limits, as a request's scaling factors do
 
 
-def time_optimal(start: Sequence[float], end: Sequence[float]) -> list[JointTrajectoryPoint]:
+def time_optimal(start: Sequence[float], end: Sequence[float], scale: float) -> list[JointTrajectoryPoint]:
     """Full acceleration, top speed, and full deceleration to the very last point."""
     length = max(abs(b - a) for a, b in zip(start, end, strict=True))
     shares = [(b - a) / length for a, b in zip(start, end, strict=True)]
-    speed = min(SPEED, math.sqrt(length * ACCELERATION))
-    ramp = speed / ACCELERATION
+    acceleration = scale * ACCELERATION
+    speed = min(scale * SPEED, math.sqrt(length * acceleration))
+    ramp = speed / acceleration
     duration = length / speed + ramp
     points = []
     for k in range(math.ceil(duration / SPACING) + 1):
@@ -40,9 +42,9 @@ def time_optimal(start: Sequence[float], end: Sequence[float]) -> list[JointTraj
         left = duration - t
         s, v, a = speed * (t - ramp / 2), speed, 0.0
         if t < ramp:
-            s, v, a = ACCELERATION * t * t / 2, ACCELERATION * t, ACCELERATION
+            s, v, a = acceleration * t * t / 2, acceleration * t, acceleration
         elif left < ramp:
-            s, v, a = length - ACCELERATION * left * left / 2, ACCELERATION * left, -ACCELERATION
+            s, v, a = length - acceleration * left * left / 2, acceleration * left, -acceleration
         points.append(
             JointTrajectoryPoint(
                 positions=[q + share * s for q, share in zip(start, shares, strict=True)],
@@ -60,6 +62,7 @@ class Client:
         self.action = ActionClient(self.node, FollowJointTrajectory, "pss/follow_joint_trajectory")
         self.state = JointTrajectoryControllerState()
         self.seen: Counter[str] = Counter()
+        self.endings: list[tuple[float, float]] = []  # each joint's error and bound, of each success
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self.node.create_subscription(JointTrajectoryControllerState, "pss/controller_state", self.on_state, 1)
         self.node.create_subscription(MarkerArray, "pss/markers", self.on_markers, latched)
@@ -88,11 +91,11 @@ class Client:
         self.until(future.done)
         return future.result()
 
-    def goal(self, place: Sequence[float]) -> FollowJointTrajectory.Goal:
+    def goal(self, place: Sequence[float], scale: float = 1) -> FollowJointTrajectory.Goal:
         """The joints are listed backwards, since their order must not matter."""
         goal = FollowJointTrajectory.Goal()
         goal.trajectory.joint_names = self.state.joint_names[::-1]
-        goal.trajectory.points = time_optimal(self.state.feedback.positions[::-1], place[::-1])
+        goal.trajectory.points = time_optimal(self.state.feedback.positions[::-1], place[::-1], scale)
         return goal
 
     def send(self, goal: FollowJointTrajectory.Goal) -> Any:
@@ -114,15 +117,15 @@ class Client:
         text = answer.result.error_string
         if answer.status == GoalStatus.STATUS_SUCCEEDED:
             self.wait(0.05)
-            bounds = map(float, re.findall(r"\[(.*)\]", text)[0].split())
+            bounds = [float(word) for word in re.findall(r"\[(.*)\]", text)[0].split()]
             errors = [abs(q - wanted) for q, wanted in zip(self.state.feedback.positions, place, strict=True)]
             assert all(error <= bound for error, bound in zip(errors, bounds, strict=True)), (errors, text)
             self.seen["succeeded"] += 1
+            self.endings += zip(errors, bounds, strict=True)
         elif answer.status == GoalStatus.STATUS_CANCELED:
             self.seen["canceled without a certificate" if "not certified" in text else "canceled"] += 1
         else:
-            print("aborted:", text)
-            self.seen["aborted"] += 1
+            raise AssertionError(answer)
 
 
 def main(count: int, reach: float) -> None:
@@ -135,17 +138,17 @@ def main(count: int, reach: float) -> None:
         side = (-1) ** number  # so that each motion is long enough to interrupt
         place = [q + reach * chance.uniform(-1, 1) for q in home]
         place[0] = home[0] + side * reach * chance.uniform(0.7, 1)
-        handle = client.send(client.goal(place))
-        while not handle.accepted:  # a busy machine has held the joint states up
-            client.seen["rejected"] += 1
-            assert client.seen["rejected"] < count, "it takes no goals"
-            client.wait(2)
-            handle = client.send(client.goal(place))
+        interrupted = number % 4 in (1, 2)
+        handle = client.send(client.goal(place, 1 if interrupted else chance.uniform(1, FASTEST)))
+        assert handle.accepted, number
         result = handle.get_result_async()
         if earlier is not None:
-            client.seen["preempted"] += "preempted" in client.get(earlier).result.error_string
+            answer = client.get(earlier)
+            in_time = answer.status != GoalStatus.STATUS_SUCCEEDED
+            assert "preempted" in answer.result.error_string or not in_time, answer
+            client.seen["preempted" if in_time else "ended before its preemption"] += 1
         earlier = None
-        if number % 4 in (1, 2):
+        if interrupted:
             client.until(lambda: result.done() or abs(client.state.reference.velocities[0]) > SPEED / 4)  # noqa: B023
             client.wait(chance.uniform(0, 0.3))
         if number % 4 == 2:
@@ -155,6 +158,9 @@ def main(count: int, reach: float) -> None:
             client.get(handle.cancel_goal_async())
         client.judge(place, client.get(result))
     print(dict(client.seen))
+    worst, widest = (max(column) for column in zip(*client.endings, strict=True))
+    share = max(error / bound for error, bound in client.endings)
+    print(f"worst final error {1000 * worst:.3f} mrad, widest bound {1000 * widest:.2f} mrad, worst share {share:.2f}")
     assert min(client.seen[what] for what in ("succeeded", "preempted", "feedback")) > 0
     assert client.seen["markers"] > 0 or len(home) == 1  # the origin of a pendulum's link does not move
     assert client.seen["canceled"] + client.seen["canceled without a certificate"] > 0
