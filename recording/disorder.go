@@ -84,7 +84,7 @@ func (l *ledger) findCalm() {
 	last := len(l.states) - 1
 	idle := 0
 	for k, s := range l.states {
-		l.calm[k] = s.answers == 1 && (k == last || s.answeredAt == untimed || l.states[k+1].logTime-s.answeredAt >= l.usual/4)
+		l.calm[k] = s.answers == 1 && (k == last || l.states[k+1].logTime-s.answeredAt >= l.usual/4)
 		if l.calm[k] {
 			idle++
 		}
@@ -95,7 +95,7 @@ func (l *ledger) findCalm() {
 		}
 	}
 	for k, s := range l.states {
-		l.calm[k] = l.calm[k] && (s.answeredAt == untimed || s.backlog+s.answeredAt-s.logTime < l.usual)
+		l.calm[k] = l.calm[k] && s.backlog+s.answeredAt-s.logTime < l.usual
 	}
 }
 

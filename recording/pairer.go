@@ -117,8 +117,9 @@ func (p *Pairer) State(m *msgs.JointState, logTime int64) {
 	s.stamp, s.logTime, s.answers, s.varied, s.jumped, s.stray = m.Stamp, logTime, 0, false, false, false
 	s.absorbed, s.unsure, s.answered = false, false, s.answered[:0]
 	for j := range p.inForce {
-		s.position[j], s.velocity[j], s.measured[j] = p.names.value(j, m.Position), p.names.value(j,
-			m.Velocity), p.names.value(j, m.Effort)
+		s.position[j] = p.names.value(j, m.Position)
+		s.velocity[j] = p.names.value(j, m.Velocity)
+		s.measured[j] = p.names.value(j, m.Effort)
 	}
 	p.conversion.convertState(s)
 	p.foreign = p.foreign || m.FrameID != msgs.SimulatorFrame
@@ -164,15 +165,6 @@ func (p *Pairer) settledStates() int {
 	}
 	return count
 }
-
-// untimed is the log time of a command that came without one.
-const untimed = math.MinInt64
-
-// Command is CommandAt without a log time. An interval with differing commands is then left out, not averaged.
-func (p *Pairer) Command(m *msgs.Float64MultiArray) { p.CommandAt(m, untimed) }
-
-// NamedCommand is NamedCommandAt without a log time.
-func (p *Pairer) NamedCommand(m *msgs.JointState) { p.NamedCommandAt(m, untimed) }
 
 // CommandAt takes efforts in the command order. An array of another length makes the effort unknown.
 func (p *Pairer) CommandAt(m *msgs.Float64MultiArray, logTime int64) {
@@ -227,9 +219,7 @@ func (p *Pairer) apply(logTime int64) {
 }
 
 func (p *Pairer) accumulate(s *state, until int64) {
-	if until == untimed {
-		forget(s.average)
-	} else if until > p.since {
+	if until > p.since {
 		for j, effort := range p.inForce {
 			s.average[j] += effort * float64(until-p.since)
 		}

@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -54,7 +55,7 @@ func pair(o Options, play func(*Pairer)) (*script, string) {
 	return s, fmt.Sprint(notes, " error: ", err)
 }
 
-// Events are s<ms>[,position[,effort]] for a state at rest and c<effort>[,log ms] for a command.
+// Events are s<ms>[,position[,effort[,log ms]]] for a state at rest and c<effort>[,log ms] for a command.
 func TestPairing(t *testing.T) {
 	for _, c := range []struct{ events, want, says string }{
 		{"s1 c1 s2 c2 s3 c3", "1:1 2:2 3:3", "[] error: <nil>"},
@@ -72,22 +73,25 @@ func TestPairing(t *testing.T) {
 		{"s1 c1 s2 s3,1 s4,1 s5 s6", "1:1 2:1 | 5:1 6:1", "1 stray"},
 		{"s1 c1 s2 s3,NaN s4 s5 s6 cInf s7 s8 c2 s9", "1:1 2:1 | 4:1 5:1 | 8:2 9:2", "left out 3 states"},
 		{"s4 c1,4 s8 c2,8 c6,11 s12 c1,12", "4:1 8:3 ? 12:1", "averaged by log time"},
-		{"s1 c1 s2 c2 c6 s3 c3 s4", "1:1 2:2 | 3:3 4:3", "cannot weigh"},
+		{"s1 c1 s2 c2 c6 s3,0,0,2 c3 s4", "1:1 2:2 | 3:3 4:3", "cannot weigh"},
 		{"s1,0,7 s2,0,8 s3,0,8 s5,0,9 s6,0,9", "1:7 2:8 3:8.25 ? 5:9 6:9", "effort field"},
 		{"s1 s2 s3", "", "torque is missing"},
+		{"s1 cNaN s2 cNaN s3", "", "such as the torque of hinge"},
 		{"s1,1 c1 s2,1 s3 s4,1 s5,1 s6 s7,1 s8,1 s9 s10,1", "", "second source"},
 	} {
 		got, says := pair(Options{}, func(p *Pairer) {
+			var logged int64 // the latest state's log time
 			for event := range strings.FieldsSeq(c.events) {
-				var v [3]float64
-				n, _ := fmt.Sscanf(event[1:], "%g,%g,%g", &v[0], &v[1], &v[2])
+				var v [4]float64
+				n, _ := fmt.Sscanf(event[1:], "%g,%g,%g,%g", &v[0], &v[1], &v[2], &v[3])
 				switch {
 				case event[0] == 's':
-					p.State(hinge(int64(v[0])*ms, v[1], 0, v[2]), int64(v[0])*ms)
+					logged = int64(cmp.Or(v[3], v[0])) * ms
+					p.State(hinge(int64(v[0])*ms, v[1], 0, v[2]), logged)
 				case n == 2:
 					p.CommandAt(array(v[0]), int64(v[1])*ms)
 				default:
-					p.Command(array(v[0]))
+					p.CommandAt(array(v[0]), logged)
 				}
 			}
 		})
@@ -111,9 +115,9 @@ func TestJointsAreMatchedByName(t *testing.T) {
 		}
 		state(1, "a b", 1, 2)
 		state(1, "finger", 5)
-		p.Command(array(20, 0, 10))
+		p.CommandAt(array(20, 0, 10), ms)
 		state(2, "b finger a", 2, 5, 1)
-		p.NamedCommand(&msgs.JointState{Name: []string{"b", "a"}, Effort: []float64{21, 11}})
+		p.NamedCommandAt(&msgs.JointState{Name: []string{"b", "a"}, Effort: []float64{21, 11}}, 2*ms)
 		state(3, "a b finger", 1, 2)
 	})
 	if got.String() != "1:10 2:11" || fmt.Sprint(got.position) != "[1 1]" {
@@ -130,7 +134,7 @@ func swing(edit func(k int, m *msgs.JointState)) (*script, string) {
 			edit(k, m)
 			p.State(m, int64(k)*ms)
 			if k > 0 {
-				p.Command(array(1))
+				p.CommandAt(array(1), int64(k)*ms)
 			}
 		}
 	})
@@ -181,7 +185,7 @@ func TestLateCommandsOverruleMeasuredEffort(t *testing.T) {
 		for k := range int64(5002) {
 			p.State(hinge(k*ms, 0, 0, 9), k*ms)
 			if k == 5000 {
-				p.Command(array(1))
+				p.CommandAt(array(1), k*ms)
 			}
 		}
 	})
