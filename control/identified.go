@@ -27,15 +27,25 @@ type Identified struct {
 	Base []Quantity `json:"base"`
 }
 
-// String gives the learned value to the digits that its uncertainty allows.
+// String gives the deviation to one digit, and the learned value to the same place.
+// A deviation below the value's sixth digit is raised to that.
 func (q Quantity) String() string {
-	const mostDigits = 5
+	const mostDigits, mostDecimals = 6, 7
 	if q.Deviation == 0 {
 		return fmt.Sprintf("%.4g", q.Learned)
 	}
-	digits := 1 + math.Floor(math.Log10(math.Abs(q.Learned))) - math.Floor(math.Log10(q.Deviation))
-	if digits < 1 {
-		return fmt.Sprintf("0 ± %.1g", q.Deviation)
+	magnitude := func(x float64) float64 { return math.Floor(math.Log10(math.Abs(x))) }
+	place := int(max(magnitude(q.Deviation), magnitude(q.Learned)+1-mostDigits))
+	deviation := max(math.Round(q.Deviation/math.Pow10(place)), 1)
+	if deviation == 10 {
+		place, deviation = place+1, 1
 	}
-	return fmt.Sprintf("%.*g ± %.1g", int(min(digits+1, mostDigits)), q.Learned, q.Deviation)
+	value := math.Round(q.Learned / math.Pow10(place))
+	if value == 0 {
+		value = 0 // and not −0
+	}
+	if -place > mostDecimals {
+		return fmt.Sprintf("(%.0f ± %.0f)e%d", value, deviation, place)
+	}
+	return fmt.Sprintf("%.*f ± %.[1]*[3]f", max(-place, 0), value*math.Pow10(place), deviation*math.Pow10(place))
 }

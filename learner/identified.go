@@ -13,8 +13,14 @@ import (
 	"pss_control/robot"
 )
 
-// The data show a quantity if they leave at most shownShare of the standard deviation that it had before.
-const shownShare = 0.5
+const (
+	// The data show a quantity if they leave at most shownShare of the standard deviation that it had before.
+	shownShare = 0.5
+	// A rotor dwarfs links that add at most linksShare to it.
+	linksShare = 0.5
+	// A smaller share of a base parameter comes from a rounded angle in the URDF.
+	leastShare = 1e-4
+)
 
 // uncertainty describes the fit by a normal distribution, and by the fits that each left out one fold.
 type uncertainty struct {
@@ -47,7 +53,7 @@ func (f *fitter) identified() *control.Identified {
 		unit := m.Joints[j].Unit
 		found.Joints = append(found.Joints, append([]control.Quantity{
 			u.linear("inertia", unit("kg·m²"), inertia),
-			u.linear("rotor_inertia", unit("kg·m²"), only(m.Rotor(j), len(f.theta))),
+			u.rotor(j),
 			u.linear("damping", unit("N·m·s/rad"), only(m.Viscous(j), len(f.theta))),
 			u.linear("friction", unit("N·m"), only(m.Coulomb(j), len(f.theta))),
 		}, u.terms(j)...))
@@ -85,6 +91,19 @@ func (u *uncertainty) linear(name, unit string, row []float64) control.Quantity 
 	return control.Quantity{
 		Name: name, Unit: unit, Stated: stated, Learned: learned, Deviation: deviation, Shown: deviation < shownShare*before,
 	}
+}
+
+// rotor describes joint j's rotor inertia. Where motion shows it only in a sum with the links', it is what is left once
+// the URDF has given those their share, however sure of itself the URDF is. It then counts as shown only if it dwarfs them.
+func (u *uncertainty) rotor(j int) control.Quantity {
+	column := u.Model.Rotor(j)
+	q := u.linear("rotor_inertia", u.Model.Joints[j].Unit("kg·m²"), only(column, len(u.theta)))
+	dwarfs := func(shares []float64) bool {
+		own := shares[column] * q.Learned
+		return math.Abs(shares[column]) > leastShare && math.Abs(floats.Dot(shares, u.theta)-own) <= linksShare*math.Abs(own)
+	}
+	q.Shown = q.Shown && slices.ContainsFunc(u.Base.Fold, dwarfs)
+	return q
 }
 
 // varianceOf is that of a linear function of the unknowns: the normal distribution's, or the jackknife's if
@@ -135,7 +154,7 @@ func parameterName(m *robot.Model, index int) (name, unit string) {
 
 // combination spells out a base parameter by its own column and the next largest shares.
 func combination(m *robot.Model, column int, shares []float64) string {
-	const leastShare, mostSpelt = 1e-4, 3
+	const mostSpelt = 3
 	var others []int
 	for index, share := range shares {
 		if index != column && math.Abs(share) > leastShare {

@@ -197,6 +197,18 @@ func TestAStoredEstimatorKeepsWhatWasIdentified(t *testing.T) {
 	}
 }
 
+// The shoulder's axis never tilts, so its rotor and its link turn as one. The elbow's rotor feels its own joint alone.
+func TestARotorThatTurnsWithItsLinkIsShownOnlyIfItDwarfsIt(t *testing.T) {
+	const rotor = 1
+	for inertia, want := range map[float64]bool{0.1: false, 3: true} {
+		_, fit := (&bench{extra: plainFriction, noise: 0.02, rotor: inertia}).fit(t)
+		shoulder, elbow := fit.Estimator.Identified.Joints[0][rotor], fit.Estimator.Identified.Joints[1][rotor]
+		if shoulder.Shown != want || !elbow.Shown {
+			t.Errorf("rotors of %g: %#v and %#v", inertia, shoulder, elbow)
+		}
+	}
+}
+
 func TestTheTrueModelScoresTheNoise(t *testing.T) {
 	b := &bench{extra: func(int, []float64, []float64, float64) float64 { return 0 }, noise: 0.1, encoder: 1e-5, delay: 0.01}
 	truth, data := b.log(t)
