@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -80,7 +81,7 @@ func (p PerJoint) of(joint int) float64 {
 // ShippedGearbox returns one of the package's rigs by name, or reads a JSON file.
 func ShippedGearbox(name string) (*Gearbox, error) {
 	text, err := shippedRigs.ReadFile("rigs/" + name + ".json")
-	if strings.HasSuffix(name, ".json") {
+	if strings.EqualFold(filepath.Ext(name), ".json") {
 		text, err = textfile.Read(name, maxGearboxBytes)
 	} else if err != nil {
 		err = fmt.Errorf("there is no rig %q; give pendulum, two_link, arm6 or a .json file", name)
@@ -90,7 +91,10 @@ func ShippedGearbox(name string) (*Gearbox, error) {
 	}
 	g := &Gearbox{Rate: 1000, TorqueScale: PerJoint{1}, FreezeAt: math.Inf(1)}
 	if err := g.decode(string(text)); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, fmt.Errorf("%s is not a rig in JSON: %w", name, err)
+	}
+	if g.URDF == "" {
+		return nil, fmt.Errorf(`%s has no "urdf": give a file, or the name of a shipped robot`, name)
 	}
 	return g, nil
 }

@@ -92,7 +92,7 @@ func (r *stretches) add(s *state, c *screen) {
 	case s.stray:
 		r.end()
 	case !allFinite(s.position) || !allFinite(effort) || r.stale:
-		r.tally.invalid++
+		r.tally.leaveOut(s.position, effort)
 		r.end()
 	default:
 		r.varied, r.absorbed, r.unsure = s.varied, s.absorbed, s.unsure && r.reserve == nil

@@ -23,6 +23,9 @@ type tally struct {
 	invalid, reshaped                                int
 	held, averaged, unaveraged, disordered, overruns int
 
+	lacking      string // the first quantity that was not known
+	lackingJoint int
+
 	estimated, driven []bool // by joint
 	agreements        []agreement
 }
@@ -35,6 +38,18 @@ func (t *tally) skip(names []string, ours int) {
 	for _, name := range names {
 		if len(t.otherNames) < listed && !slices.Contains(t.otherNames, name) {
 			t.otherNames = append(t.otherNames, name)
+		}
+	}
+}
+
+// leaveOut counts a state that is not known whole, and remembers the first joint that was to blame.
+func (t *tally) leaveOut(position, effort []float64) {
+	t.invalid++
+	for j := 0; j < len(position) && t.lacking == ""; j++ {
+		if !isFinite(position[j]) {
+			t.lacking, t.lackingJoint = "position", j
+		} else if !isFinite(effort[j]) {
+			t.lacking, t.lackingJoint = "torque", j
 		}
 	}
 }
@@ -90,8 +105,12 @@ func (t *tally) notes(o *Options) []string {
 		seconds(t.usual))
 	n.addIf(t.partial > 0, "skipped %d states that have only some of the joints", t.partial)
 	n.addIf(t.wrongLength > 0, "%d commands have the wrong length, and left the torque unknown", t.wrongLength)
+	example := ""
+	if t.lacking != "" && !used {
+		example = fmt.Sprintf(", such as the %s of %s", t.lacking, o.Joints[t.lackingJoint])
+	}
 	n.addIf(t.invalid > 0 && (used || t.commands > 0),
-		"left out %d states whose position or torque is unknown or not finite", t.invalid)
+		"left out %d states whose position or torque is unknown or not finite%s", t.invalid, example)
 	n.addIf(t.badStamps > 0, "broke the data at %d frozen, repeated or backward stamps", t.badStamps)
 	n.addIf(t.doubled > 0, "skipped %d states that were recorded twice", t.doubled)
 	n.addIf(t.stale > 0, "skipped %d states that repeat an old reading under a new stamp", t.stale)

@@ -99,7 +99,7 @@ var (
 )
 
 // absent is how R, Python and databases write a value that is not there.
-var absent = regexp.MustCompile(`^(NA|N/A|None|null|NULL)$`)
+var absent = regexp.MustCompile(`^(?i:NA|N/A|None|null)$`)
 
 // numberParser holds a file to one decimal mark, since the other would then group thousands.
 type numberParser struct {

@@ -52,8 +52,8 @@ func TestSavedFormsGiveTheCleanResult(t *testing.T) {
 }
 
 func TestAbsentIsNaN(t *testing.T) {
-	got, err := readAll(strings.NewReader("a,b,Cc,cC\n1,,3,4\nNA,-nan,3,4\n"), "a", "b", "cc", "cC")
-	if want := "[1 NaN NaN 4][NaN NaN NaN 4]"; got != want || err != nil {
+	got, err := readAll(strings.NewReader("a,b,Cc,cC\n1,,3,4\nn/a,-nan,3,4\nNA,NULL,3,4\n"), "a", "b", "cc", "cC")
+	if want := "[1 NaN NaN 4][NaN NaN NaN 4][NaN NaN NaN 4]"; got != want || err != nil {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
