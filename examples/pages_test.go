@@ -92,3 +92,14 @@ func TestEveryParameterThatIsNamedExists(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryParameterFileLoads(t *testing.T) {
+	optional := regexp.MustCompile(`(?m)^( +)# (\w+\.\w+:)`)
+	for page, text := range pages(t) {
+		for _, block := range fenced.FindAllStringSubmatch(text, -1) {
+			if block[1] == "yaml" && strings.HasPrefix(block[2], "/**:") {
+				fixture.Check(t, config.Default().Parse(optional.ReplaceAllString(block[2], "$1$2"), page))
+			}
+		}
+	}
+}

@@ -66,10 +66,7 @@ func TestAForeignLogIsLearnedAndProvedAndTheBoundHolds(t *testing.T) {
 	}
 	t.Log("proved", claim.MaxError)
 
-	python := os.Getenv("PSS_PYTHON")
-	if python == "" {
-		t.Skip("SKIPPED: the same from bags; PSS_PYTHON names no Python with rosbags")
-	}
+	python := fixture.Python(t)
 	for _, storage := range []string{"sqlite3", "mcap"} {
 		bag := filepath.Join(t.TempDir(), "bag")
 		if out, err := exec.Command(python, filepath.Join(fixture.Root(), "recording/testdata/peer.py"), "convert", bag,

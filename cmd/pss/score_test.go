@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"math"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -58,10 +57,7 @@ func TestARealArmGetsItsRotorsAndItsURDFScoresAsItsEstimatorDoes(t *testing.T) {
 }
 
 func TestPinocchioAndMuJoCoLoadACorrectedURDF(t *testing.T) {
-	python := os.Getenv("PSS_PYTHON")
-	if python == "" || exec.Command(python, "-c", "import mujoco, pinocchio").Run() != nil {
-		t.Skip("SKIPPED: PSS_PYTHON names no Python with mujoco and pinocchio")
-	}
+	python := fixture.Python(t)
 	m, err := robot.Load(fixture.Write(t, "chain.urdf", fixture.Chain(2)), nil)
 	fixture.Check(t, err)
 	values := robot.Values{Theta: slices.Clone(m.Nominal), Drives: []robot.Drive{{}, {Weights: robot.Weights{0.3}}}, Delay: 0.002}

@@ -6,7 +6,7 @@ import "fmt"
 // Code is the stable name of a fault, as pss/status publishes it.
 type Code string
 
-// The codes. Each has its entry in Responses, and its row in docs/hardware.md.
+// The codes. Each has its entry in Responses, and its row in docs/safety.md.
 const (
 	NoStates        Code = "no_joint_states"
 	Stale           Code = "stale_joint_states"

@@ -10,7 +10,7 @@ import (
 )
 
 func TestEveryFaultIsInTheManual(t *testing.T) {
-	manual, err := os.ReadFile(filepath.Join(fixture.Root(), "docs", "hardware.md"))
+	manual, err := os.ReadFile(filepath.Join(fixture.Root(), "docs", "safety.md"))
 	fixture.Check(t, err)
 	for c := range Responses {
 		if !strings.Contains(string(manual), "`"+string(c)+"`") {
