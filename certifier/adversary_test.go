@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"pss_control/certifier"
+	"pss_control/certifier/check"
 	"pss_control/control"
 	"pss_control/plant"
 	"pss_control/robot"
@@ -54,7 +55,7 @@ func (a *adversary) prepare(reference *control.Reference) {
 	a.on, a.dynamics, a.pending = reference.Point(0), robot.NewDynamics(a.robot), nil
 	a.steady, a.credit = a.random.IntN(2) == 0, a.Assume.Gap
 	if a.startLevels == nil {
-		a.startLevels = certifier.StartLevels(a.Settings, &a.Assume)
+		a.startLevels = check.StatedLevels(a.Settings, &a.Assume)
 	}
 	for j, level := range a.startLevels { // on the start set's edge
 		clf := &a.Settings.CLF[j]

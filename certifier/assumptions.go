@@ -1,6 +1,6 @@
 // Package certifier bounds how far a controller can let a robot stray from its
-// reference, given data, and stated assumptions or measured allowances. The assumptions' numbers
-// in comments are those of docs/certificate.md, and the lemmas' those of docs/proof.md.
+// reference, given data, and stated assumptions or measured allowances. It searches
+// for a witness and explains refusals; the verdict itself is always that of package check.
 package certifier
 
 import (

@@ -1,18 +1,19 @@
 package certifier
 
-import "pss_control/config"
+import (
+	"pss_control/config"
+	"pss_control/internal/testkit/extreme"
+	"pss_control/robot"
+)
 
-// Assuming returns the same robots under other assumptions, which lets a test hide a disturbance from the proof.
-func (s *Set) Assuming(a config.Assume) *Set {
-	changed := *s
-	changed.assume = a
-	changed.assume.Period = s.assume.Period
-	return &changed
+// Extreme returns the robot of the set that makes row·θ largest.
+func (p *Problem) Extreme(s *Set, row []float64) (robot.Parameters, error) {
+	return extreme.Robot(s.Robots(), s.search, p.Base, row)
 }
 
 // Allowed returns what a set's bound allows an adversary, and the levels of its start set.
 func (p *Problem) Allowed(s *Set) (config.Assume, []float64) {
-	a, t := s.assume, p.timing(s)
+	a, t := s.Assumed(), p.Timing(s.Set)
 	a.Period, a.Delay, a.DelayMin, a.Loss, a.Gap = t.Period, t.Delay, t.DelayMin, t.Late.Rate, t.Gap
-	return a, p.startLevels(s)
+	return a, p.StartLevels(s.Set)
 }

@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/certifier"
+	"pss_control/config"
 	"pss_control/internal/parallel"
 	"pss_control/internal/testkit/fixture"
 	"pss_control/internal/testkit/scenario"
@@ -43,7 +44,7 @@ func newCampaign(t *testing.T, settings ...string) *campaign {
 	if c.proved.Status != certifier.Proved {
 		t.Fatal(c.proved.Reason)
 	}
-	if !c.set.Contains(c.truth.Nominal) {
+	if !c.set.Robots().Contains(c.truth.Nominal) {
 		t.Error("the true robot is not in the set")
 	}
 	return c
@@ -72,7 +73,7 @@ func (c *campaign) draw(t *testing.T, seed int) *adversary {
 			floats.AddScaled(row, -a.side*inverse[a.joint*n+j], y[j*width:(j+1)*width])
 		}
 		var err error
-		m.Nominal, err = c.set.Extreme(row)
+		m.Nominal, err = c.problem.Extreme(c.set, row)
 		fixture.Check(t, err)
 	}
 	if random.IntN(3) == 0 {
@@ -99,12 +100,8 @@ func (c *campaign) attack(t *testing.T, claim *certifier.Certificate, runs int) 
 		err := adversaries[i].run(c.problem.Reference, func(at float64, e, rate []float64) {
 			k := claim.Funnel.Index(at)
 			for j := range e {
-				position, level := math.Abs(
-					e[j],
-				)/claim.Funnel.Error[j][k], c.problem.Settings.CLF[j].Value(
-					e[j],
-					rate[j],
-				)/claim.Funnel.Level[j][k]
+				position := math.Abs(e[j]) / claim.Funnel.Error[j][k]
+				level := c.problem.Settings.CLF[j].Value(e[j], rate[j]) / claim.Funnel.Level[j][k]
 				if !(position <= 1 && level <= 1) {
 					own.violations = 1
 				}
@@ -192,21 +189,15 @@ func TestTheCampaignHasTeeth(t *testing.T) {
 	if worst < 0.5 || c.attack(t, &shrunk, 16).violations == 0 {
 		t.Errorf("the worst run used %.2f of the funnel, and a funnel shrunk below it was not broken", worst)
 	}
-	// The set stays as it is, and the proof is told that one disturbance does not exist.
-	for term, drop := range map[string]func(p *certifier.Problem){
-		"measurement error": func(p *certifier.Problem) { p.Assume.VelocityError = []float64{0} },
-		"arbitrary torque":  func(p *certifier.Problem) { p.Assume.Torque = []float64{0} },
-		"start set":         func(p *certifier.Problem) { p.Assume.StartError = []float64{0} },
+	// The adversary has more of one disturbance than the proof was told of.
+	for term, add := range map[string]func(a *config.Assume){
+		"measurement error": func(a *config.Assume) { a.VelocityError = []float64{0.05} },
+		"arbitrary torque":  func(a *config.Assume) { a.Torque = []float64{0.02} },
+		"start set":         func(a *config.Assume) { a.StartError = []float64{0.002} },
 	} {
-		against := c
-		if term != "measurement error" {
-			against = newCampaign(t, "pendulum", "learning.episodes:=2", "assume.torque:=0.02")
-		}
-		p := against.problem
-		drop(&p)
-		claim, err := p.Recertify(t.Context(), against.data, against.set.Assuming(p.Assume))
-		fixture.Check(t, err)
-		if claim.Status != certifier.Proved || against.attack(t, claim, 16).violations == 0 {
+		against := newCampaign(t, "pendulum", "learning.episodes:=2")
+		add(&against.problem.Assume)
+		if against.attack(t, against.proved, 16).violations == 0 {
 			t.Errorf("no violation was found of a proof without the %s", term)
 		}
 	}

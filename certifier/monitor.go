@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"pss_control/certifier/check"
 	"pss_control/certifier/timing"
 	"pss_control/control"
 )
@@ -29,7 +30,7 @@ func NewMonitor(p Problem, c *Certificate) *Monitor {
 	n := len(p.Model.Joints)
 	p.Assume.Period, _ = c.Assumptions["period"].(float64)
 	return &Monitor{
-		problem: p, certificate: c, watch: timing.Watch{Timing: p.statedTiming(&p.Assume)},
+		problem: p, certificate: c, watch: timing.Watch{Timing: p.StatedTiming(&p.Assume)},
 		point: control.NewPoint(n), previous: math.NaN(),
 		e: make([]float64, n), rate: make([]float64, n), Value: make([]float64, n), Level: make([]float64, n),
 	}
@@ -78,29 +79,5 @@ func (m *Monitor) inside(j int, t float64) bool {
 	k := funnel.Index(t)
 	m.Value[j], m.Level[j] = clf.Value(e, m.rate[j]), funnel.Level[j][k]
 	return math.Abs(e) <= funnel.Error[j][k]+a.PositionError[j] &&
-		math.Sqrt(m.Value[j]) <= math.Sqrt(m.Level[j])+blur(clf, a.PositionError[j], a.VelocityError[j])
-}
-
-// Started reports whether a measured error, with the rate from the measured velocity, puts the true one in the start set.
-func (c *Certificate) Started(e, rate []float64) bool {
-	for j, allowed := range c.Start.Error {
-		distance := math.Abs(e[j])
-		if !c.Start.AtRest {
-			p := c.Stability[j].P
-			clf := control.CLF{P11: p[0][0], P12: p[0][1], P22: p[1][1]}
-			distance = math.Sqrt(clf.Value(e[j], rate[j])) * clf.Extent(1, 0)
-		}
-		if !(distance <= allowed) {
-			return false
-		}
-	}
-	return true
-}
-
-// Unsag takes from an error the one at which the robot came to rest, as far as a load may explain that.
-// The result is for Started, which must then hold for control.LeadIn with the same rest.
-func (s *Start) Unsag(e, rest []float64) {
-	for j, sag := range s.Sag {
-		e[j] -= min(max(rest[j], -sag), sag)
-	}
+		math.Sqrt(m.Value[j]) <= math.Sqrt(m.Level[j])+check.Blur(clf, a.PositionError[j], a.VelocityError[j])
 }

@@ -66,10 +66,10 @@ func TestTheTrueRobotIsNeverExcluded(t *testing.T) {
 		fixture.Check(t, err)
 		verdict, set, err := p.Certify(t.Context(), data)
 		fixture.Check(t, err)
-		if set == nil || !set.Contains(truth.Nominal) {
+		if set == nil || !set.Robots().Contains(truth.Nominal) {
 			t.Fatalf("seed %d: the true robot was excluded: %s", seed, verdict.Reason)
 		}
-		for _, slab := range set.Slabs { // Lemma 1, against the true parameters
+		for _, slab := range set.Robots().Slabs { // Lemma 1, against the true parameters
 			off := math.Abs(floats.Dot(slab.Row, x.Base.Of(truth.Nominal)) - slab.Torque.Centre())
 			if off > slab.Torque.Radius()+p.Assume.Residual[slab.Joint] {
 				t.Fatalf(
@@ -171,8 +171,8 @@ func TestNoRandomRobotLeavesItsFunnel(t *testing.T) {
 			}
 			found := c.attack(t, c.proved, 4)
 			proved, closest = proved+1, max(closest, found.error)
-			if found.violations > 0 || !c.set.Contains(c.truth.Nominal) {
-				t.Errorf("%+v, and the set holds the true robot: %t", found, c.set.Contains(c.truth.Nominal))
+			if found.violations > 0 || !c.set.Robots().Contains(c.truth.Nominal) {
+				t.Errorf("%+v, and the set holds the true robot: %t", found, c.set.Robots().Contains(c.truth.Nominal))
 			}
 		})
 	}

@@ -11,41 +11,12 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"pss_control/certifier/check"
 	"pss_control/certifier/diagnosis"
 	"pss_control/certifier/funnel"
 	"pss_control/config"
 	"pss_control/trace"
 )
-
-// The stable names of the reasons for a refusal.
-const (
-	CodeTiming    = "contradicts_timing"
-	CodeNoise     = "contradicts_measurement"
-	CodeModel     = "contradicts_model"
-	CodeTorque    = "contradicts_torque"
-	CodeChanged   = "robot_changed"
-	CodeCheck     = "allowances_exceeded"
-	CodeRange     = "outside_data"
-	CodeData      = "too_little_data"
-	CodeGain      = "too_little_gain"
-	CodeEffort    = "effort_limit"
-	CodeFence     = "fence"
-	CodeMismatch  = "other_controller"
-	CodeSize      = "too_many_joints"
-	CodeNumerical = "numerical"
-	CodeTheorem2  = "theorem_2_fails"
-	CodeWithdrawn = "withdrawn"
-	CodeNotTried  = "not_attempted"
-)
-
-// Refusal is why there is no bound, and what was found to help.
-type Refusal struct{ Code, Reason string }
-
-func (r *Refusal) Error() string { return r.Reason }
-
-func refuse(code, format string, args ...any) *Refusal {
-	return &Refusal{code, fmt.Sprintf(format, args...)}
-}
 
 // explain puts a failed attempt into words and, if asked to, adds a remedy that works.
 func (p *Problem) explain(ctx context.Context, found *Set, c *Certificate, err error) error {
@@ -57,10 +28,10 @@ func (p *Problem) explain(ctx context.Context, found *Set, c *Certificate, err e
 	if refusal == nil {
 		return err
 	}
-	if found.learned != nil && failed && failure.Dominant() == funnel.ArbitraryTorque {
+	if found.Allowances() != nil && failed && failure.Dominant() == funnel.ArbitraryTorque {
 		refusal.Reason += p.unexplained(found, c, failure.Joint)
-	} else if found.learned != nil && refusal.Code == CodeNoise {
-		refusal.Reason += p.unexplained(found, c, floats.MaxIdx(found.assume.PositionError))
+	} else if found.Allowances() != nil && refusal.Code == CodeNoise {
+		refusal.Reason += p.unexplained(found, c, floats.MaxIdx(found.Assumed().PositionError))
 	}
 	if p.Diagnose && (failed || refusal.Code == CodeRange || refusal.Code == CodeFence) {
 		refusal.Reason += ". " + p.remedy(ctx, found, c.Data.Origin)
@@ -70,7 +41,7 @@ func (p *Problem) explain(ctx context.Context, found *Set, c *Certificate, err e
 
 // unexplained says what in the data made a joint's allowances so wide.
 func (p *Problem) unexplained(found *Set, c *Certificate, j int) string {
-	need := found.learned.allowances.Unexplained[j]
+	need := found.Allowances().Unexplained[j]
 	return fmt.Sprintf(". The model leaves a torque of %.2g unexplained at joint %q, %.1f s into the data, "+
 		"as when the robot is pushed from outside or the model is poor", need.Value, p.Model.Joints[j].Name, float64(need.Sample)*c.Data.Period)
 }
@@ -80,13 +51,13 @@ func (p *Problem) word(found *Set, f *funnel.Failure) *Refusal {
 	at := fmt.Sprintf("at %.2f s, joint %q", f.Time, joint)
 	switch f.Kind {
 	case funnel.Unstable:
-		t := p.timing(found)
-		return refuse(CodeGain, "joint %q is unstable with these gains, at a period of %.3g ms and a delay of %.3g ms",
+		t := p.Timing(found.Set)
+		return check.Refuse(CodeGain, "joint %q is unstable with these gains, at a period of %.3g ms and a delay of %.3g ms",
 			joint, 1e3*t.Period, 1e3*t.Delay)
 	case funnel.Singular:
-		return refuse(CodeGain, "the estimator's mass matrix is singular at %.2f s", f.Time)
+		return check.Refuse(CodeGain, "the estimator's mass matrix is singular at %.2f s", f.Time)
 	case funnel.EffortNeeded:
-		return refuse(
+		return check.Refuse(
 			CodeEffort,
 			"the effort limit is too low for this reference: %s needs at least %.3g and has %.3g",
 			at,
@@ -94,10 +65,10 @@ func (p *Problem) word(found *Set, f *funnel.Failure) *Refusal {
 			f.Limit,
 		)
 	case funnel.EffortLimit:
-		return refuse(CodeEffort, "%s may need %.3g inside the funnel, and its effort limit is %.3g. The reference takes %.3g "+
+		return check.Refuse(CodeEffort, "%s may need %.3g inside the funnel, and its effort limit is %.3g. The reference takes %.3g "+
 			"of that, and the rest is friction and feedback. The largest term is the %v", at, f.Need, f.Limit, f.Feedforward, f.Dominant())
 	case funnel.EffortRateLimit:
-		return refuse(
+		return check.Refuse(
 			CodeEffort,
 			"%s may need its torque to change at %.3g per second, and its effort-rate limit is %.3g",
 			at,
@@ -105,42 +76,45 @@ func (p *Problem) word(found *Set, f *funnel.Failure) *Refusal {
 			f.Limit,
 		)
 	case funnel.Fence:
-		return refuse(CodeFence, "%s may reach a position or speed fence inside the funnel. The largest term is the %v", at, f.Dominant())
+		return check.Refuse(CodeFence, "%s may reach a position or speed fence inside the funnel. The largest term is the %v", at, f.Dominant())
 	}
 	cause := f.Dominant()
 	where := fmt.Sprintf("the funnel does not close at %.2f s, where joint %q is at %.3g. The largest term is the %v, "+
 		"which alone would hold it %.2g off; the feedback's answer to that disturbs the robot by more again", f.Time, joint, p.Reference.Point(f.Time).Position[f.Joint], cause, f.Shares[cause])
 	// No data pin a robot down much below its arbitrary torque.
 	const pinned = 3
-	if found.Set != nil &&
-		(len(found.Slabs) == 0 || cause == funnel.Uncertainty && f.Shares[cause] > pinned*f.Shares[funnel.ArbitraryTorque]) {
-		return refuse(CodeData, "too little data: %s", where)
+	if found.Robots() != nil &&
+		(len(found.Robots().Slabs) == 0 || cause == funnel.Uncertainty && f.Shares[cause] > pinned*f.Shares[funnel.ArbitraryTorque]) {
+		return check.Refuse(CodeData, "too little data: %s", where)
 	}
-	return refuse(CodeGain, "too little gain: %s", where)
+	return check.Refuse(CodeGain, "too little gain: %s", where)
 }
 
 // diagnose names the stated assumptions that the data contradict. It proposes wider ones only if they give a proof.
-func (p *Problem) diagnose(ctx context.Context, data *trace.Data, cause *contradiction, c *Certificate) *Refusal {
-	faults := cause.late
-	if !p.Diagnose && len(faults) == 0 {
-		return refuse(CodeModel, "%v; no robot within them moves as this one did", cause)
-	} else if !p.Diagnose {
-		return refuse(CodeTiming, "%v: %s", cause, story(faults))
+func (p *Problem) diagnose(ctx context.Context, data *trace.Data, cause *check.Contradiction, c *Certificate) *Refusal {
+	var faults []diagnosis.Fault
+	for _, text := range cause.Late {
+		faults = append(faults, diagnosis.Fault{Subject: diagnosis.Timing, Text: text})
 	}
-	finding := diagnosis.Explain(ctx, cause.survey, data, p.Settings, cause.timed)
+	if !p.Diagnose && len(faults) == 0 {
+		return check.Refuse(CodeModel, "%v; no robot within them moves as this one did", cause)
+	} else if !p.Diagnose {
+		return check.Refuse(CodeTiming, "%v: %s", cause, story(faults))
+	}
+	finding := diagnosis.Explain(ctx, cause.Survey, data, p.Settings, cause.Timed)
 	if finding.ChangedAt > 0 {
-		return refuse(CodeChanged, "%v: the robot changed about %.1f s into the data (%.0f%% of the way), as when a payload is added. "+
+		return check.Refuse(CodeChanged, "%v: the robot changed about %.1f s into the data (%.0f%% of the way), as when a payload is added. "+
 			"One robot fits the data before that, and another the data after it",
 			cause, finding.ChangedAt*c.Data.Period, math.Round(100*finding.ChangedAt/float64(data.Samples)))
 	}
 	faults = append(faults, finding.Faults...)
 	if len(faults) == 0 {
-		return refuse(CodeTorque, "%v, by less than rounding", cause)
+		return check.Refuse(CodeTorque, "%v, by less than rounding", cause)
 	}
-	code := [...]string{
+	code := [...]Code{
 		diagnosis.Timing: CodeTiming, diagnosis.Measurement: CodeNoise, diagnosis.Model: CodeModel, diagnosis.Torque: CodeTorque,
 	}[faults[0].Subject]
-	return refuse(code, "%v: %s. To fit, they would have to widen: %s. %s",
+	return check.Refuse(code, "%v: %s. To fit, they would have to widen: %s. %s",
 		cause, story(faults), changes(p.Assume, finding.Fitting), p.otherAssumptions(ctx, data, finding.Fitting, c))
 }
 
@@ -152,22 +126,10 @@ func story(faults []diagnosis.Fault) string {
 	return strings.Join(texts, "; ")
 }
 
-const assumeSection = "assume."
-
-// assumptions lists the parameters that are assumptions.
-func assumptions() (all []*config.Parameter) {
-	for i, parameter := range config.Parameters {
-		if strings.HasPrefix(parameter.Name, assumeSection) {
-			all = append(all, &config.Parameters[i])
-		}
-	}
-	return all
-}
-
 func changes(from, to config.Assume) string {
 	before, after := config.Config{Assume: from}, config.Config{Assume: to}
 	var texts []string
-	for _, parameter := range assumptions() {
+	for _, parameter := range check.Assumptions() {
 		old, now := before.Get(parameter), after.Get(parameter)
 		if !reflect.DeepEqual(old, now) {
 			texts = append(texts, fmt.Sprintf("%s from %s to %s", parameter.Name, config.Format(old), config.Format(now)))
@@ -178,7 +140,7 @@ func changes(from, to config.Assume) string {
 
 // proposal is a parameter file that states all those assumptions.
 func proposal(a config.Assume) string {
-	all := assumptions()
+	all := check.Assumptions()
 	c := config.Config{Assume: a}
 	return "# The smallest assumptions found that fit these data. Fitting is not being true: review each before you use it.\n" +
 		c.YAML(func(parameter *config.Parameter) bool {

@@ -22,8 +22,9 @@ func TestRefusalsGiveTheRightReason(t *testing.T) {
 	heavy := fixture.Write(t, "heavy.urdf", strings.Replace(description.Text, `mass value="0.25"`, `mass value="0.5"`, 1))
 	swing := fixture.Write(t, "swing.csv", "time,hinge.position\n0,0\n2,1.4\n4,0\n")
 	for name, c := range map[string]struct {
-		settings    []string
-		code, words string
+		settings []string
+		code     certifier.Code
+		words    string
 	}{
 		"outside the tolerance": {[]string{"pendulum", "plant.urdf:=" + heavy}, certifier.CodeModel, "assume.tolerance from 0.3"},
 		"more friction":         {[]string{"pendulum", "plant.coulomb:=0.2"}, certifier.CodeModel, "assume.coulomb from [0.1]"},
@@ -44,7 +45,7 @@ func TestRefusalsGiveTheRightReason(t *testing.T) {
 				t.Fatalf("%s, %s: %s", got.Status, got.Code, got.Reason)
 			}
 			fixture.Mentions(t, o.Certificate.Reason, c.words)
-			if !strings.HasPrefix(c.code, "contradicts") {
+			if !strings.HasPrefix(string(c.code), "contradicts") {
 				return
 			}
 			proposed := o.Config.Clone()

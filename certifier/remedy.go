@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"pss_control/certifier/check"
 	"pss_control/config"
 	"pss_control/control"
 	"pss_control/trace"
@@ -71,11 +72,20 @@ func (p *Problem) remedy(ctx context.Context, found *Set, origin trace.Origin) s
 		if changed.Reference.Duration() > control.MaxDuration {
 			continue
 		}
-		if proved, err := changed.attempt(ctx, found); err == nil {
-			return fmt.Sprintf("%s, the bound would be %g", change.text, control.RoundUp(slices.Max(found.peaks(proved)), 2))
+		if bound, bounded := changed.roughBound(ctx, found); bounded {
+			return fmt.Sprintf("%s, the bound would be %g", change.text, bound)
 		}
 	}
 	return fmt.Sprintf("No remedy was found among %s, and a reference up to four times as slow", tried)
+}
+
+// roughBound is the largest of the joints' bounds, to two digits, if there are any.
+func (p *Problem) roughBound(ctx context.Context, found *Set) (float64, bool) {
+	var verdict check.Verdict
+	if p.Bound(ctx, found.Set, found.guide(p), &verdict) != nil {
+		return 0, false
+	}
+	return control.RoundUp(slices.Max(verdict.MaxError), 2), true
 }
 
 // otherAssumptions tries the assumptions that fit, and measured allowances where the data are a real robot's.
@@ -90,7 +100,7 @@ func (p *Problem) otherAssumptions(ctx context.Context, data *trace.Data, fittin
 	}
 	wider := *p
 	wider.Assume = fitting
-	wider.Stated = func(name string) bool { return name != "assume.drive_gain" || p.stated(name) }
+	wider.Stated = func(name string) bool { return name != "assume.drive_gain" || p.Stated != nil && p.Stated(name) }
 	text = "Those give no proof either"
 	if proved := bound(wider); !math.IsInf(proved, 1) {
 		text, c.Proposal = fmt.Sprintf("With those, %g would be proved", proved), proposal(fitting)
@@ -105,9 +115,8 @@ func (p *Problem) otherAssumptions(ctx context.Context, data *trace.Data, fittin
 		return text
 	}
 	unstated.Settings = p.Settings.Filtering()
-	if proved, err := unstated.attempt(ctx, found); err == nil {
-		text += fmt.Sprintf(". With no assumption stated, and velocity from the positions, %g would be validated",
-			control.RoundUp(slices.Max(found.peaks(proved)), 2))
+	if bound, bounded := unstated.roughBound(ctx, found); bounded {
+		text += fmt.Sprintf(". With no assumption stated, and velocity from the positions, %g would be validated", bound)
 	}
 	return text
 }

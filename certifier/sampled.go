@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"pss_control/certifier/check"
 	"pss_control/certifier/paper"
 )
 
@@ -12,14 +13,14 @@ import (
 func (c *Certificate) Judge(a *paper.Analysis) {
 	if a == nil || len(a.Levels) == 0 {
 		c.Refuse(
-			refuse(CodeData, "too little data: Theorem 2 is checked at points only after training episodes and a run of the nominal QP"),
+			check.Refuse(CodeData, "too little data: Theorem 2 is checked at points only after training episodes and a run of the nominal QP"),
 		)
 		return
 	}
 	held := slices.IndexFunc(a.Levels, func(level paper.Level) bool { return level.Holds })
 	if held < 0 {
 		best := slices.MinFunc(a.Levels, func(x, y paper.Level) int { return cmp.Compare(x.Ratio, y.Ratio) })
-		c.Refuse(refuse(CodeTheorem2, "Theorem 2's condition fails on every level set tried: "+
+		c.Refuse(check.Refuse(CodeTheorem2, "Theorem 2's condition fails on every level set tried: "+
 			"Proposition 1's bound is at best %.3g times the decay", best.Ratio))
 		return
 	}

@@ -54,8 +54,3 @@ func (c *Certificate) Shortfall(wanted *config.Certificate) string {
 	}
 	return strings.Join(missed, " ")
 }
-
-// String gives the bound in millimetres.
-func (t *Tip) String() string {
-	return fmt.Sprintf("link %q stays within %.4g mm", t.Link, 1e3*t.MaxError)
-}

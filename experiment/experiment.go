@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"pss_control/certifier"
+	"pss_control/certifier/check"
 	"pss_control/config"
 	"pss_control/control"
 	"pss_control/internal/suggest"
@@ -200,11 +201,11 @@ func (x *Experiment) Learner() *learner.Learner {
 
 // Problem is the claim to be certified for an estimator.
 func (x *Experiment) Problem(e *control.Estimator) certifier.Problem {
-	return certifier.Problem{
+	return certifier.Problem{Problem: check.Problem{
 		Model: x.Model, Base: x.Base, Settings: x.Settings, Estimator: e, Reference: x.Reference,
 		Assume: x.Config.Assume, Tip: x.Config.Robot.Tip, Fenced: x.Fenced(), Timeout: x.Timeout(),
 		Load: robot.Payload{Most: x.Config.Deploy.Payload, Reach: x.Config.Deploy.PayloadReach},
-	}
+	}}
 }
 
 // Start is the estimator before any training: the given one, or else the URDF.

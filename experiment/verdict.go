@@ -17,13 +17,13 @@ func (x *Experiment) Points(e *control.Estimator) paper.Problem {
 }
 
 // Certify gives the verdict on an estimator, from the history so far. The final one
-// also tries remedies and draws the paper's maps. The node and the command
+// also tries remedies and keeps its witness. The node and the command
 // both call this, so the same data give the same certificate.
 func (x *Experiment) Certify(
 	ctx context.Context, e *control.Estimator, h History, final bool,
 ) (c *certifier.Certificate, set *certifier.Set, err error) {
-	p, analysis := x.Problem(e), x.analyse(e, h)
-	p.Diagnose, p.Stated, p.Trial = final, x.Config.Given, h.trial(x.Settings.Hash(x.Model, e))
+	p, analysis := x.problemOf(e, h), x.analyse(e, h)
+	p.Diagnose, p.Witnessed = final, final
 	if x.Config.Certificate.Method == "sampled" || !p.Provable() {
 		c = p.Blank(h.Data)
 		c.Judge(analysis)
@@ -39,6 +39,26 @@ func (x *Experiment) Certify(
 		c.Remark = strings.TrimSpace(c.Remark + " " + c.Shortfall(wanted))
 	}
 	return c, set, ctx.Err()
+}
+
+// Verify returns nil only if the certificate about the experiment's own estimator follows from the history and the witness.
+func (x *Experiment) Verify(ctx context.Context, h History, stored *certifier.Certificate, witness string) error {
+	p, c := x.problemOf(x.Initial, h), *stored
+	if err := p.Verify(ctx, h.Data, &c.Verdict, witness); err != nil {
+		return err
+	}
+	h.holdAgainstOwnRun(p, &c)
+	if !certifier.Bounded(c.Status) {
+		return errors.New(c.Reason)
+	}
+	return nil
+}
+
+// problemOf adds to the problem what the user stated, and how the history divides the data.
+func (x *Experiment) problemOf(e *control.Estimator, h History) certifier.Problem {
+	p := x.Problem(e)
+	p.Stated, p.Trial = x.Config.Given, h.trial(x.Settings.Hash(x.Model, e))
+	return p
 }
 
 // analyse evaluates Proposition 1, if there were episodes on the experiment's own reference.

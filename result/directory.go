@@ -23,6 +23,8 @@ const (
 	EstimatorName   = "estimator.json"
 	CorrectedName   = "corrected.urdf"
 	CertificateName = "certificate.json"
+	WitnessName     = "witness.json"
+	SamplesName     = "samples.bin"
 	ProposalName    = "assumptions.yaml"
 	ReportName      = "report.html"
 	SummaryName     = "summary.json"

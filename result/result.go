@@ -29,8 +29,10 @@ type Result struct {
 	Estimator *control.Estimator
 	History   experiment.History
 	Verdicts  []Verdict // the last is the result's
-	Fit       *learner.Fit
-	Notes     []string
+	// Evidence, in a result without a bag, is what the verdict was made from.
+	Evidence *experiment.History
+	Fit      *learner.Fit
+	Notes    []string
 }
 
 // Summary is the content of summary.json. Arrays are per joint.
@@ -66,10 +68,10 @@ type Episode struct {
 
 // Bound is a certificate in brief.
 type Bound struct {
-	Status   string    `json:"status"`
-	MaxError []float64 `json:"max_error"`
-	Reason   string    `json:"reason"`
-	Code     string    `json:"code,omitempty"`
+	Status   string         `json:"status"`
+	MaxError []float64      `json:"max_error"`
+	Reason   string         `json:"reason"`
+	Code     certifier.Code `json:"code,omitempty"`
 }
 
 func brief(c *certifier.Certificate) *Bound {
@@ -153,7 +155,8 @@ func (r *Result) Write(directory string) error {
 	content := r.content()
 	certificate, corrected := content.Certificate, ""
 	if certificate == nil {
-		certificate = &certifier.Certificate{Version: certifier.Version, Joints: r.Model.Names()}
+		certificate = &certifier.Certificate{Version: certifier.Version}
+		certificate.Joints = r.Model.Names()
 		certificate.Refuse(&certifier.Refusal{
 			Code: certifier.CodeNotTried, Reason: "no proof was attempted for this estimator; run pss certify",
 		})
@@ -162,14 +165,21 @@ func (r *Result) Write(directory string) error {
 		corrected = r.Fit.URDF
 	}
 	estimator, err1 := r.Estimator.JSON()
-	claim, err2 := certificate.JSON()
+	bare := *certificate
+	bare.Witness = ""
+	claim, err2 := bare.JSON()
 	page, err3 := content.HTML()
 	summary, err4 := json.MarshalIndent(r.summary(content), "", " ")
 	if err := errors.Join(err1, err2, err3, err4); err != nil {
 		return err
 	}
+	if r.Evidence != nil && certificate.Witness != "" {
+		if err := writeEvidence(directory, r.Evidence); err != nil {
+			return err
+		}
+	}
 	return writeAll(directory, [][2]string{
 		{EstimatorName, estimator}, {CorrectedName, corrected}, {CertificateName, claim}, {ProposalName, certificate.Proposal},
-		{ReportName, string(page)}, {SummaryName, string(summary) + "\n"},
+		{WitnessName, certificate.Witness}, {ReportName, string(page)}, {SummaryName, string(summary) + "\n"},
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"pss_control/certifier/search"
 	"pss_control/certifier/set"
 	"pss_control/config"
 	"pss_control/control"
@@ -53,8 +54,8 @@ type Finding struct {
 	ChangedAt float64
 }
 
-// search varies assumptions until the data fit.
-type search struct {
+// inquiry varies assumptions until the data fit.
+type inquiry struct {
 	ctx      context.Context
 	survey   *set.Survey
 	data     *trace.Data
@@ -66,7 +67,7 @@ type search struct {
 // Explain searches from assumptions whose timing fits. With the inertia's assumptions relaxed, it finds the
 // measurement errors and the arbitrary torque or friction. Then it tightens the inertia's again.
 func Explain(ctx context.Context, survey *set.Survey, data *trace.Data, settings *control.Settings, timed config.Assume) Finding {
-	s := &search{ctx: ctx, survey: survey, data: data, settings: settings, given: timed, a: clone(timed)}
+	s := &inquiry{ctx: ctx, survey: survey, data: data, settings: settings, given: timed, a: clone(timed)}
 	if !s.fits() {
 		s.explain()
 	}
@@ -74,7 +75,7 @@ func Explain(ctx context.Context, survey *set.Survey, data *trace.Data, settings
 	return s.finding
 }
 
-func (s *search) explain() {
+func (s *inquiry) explain() {
 	const unexplained = "a torque acts that no rigid-body model explains"
 	rotor := scaled(&s.a.Rotor, func(j int) float64 { return leastRotor * s.settings.Inertia[j] })
 	open := ajar
@@ -104,7 +105,7 @@ func (s *search) explain() {
 }
 
 // frictionInstead blames more friction where that explains the data with about as little torque as an arbitrary one does.
-func (s *search) frictionInstead(torque func(float64)) bool {
+func (s *inquiry) frictionInstead(torque func(float64)) bool {
 	arbitrary := clone(s.a)
 	viscous, coulomb := scaled(&s.a.Viscous, s.ofLimit(leastFriction)), scaled(&s.a.Coulomb, s.ofLimit(leastFriction))
 	torque(1)
@@ -120,32 +121,36 @@ func (s *search) frictionInstead(torque func(float64)) bool {
 	return false
 }
 
-func (s *search) blame(guilty bool, subject Subject, text string) {
+func (s *inquiry) blame(guilty bool, subject Subject, text string) {
 	if guilty {
 		s.finding.Faults = append(s.finding.Faults, Fault{subject, text})
 	}
 }
 
-func (s *search) ofLimit(share float64) func(int) float64 {
+func (s *inquiry) ofLimit(share float64) func(int) float64 {
 	return func(j int) float64 { return share * s.settings.EffortLimit[j] }
 }
 
-func (s *search) tolerance(factor float64) {
+func (s *inquiry) tolerance(factor float64) {
 	s.a.Tolerance = s.given.Tolerance
 	if factor > 1 {
 		s.a.Tolerance = min(control.RoundUp(factor*max(s.given.Tolerance, leastTolerance), 2), largestTolerance)
 	}
 }
 
-func (s *search) fitsPart(keep func(*set.Slab) bool) bool {
-	_, err := s.survey.Find(s.ctx, &s.a, keep)
+func (s *inquiry) find(keep func(*set.Slab) bool) (*set.Set, error) {
+	return s.survey.Find(s.ctx, &s.a, search.NewSet(), keep)
+}
+
+func (s *inquiry) fitsPart(keep func(*set.Slab) bool) bool {
+	_, err := s.find(keep)
 	return err == nil || s.ctx.Err() != nil
 }
 
-func (s *search) fits() bool { return s.fitsPart(nil) }
+func (s *inquiry) fits() bool { return s.fitsPart(nil) }
 
 // least sets a factor in [low, high] to the smallest at which the data fit, with headroom, or to high.
-func (s *search) least(low, high float64, apply func(factor float64)) (widened bool) {
+func (s *inquiry) least(low, high float64, apply func(factor float64)) (widened bool) {
 	apply(low)
 	if s.fits() {
 		return false
@@ -176,7 +181,7 @@ func scaled(list *[]float64, floor func(j int) float64) func(float64) {
 }
 
 // change looks for a sample such that one robot fits the data before it and another the data after it, or returns zero.
-func (s *search) change() float64 {
+func (s *inquiry) change() float64 {
 	// As shares of the data: how near an end a change is looked for, how finely, and how long it may take.
 	const edge, resolution, transition = 0.05, 0.004, 0.01
 	total := float64(s.data.Samples)

@@ -4,14 +4,13 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/certifier/interval"
-	"pss_control/certifier/timing"
+	"pss_control/certifier/witness"
 	"pss_control/robot"
 )
 
 const (
-	// A guess is inflated by that share and by a hair, so that the iteration ends strictly inside one.
-	inflation, hair = 0.02, 1e-12
-	maxInflations   = 200
+	// hair widens an output that is exactly zero.
+	hair = 1e-12
 	// largestError is past any use, and keeps a continuous joint's error from wrapping.
 	largestError = 1.0
 	// largestAcceleration ends an iteration that diverges.
@@ -24,7 +23,6 @@ type history struct {
 	bounds                                        [][outputs]interval.Interval
 	acceleration                                  []float64
 	worstSlope, worstAcceleration, worstLateSlope float64
-	previous                                      guess
 
 	Joint
 	// byCause holds each cell's shares, and latest the last of them.
@@ -32,23 +30,16 @@ type history struct {
 	latest  [causes]float64
 }
 
-// inflated returns a guess that holds both, with room to spare around the second.
-func (g guess) inflated(next guess) guess {
-	grow := func(old, new float64) float64 { return max(old, new*(1+inflation)+hair) }
-	widen := func(old, new interval.Interval) interval.Interval {
-		return old.Hull(new.Widen(inflation*new.Size() + hair))
-	}
-	rare := timing.Bucket{Rate: grow(g.rare.Rate, next.rare.Rate), Burst: grow(g.rare.Burst, next.rare.Burst)}
-	return guess{
-		input:        input{widen(g.push, next.push), grow(g.kick, next.kick), rare},
-		acceleration: grow(g.acceleration, next.acceleration), gap: grow(g.gap, next.gap), load: widen(g.load, next.load),
-	}
+// inside reports whether one guess lies strictly inside another. No guess is inside one that is not a number.
+func inside(g, outer witness.Guess) bool {
+	return g.Push.Inside(outer.Push) && g.Kick < outer.Kick &&
+		g.Rare.Rate < outer.Rare.Rate && g.Rare.Burst < outer.Rare.Burst &&
+		g.Acceleration < outer.Acceleration && g.Gap < outer.Gap && g.Load.Inside(outer.Load)
 }
 
-func (g guess) inside(outer guess) bool {
-	return g.push.Inside(outer.push) && g.kick < outer.kick &&
-		g.rare.Rate < outer.rare.Rate && g.rare.Burst < outer.rare.Burst &&
-		g.acceleration < outer.acceleration && g.gap < outer.gap && g.load.Inside(outer.load)
+// meaningful reports whether a guess has no negative size, which would make Lemma 3's bounds shrink.
+func meaningful(g witness.Guess) bool {
+	return min(g.Push.Radius(), g.Kick, g.Rare.Rate, g.Rare.Burst, g.Acceleration, g.Gap, g.Load.Radius()) >= 0
 }
 
 // earlier is what a joint's closed cells imply for the next.
@@ -81,61 +72,72 @@ func (t *tube) lookBack(j int) (e earlier) {
 func (t *tube) assume(j int, e *earlier) {
 	joint := &t.joint[j]
 	for o, past := range e.past {
-		bound := t.history[j].output(o, past, joint.guess.input)
+		bound := t.history[j].output(o, past, joint.guess.Input)
 		joint.now[o] = bound.Widen(rounding*bound.Size() + hair)
 		joint.recent[o] = e.recent[o].Hull(joint.now[o])
 	}
-	joint.recentAcceleration = max(e.acceleration, joint.guess.acceleration)
+	joint.recentAcceleration = max(e.acceleration, joint.guess.Acceleration)
 }
 
-// close inflates a guess for one cell until it implies a strictly smaller one, and records that.
+// close lets the guide try guesses for one cell, and records the last if it implies a strictly smaller one.
 func (t *tube) close(c *cell) *Failure {
-	var before [robot.MaxJoints]earlier
 	for j := range t.joint {
-		before[j] = t.lookBack(j)
-		t.joint[j].guess = t.history[j].previous.inflated(t.history[j].previous)
+		t.before[j] = t.lookBack(j)
 	}
 	t.robots.begin(c)
-	for round := 0; ; round++ {
-		for j := range t.joint {
-			t.assume(j, &before[j])
-		}
-		t.evaluate(c)
-		closed := true
-		for j := range t.joint {
-			joint := &t.joint[j]
-			if round == maxInflations || !(joint.now[outError].Size() < largestError && joint.next.gap < largestAcceleration) {
-				return t.blame(c)
-			}
-			closed = closed && joint.next.inside(joint.guess)
-		}
-		if closed {
-			t.record(c, before[:t.joints])
-			return nil
-		}
-		for j := range t.joint {
-			t.joint[j].guess = t.joint[j].guess.inflated(t.joint[j].next)
-		}
+	closed := false
+	t.Guide.Close(func(guesses []witness.Guess) (implied []witness.Guess, holds bool) {
+		implied, closed = t.try(c, guesses)
+		return implied, closed
+	})
+	if !closed {
+		return t.blame(c)
 	}
+	t.record(c)
+	return nil
 }
 
-func (t *tube) record(c *cell, before []earlier) {
+// try is a witness.Try.
+func (t *tube) try(c *cell, guesses []witness.Guess) (implied []witness.Guess, holds bool) {
+	if len(guesses) != t.joints {
+		return nil, false
+	}
+	for j, guess := range guesses {
+		if !meaningful(guess) {
+			return nil, false
+		}
+		t.joint[j].guess = guess
+		t.assume(j, &t.before[j])
+	}
+	t.evaluate(c)
+	holds = true
+	for j := range t.joint {
+		joint := &t.joint[j]
+		if !(joint.now[outError].Size() < largestError && joint.next.Gap < largestAcceleration) {
+			return nil, false
+		}
+		t.implied[j] = joint.next
+		holds = holds && inside(joint.next, joint.guess)
+	}
+	return t.implied, holds
+}
+
+func (t *tube) record(c *cell) {
 	var errors [robot.MaxJoints]float64
 	t.robots.end(t, c)
 	for j := range t.joint {
 		joint, h := &t.joint[j], &t.history[j]
 		var bounds [outputs]interval.Interval
-		for o, past := range before[j].past {
-			bounds[o] = h.output(o, past, joint.next.input)
+		for o, past := range t.before[j].past {
+			bounds[o] = h.output(o, past, joint.next.Input)
 		}
 		h.latest = t.shares(j)
 		for cause, share := range h.latest {
 			h.byCause[cause] = append(h.byCause[cause], share)
 		}
-		h.record(joint.next.input)
-		h.previous = joint.next
-		h.bounds, h.acceleration = append(h.bounds, bounds), append(h.acceleration, joint.next.acceleration)
-		h.worstSlope, h.worstAcceleration = joint.worstSlope, max(h.worstAcceleration, joint.next.acceleration)
+		h.record(joint.next.Input)
+		h.bounds, h.acceleration = append(h.bounds, bounds), append(h.acceleration, joint.next.Acceleration)
+		h.worstSlope, h.worstAcceleration = joint.worstSlope, max(h.worstAcceleration, joint.next.Acceleration)
 		h.worstLateSlope = max(h.worstLateSlope, joint.lateSlope)
 		errors[j] = bounds[outError].Size()
 		h.Error, h.Rate = append(h.Error, errors[j]), append(h.Rate, bounds[outRate].Size())
@@ -151,7 +153,7 @@ func (t *tube) shares(j int) (shares [causes]float64) {
 	for cause := range shares {
 		shares[cause] = k.total*(joint.model[cause].Size()+joint.push[cause]) + k.kickTotal*joint.kick[cause]
 	}
-	shares[LostStates] = k.total*joint.next.rare.Rate + k.rise*joint.next.rare.Burst
+	shares[LostStates] = k.total*joint.next.Rare.Rate + k.rise*joint.next.Rare.Burst
 	return shares
 }
 

@@ -141,14 +141,14 @@ func (d *doubter) differentiate(c *cell, axis int) {
 // residual adds r(q) to a joint's function, and returns by how much that may be wrong. A slab
 // gives r(q) = torque − row·θ; any is valid, and the one that leaves the least doubt is taken.
 func (d *doubter) residual(j int, q, function []float64) float64 {
-	limit, slope, witnesses := d.Assume.Residual[j], d.Assume.Lipschitz[j], d.robots.witnesses[j]
-	if len(witnesses) == 0 {
+	limit, slope, pins := d.Assume.Residual[j], d.Assume.Lipschitz[j], d.robots.pins[j]
+	if len(pins) == 0 {
 		return limit
 	}
 	direction := function[:len(function)-1]
 	best, off, least := -1, limit, limit+floats.Norm(direction, 2)
 	consider := func(i int) {
-		w := &witnesses[i]
+		w := &pins[i]
 		own := w.off + slope*floats.Distance(w.centre, q, 2)
 		if own > least {
 			return
@@ -159,29 +159,29 @@ func (d *doubter) residual(j int, q, function []float64) float64 {
 		}
 	}
 	consider(d.nearest[j])
-	// The witnesses are sorted by this joint's position, which bounds their distance from below.
-	start, _ := slices.BinarySearchFunc(witnesses, q[j], func(w witness, x float64) int { return cmp.Compare(w.centre[j], x) })
-	for i := start; i < len(witnesses) && slope*(witnesses[i].centre[j]-q[j]) < least; i++ {
+	// The pins are sorted by this joint's position, which bounds their distance from below.
+	start, _ := slices.BinarySearchFunc(pins, q[j], func(w pin, x float64) int { return cmp.Compare(w.centre[j], x) })
+	for i := start; i < len(pins) && slope*(pins[i].centre[j]-q[j]) < least; i++ {
 		consider(i)
 	}
-	for i := start - 1; i >= 0 && slope*(q[j]-witnesses[i].centre[j]) < least; i-- {
+	for i := start - 1; i >= 0 && slope*(q[j]-pins[i].centre[j]) < least; i-- {
 		consider(i)
 	}
 	if best >= 0 {
 		d.nearest[j] = best
-		floats.Sub(function, witnesses[best].function)
+		floats.Sub(function, pins[best].function)
 	}
 	return off
 }
 
-// witness is a slab as a statement about r: r(centre) is minus a function of z, give or take off.
-type witness struct {
+// pin is a slab as a statement about r: r(centre) is minus a function of z, give or take off.
+type pin struct {
 	function, centre []float64
 	off              float64
 }
 
-func gatherWitnesses(p *Problem) [][]witness {
-	all := make([][]witness, len(p.Model.Joints))
+func gatherPins(p *Problem) [][]pin {
+	all := make([][]pin, len(p.Model.Joints))
 	for _, slab := range p.Set.Slabs {
 		j := slab.Joint
 		if p.Assume.Residual[j] == 0 {
@@ -190,10 +190,10 @@ func gatherWitnesses(p *Problem) [][]witness {
 		function := make([]float64, len(slab.Row)+1)
 		p.Set.ToZ(function[:len(slab.Row)], slab.Row)
 		function[len(slab.Row)] = floats.Dot(slab.Row, p.Set.Centre()) - slab.Torque.Centre()
-		all[j] = append(all[j], witness{function, slab.Centre, slab.Torque.Radius() + p.Assume.Lipschitz[j]*slab.Spread})
+		all[j] = append(all[j], pin{function, slab.Centre, slab.Torque.Radius() + p.Assume.Lipschitz[j]*slab.Spread})
 	}
 	for j, list := range all {
-		slices.SortStableFunc(list, func(a, b witness) int { return cmp.Compare(a.centre[j], b.centre[j]) })
+		slices.SortStableFunc(list, func(a, b pin) int { return cmp.Compare(a.centre[j], b.centre[j]) })
 	}
 	return all
 }

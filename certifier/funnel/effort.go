@@ -125,7 +125,7 @@ func (e *effort) lookAtRecent(c *cell) {
 // pushOn updates a joint's push and drift with the cell's own torques.
 func (e *effort) pushOn(t *tube, c *cell, i int) (push, drift float64) {
 	for k, w := range c.row(c.inverse, i) {
-		torque := t.joint[k].guess.load.Hull(e.torques[0][k]).Size()
+		torque := t.joint[k].guess.Load.Hull(e.torques[0][k]).Size()
 		push += math.Abs(w) * torque
 		drift += math.Abs(w-e.inverse[i*e.joints+k]) * torque
 	}
@@ -134,7 +134,7 @@ func (e *effort) pushOn(t *tube, c *cell, i int) (push, drift float64) {
 
 // spanned encloses a joint's τ on this cell and the two before it.
 func (e *effort) spanned(t *tube, j int) interval.Interval {
-	return t.joint[j].guess.load.Hull(e.torques[0][j]).Hull(e.torques[1][j])
+	return t.joint[j].guess.Load.Hull(e.torques[0][j]).Hull(e.torques[1][j])
 }
 
 // bound is a joint's answer on the cell, for the tube's guess.
@@ -169,7 +169,7 @@ func (e *effort) record(t *tube, c *cell, bounds []float64) {
 		e.centres[i] = append(e.centres[i], centre)
 	}
 	for k := range n {
-		e.torques[0][k], e.torques[1][k] = t.joint[k].guess.load, e.torques[0][k]
+		e.torques[0][k], e.torques[1][k] = t.joint[k].guess.Load, e.torques[0][k]
 	}
 	copy(e.inverse, c.inverse)
 	copy(e.mass, c.mass)

@@ -26,7 +26,7 @@ func TestTheFeedbacksAnswerIsBoundedInTorque(t *testing.T) {
 		var used float64
 		for m := range cells {
 			expander.expand((float64(m)+0.5)*p.cell, c)
-			tube.joint[0].guess.load, tube.joint[1].guess.load = torques[0], torques[1]
+			tube.joint[0].guess.Load, tube.joint[1].guess.Load = torques[0], torques[1]
 			effort.lookBack(c)
 			effort.bound(tube, c, bound)
 			effort.record(tube, c, bound)

@@ -57,7 +57,7 @@ func (t *tube) commandedDrive(c *cell, j int, kind robot.TermKind) interval.Inte
 func (t *tube) bothMotions(c *cell, j int) (low, high, step robot.JointMotion) {
 	low, high = t.commandedMotions(c, j)
 	commanded, speeds := interval.New(low.Speed, high.Speed), t.trueSpeeds(c, j)
-	load := t.joint[j].guess.load.Size() + t.joint[j].payload.whole
+	load := t.joint[j].guess.Load.Size() + t.joint[j].payload.whole
 	step = robot.JointMotion{Position: t.narrow[j], Speed: speeds.Minus(commanded).Size(), Load: load}
 	low.Speed, high.Speed = min(low.Speed, speeds.Low), max(high.Speed, speeds.High)
 	commanded, speeds = interval.New(low.PartnerSpeed, high.PartnerSpeed), t.trueSpeeds(c, t.partner(j))

@@ -6,6 +6,7 @@ import (
 
 	"pss_control/certifier/set"
 	"pss_control/certifier/timing"
+	"pss_control/certifier/witness"
 	"pss_control/config"
 	"pss_control/control"
 	"pss_control/robot"
@@ -34,6 +35,8 @@ type Problem struct {
 	Overdue []timing.Missed
 	// Harmonics, if not nil, are those of the estimator's parameters.
 	Harmonics *robot.Harmonics
+
+	Guide witness.FunnelGuide
 }
 
 // Cause is one source of the bound.

@@ -112,21 +112,17 @@ type decay struct {
 	factor mat.Cholesky
 }
 
-// newDecay solves (A + rate)ᵀP + P(A + rate) = −I, and verifies the solution. It returns nil for an unstable loop.
-func newDecay(a *matrix, frequency float64) *decay {
+// newDecay solves (A + rate)ᵀP + P(A + rate) = −I for a proposed rate, and verifies the solution. It returns nil for an unstable loop.
+func newDecay(a *matrix, frequency float64, propose func(*mat.Dense) float64) *decay {
 	d := &decay{scale: vector{1, frequency, frequency}}
 	for i := stateChain; i < states; i++ {
 		d.scale[i] = frequency * frequency
 	}
 	scaled := mat.NewDense(states, states, nil)
 	scaled.Apply(func(i, k int, _ float64) float64 { return a[i][k] * d.scale[k] / d.scale[i] }, scaled)
-	var eigen mat.Eigen
-	if !eigen.Factorize(scaled, mat.EigenNone) {
+	d.rate = propose(mat.DenseCopyOf(scaled))
+	if !(d.rate > 0) || math.IsInf(d.rate, 1) {
 		return nil
-	}
-	d.rate = math.Inf(1)
-	for _, value := range eigen.Values(nil) {
-		d.rate = min(d.rate, -real(value)/2)
 	}
 	for i := range states {
 		scaled.Set(i, i, scaled.At(i, i)+d.rate)
@@ -141,7 +137,7 @@ func newDecay(a *matrix, frequency float64) *decay {
 		}
 	}
 	var falls mat.Cholesky
-	if !(d.rate > 0) || !d.factor.Factorize(p) || !falls.Factorize(fall) {
+	if !d.factor.Factorize(p) || !falls.Factorize(fall) {
 		return nil
 	}
 	return d

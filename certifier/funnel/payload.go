@@ -159,7 +159,7 @@ func (t *tube) payload(c *cell) {
 	var inTube, furthest, unit stateBox
 	copy(inTube[:], t.offCentre)
 	for j := range n {
-		inTube[2*n+j] += t.joint[j].guess.acceleration
+		inTube[2*n+j] += t.joint[j].guess.Acceleration
 		furthest[j] = max(commanded[j], inTube[j])
 	}
 	chain := t.newChain(c, furthest[:])

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"pss_control/certifier/timing"
 	"pss_control/control"
@@ -53,7 +54,7 @@ type proof struct {
 	breach  *Failure // the worst of a limit
 }
 
-// Prove returns the funnel, or a *Failure, an error of the set's linear programs, or the context's.
+// Prove returns the funnel, or a *Failure, an error of the guide's, or the context's.
 func (problem *Problem) Prove(ctx context.Context) (*Funnel, error) {
 	p := newProof(problem)
 	if failure := p.closeLoops(); failure != nil {
@@ -124,7 +125,8 @@ func (p *proof) closeLoops() *Failure {
 	}
 	p.history = make([]history, p.joints)
 	parallel.Each(p.joints, func(j int) {
-		p.history[j].response = newResponse(p.loops[j], &s.CLF[j], p.StartLevel[j], p.sag(j), p.cell, p.cells)
+		decayRate := func(system *mat.Dense) float64 { return p.Guide.DecayRate(j, system) }
+		p.history[j].response = newResponse(p.loops[j], decayRate, &s.CLF[j], p.StartLevel[j], p.sag(j), p.cell, p.cells)
 	})
 	for j := range p.history {
 		if p.history[j].response == nil {

@@ -5,9 +5,10 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"pss_control/certifier/interval"
-	"pss_control/certifier/timing"
+	"pss_control/certifier/witness"
 	"pss_control/control"
 )
 
@@ -46,18 +47,10 @@ type response struct {
 	kernels [outputs]kernel
 	// The inputs so far. A cell of lag straddles two cells of time, so each entry holds its cell and the one before.
 	centre, radius, kick []float64
-	latest               input
+	latest               witness.Input
 	// largest and firstKick weigh the kernel's tail, and d₁ at time zero.
-	largest   input
+	largest   witness.Input
 	firstKick float64
-}
-
-// input bounds what drives a joint's loop on one cell.
-type input struct {
-	push interval.Interval // d₀
-	kick float64           // |d₁|
-	// rare bounds the integral of the magnitude of a further d₀, over any time up to now.
-	rare timing.Bucket
 }
 
 // trajectory follows one solution of the loop in substeps.
@@ -79,9 +72,9 @@ func (t *trajectory) advance() vector {
 }
 
 // newResponse returns nil for an unstable loop.
-func newResponse(l loop, clf *control.CLF, startLevel, sag, cell float64, cells int) *response {
+func newResponse(l loop, decayRate func(*mat.Dense) float64, clf *control.CLF, startLevel, sag, cell float64, cells int) *response {
 	a, out := l.system()
-	decay := newDecay(&a, math.Sqrt(l.kp))
+	decay := newDecay(&a, math.Sqrt(l.kp), decayRate)
 	if decay == nil {
 		return nil
 	}
@@ -266,28 +259,28 @@ func (r *response) past(o int) interval.Interval {
 }
 
 // output adds to the past what the next cell's own input does.
-func (r *response) output(o int, past interval.Interval, now input) interval.Interval {
+func (r *response) output(o int, past interval.Interval, now witness.Input) interval.Interval {
 	k, m := &r.kernels[o], len(r.centre)
-	push, kick := now.push.Hull(r.latest.push), max(now.kick, r.latest.kick)
+	push, kick := now.Push.Hull(r.latest.Push), max(now.Kick, r.latest.Kick)
 	firstKick := r.firstKick
 	if m == 0 {
 		firstKick = kick
 	}
 	radius := last(k.size)*push.Radius() + last(k.kick)*kick + entry(k.peak, m, k.peakTail)*firstKick
-	radius += k.sizeTail*push.Hull(r.largest.push).Size() + k.kickTail*max(kick, r.largest.kick)
-	radius += k.total*now.rare.Rate + k.rise*now.rare.Burst
+	radius += k.sizeTail*push.Hull(r.largest.Push).Size() + k.kickTail*max(kick, r.largest.Kick)
+	radius += k.total*now.Rare.Rate + k.rise*now.Rare.Burst
 	return past.Shift(last(k.mean) * push.Centre()).Widen(radius)
 }
 
 // record ends a cell.
-func (r *response) record(now input) {
+func (r *response) record(now witness.Input) {
 	if len(r.centre) == 0 {
-		r.firstKick = now.kick
+		r.firstKick = now.Kick
 	}
-	push := now.push.Hull(r.latest.push)
+	push := now.Push.Hull(r.latest.Push)
 	r.centre = append(r.centre, push.Centre())
 	r.radius = append(r.radius, push.Radius())
-	r.kick = append(r.kick, max(now.kick, r.latest.kick))
+	r.kick = append(r.kick, max(now.Kick, r.latest.Kick))
 	r.latest = now
-	r.largest = input{push: r.largest.push.Hull(now.push), kick: max(r.largest.kick, now.kick)}
+	r.largest = witness.Input{Push: r.largest.Push.Hull(now.Push), Kick: max(r.largest.Kick, now.Kick)}
 }

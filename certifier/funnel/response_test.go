@@ -5,8 +5,12 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
+
 	"pss_control/certifier/interval"
+	"pss_control/certifier/search"
 	"pss_control/certifier/timing"
+	"pss_control/certifier/witness"
 	"pss_control/control"
 )
 
@@ -54,25 +58,25 @@ func TestTheResponseHoldsEverySolutionAndIsReached(t *testing.T) {
 		clf, cell, target := control.FeedbackCLF(l.kp, l.kd), 0.1/l.kd, int(seed)%outputs
 		// Each of the four inputs is tried alone, so that none can hide behind another.
 		var level float64
-		var in input
+		var in witness.Input
 		switch seed / outputs % 4 {
 		case 0:
 			level = 1
 		case 1:
-			in.push = interval.New(-0.3, 1)
+			in.Push = interval.New(-0.3, 1)
 		case 2:
-			in.kick = 1
+			in.Kick = 1
 		case 3:
-			in.rare = []timing.Bucket{{Burst: 1}, {Rate: 1}}[seed%2]
+			in.Rare = []timing.Bucket{{Burst: 1}, {Rate: 1}}[seed%2]
 		}
-		r, s := newResponse(l, &clf, level, 0, cell, cells), nominal{loop: l}
+		r, s := newResponse(l, decayRate, &clf, level, 0, cell, cells), nominal{loop: l}
 		angle := 2 * math.Pi * random.Float64()
 		scale := math.Sqrt(level / clf.Value(math.Cos(angle)/l.kd, math.Sin(angle)))
 		s.e, s.w, s.v = scale*math.Cos(angle)/l.kd, scale*math.Sin(angle), math.Sqrt(level)*clf.Extent(0, 1)
 		for i := range s.chain {
 			s.chain[i] = s.outputs(0)[outFeedback]
 		}
-		s.w -= in.kick
+		s.w -= in.Kick
 		means := r.kernels[target].mean
 		for m := range cells {
 			var bounds [outputs]interval.Interval
@@ -80,23 +84,23 @@ func TestTheResponseHoldsEverySolutionAndIsReached(t *testing.T) {
 				bounds[o] = r.output(o, r.past(o), in)
 			}
 			r.record(in)
-			push, kick := in.push.Low, -in.kick
+			push, kick := in.Push.Low, -in.Kick
 			if at := len(means) - cells + m; at < 0 || means[at] > 0 {
-				push = in.push.High
+				push = in.Push.High
 			}
 			if m == 0 || random.IntN(8) > 0 && m%40 < 20 {
-				kick = in.kick
+				kick = in.Kick
 			}
 			if m == cells/2 {
-				s.w += in.rare.Burst
+				s.w += in.Rare.Burst
 			}
 			for range steps {
-				s.step(cell/steps, push+in.rare.Rate, kick)
+				s.step(cell/steps, push+in.Rare.Rate, kick)
 				for o, value := range s.outputs(kick) {
 					if !bounds[o].Widen(2e-3*bounds[o].Size() + 1e-9).Has(value) { // Euler's method errs by about that
 						t.Fatalf("seed %d, cell %d: output %d is %g, outside %v", seed, m, o, value, bounds[o])
 					}
-					if in.push.Size() > 0 && m == cells-1 && value > 0 {
+					if in.Push.Size() > 0 && m == cells-1 && value > 0 {
 						used[o] = max(used[o], value/bounds[o].High)
 					}
 				}
@@ -112,7 +116,9 @@ func TestTheResponseHoldsEverySolutionAndIsReached(t *testing.T) {
 
 func TestAnUnstableLoopHasNoResponse(t *testing.T) {
 	clf := control.FeedbackCLF(1e4, 160)
-	if newResponse(loop{kp: 1e4, kd: 160, delay: 0.012}, &clf, 0, 0, 1e-3, 100) != nil {
+	if newResponse(loop{kp: 1e4, kd: 160, delay: 0.012}, decayRate, &clf, 0, 0, 1e-3, 100) != nil {
 		t.Error("a loop far past its delay margin was bounded")
 	}
 }
+
+func decayRate(system *mat.Dense) float64 { return search.NewFunnel(1, nil).DecayRate(0, system) }

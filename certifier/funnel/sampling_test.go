@@ -108,8 +108,8 @@ func TestTheLoopsTermsHoldWhatSamplingAdds(t *testing.T) {
 			for o, size := range largest {
 				joint.recent[o] = interval.Around(0, size)
 			}
-			joint.guess.acceleration = s.amplitude * s.frequency * s.frequency
-			joint.recentAcceleration, c.jerk[0], p.start[0][outFeedback] = joint.guess.acceleration, s.jerk, s.early/2
+			joint.guess.Acceleration = s.amplitude * s.frequency * s.frequency
+			joint.recentAcceleration, c.jerk[0], p.start[0][outFeedback] = joint.guess.Acceleration, s.jerk, s.early/2
 			tube.boundFeedback(c, 0)
 			tube.holdAndDelay(c, 0)
 			tube.sensors(c, 0)

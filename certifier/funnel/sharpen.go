@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"pss_control/certifier/lp"
 	"pss_control/certifier/set"
+	"pss_control/certifier/witness"
 	"pss_control/internal/parallel"
 )
 
@@ -21,8 +21,8 @@ const mismatchSpacing, massSpacing, cheapSpacing = 0.1, 1, 0.02
 // own solver, so that the next program starts from a nearby basis.
 func (s *stated) sharpen(batch []*cell) error {
 	n := s.joints
-	failures := make([]error, len(s.solvers))
-	parallel.Each(len(s.solvers), func(i int) {
+	failures := make([]error, len(s.solvers)/2)
+	parallel.Each(len(failures), func(i int) {
 		spacing, series := mismatchSpacing, make([]*unknown, len(batch))
 		for m, c := range batch {
 			if i < n {
@@ -34,10 +34,7 @@ func (s *stated) sharpen(batch []*cell) error {
 		if len(s.offset) <= set.FewParameters {
 			spacing = cheapSpacing
 		}
-		if s.solvers[i][0] == nil {
-			s.solvers[i] = [2]*lp.LP{s.Set.Solver(), s.Set.Solver()}
-		}
-		failures[i] = s.sharpenSeries(series, max(int(spacing/s.cell), 1), s.solvers[i])
+		failures[i] = s.sharpenSeries(series, max(int(spacing/s.cell), 1), s.solvers[2*i:])
 	})
 	for _, c := range batch {
 		s.couple(c)
@@ -67,12 +64,12 @@ func (s *stated) couple(c *cell) {
 
 // sharpenSeries solves the linear programs at anchors. In between, a direction is a convex combination
 // of its anchors', for which their bounds combine too, plus a small rest, for which the enclosure is good enough.
-func (s *stated) sharpenSeries(series []*unknown, stride int, solver [2]*lp.LP) error {
+func (s *stated) sharpenSeries(series []*unknown, stride int, solver []witness.Solver) error {
 	rest := make([]float64, len(s.offset))
-	after, err := set.Between(solver[0], solver[1], series[0].direction)
+	after, err := s.Set.Between(solver[0], solver[1], series[0].direction)
 	for from := 0; from < len(series) && err == nil; from += stride {
 		before, to := after, min(from+stride, len(series)-1)
-		after, err = set.Between(solver[0], solver[1], series[to].direction)
+		after, err = s.Set.Between(solver[0], solver[1], series[to].direction)
 		for i, u := range series[from:min(from+stride, len(series))] {
 			share := float64(i) / float64(max(to-from, 1))
 			floats.AddScaledTo(rest, u.direction, share-1, series[from].direction)
@@ -80,7 +77,7 @@ func (s *stated) sharpenSeries(series []*unknown, stride int, solver [2]*lp.LP) 
 			mixed := before.Scale(1 - share).Plus(after.Scale(share))
 			u.within = u.within.Meet(mixed.Plus(s.Set.Span(rest)).Plus(u.offset))
 			if u.within.Radius() < 0 {
-				return set.ErrEmpty
+				return witness.ErrEmpty
 			}
 		}
 	}

@@ -4,8 +4,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/certifier/interval"
-	"pss_control/certifier/lp"
 	"pss_control/certifier/set"
+	"pss_control/certifier/witness"
 	"pss_control/robot"
 )
 
@@ -28,9 +28,9 @@ type stated struct {
 	*proof
 	offset    []float64 // the set's centre less the controller's base parameters
 	deviation *robot.Norms
-	witnesses [][]witness
-	solvers   [][2]*lp.LP
-	previous  []float64 // the previous cell's coupling
+	pins      [][]pin
+	solvers   []witness.Solver // the lower and the upper side's, for each unknown of a cell
+	previous  []float64        // the previous cell's coupling
 
 	other, whole []robot.Jet
 	learned      []float64
@@ -41,8 +41,8 @@ func newStated(p *proof) *stated {
 	offset := p.Base.Of(p.theta)
 	floats.SubTo(offset, p.Set.Centre(), offset)
 	return &stated{
-		proof: p, offset: offset, deviation: p.Set.Deviation(p.theta), witnesses: gatherWitnesses(p.Problem),
-		solvers: make([][2]*lp.LP, n*(n+3)/2),
+		proof: p, offset: offset, deviation: p.Set.Deviation(p.theta), pins: gatherPins(p.Problem),
+		solvers: p.Guide.Solvers(n * (n + 3)),
 		other:   make([]robot.Jet, n), whole: make([]robot.Jet, n), learned: make([]float64, n),
 	}
 }
@@ -101,7 +101,7 @@ func (s *stated) massError(t *tube, c *cell, j int) {
 		change, other := c.couplingChange[j*n+i], &t.joint[i]
 		rate := other.now[outRate].Size()
 		t.addKick(Uncertainty, j, (coupling+change)*rate)
-		t.addPush(Uncertainty, j, change*(rate/s.cell+other.guess.acceleration))
-		t.joint[j].unfiltered += coupling * other.guess.acceleration
+		t.addPush(Uncertainty, j, change*(rate/s.cell+other.guess.Acceleration))
+		t.joint[j].unfiltered += coupling * other.guess.Acceleration
 	}
 }

@@ -8,20 +8,13 @@ import (
 	"pss_control/certifier/interval"
 	"pss_control/certifier/set"
 	"pss_control/certifier/timing"
+	"pss_control/certifier/witness"
 	"pss_control/robot"
 )
 
-// guess bounds all of a joint that may jump on a cell. The proof inflates it until it implies a smaller one.
-type guess struct {
-	input
-	acceleration float64           // |ë|
-	gap          float64           // between the true and the commanded acceleration
-	load         interval.Interval // the true rigid-body torque less the commanded one
-}
-
 // jointTube is one joint's part of a tube.
 type jointTube struct {
-	guess guess
+	guess witness.Guess
 	// now bounds the outputs on the cell, and recent also on those from which a command may still act.
 	now, recent        [outputs]interval.Interval
 	recentAcceleration float64
@@ -38,13 +31,15 @@ type jointTube struct {
 	// lateSlope is how fast the feedforward's error grows while a command is overdue.
 	lateSlope float64
 	payload   payloadTorques
-	next      guess
+	next      witness.Guess
 }
 
 // tube is a guess of the error's size on one cell, and what follows from it (Lemma 3).
 type tube struct {
 	*proof
-	joint []jointTube
+	joint   []jointTube
+	before  []earlier
+	implied []witness.Guess
 
 	// Each of these bounds, by position, velocity and acceleration, a distance between the cell's centre c, the true
 	// state x and the commanded x̂: wide that of both from c, and midway that of their mean; offCentre that of x
@@ -73,7 +68,7 @@ func (p *proof) newTube() *tube {
 	n := p.joints
 	vector := func(length int) []float64 { return make([]float64, length) }
 	return &tube{
-		proof: p, joint: make([]jointTube, n),
+		proof: p, joint: make([]jointTube, n), before: make([]earlier, n), implied: make([]witness.Guess, n),
 		wide: vector(3 * n), midway: vector(3 * n), offCentre: vector(3 * n), commanded: vector(3 * n), narrow: vector(3 * n),
 		tightener: p.Harmonics.Tightener(),
 		between:   vector(3 * n), sensed: vector(2 * n), held: vector(2 * n), late: vector(2 * n), speed: vector(n), rate: vector(n),
@@ -140,7 +135,7 @@ func (t *tube) starting(c *cell, seconds float64) bool { return c.time-t.cell/2 
 // boundFeedback bounds the feedback in force, and how fast the feedback of the true error changes.
 func (t *tube) boundFeedback(c *cell, j int) {
 	joint, l := &t.joint[j], &t.loops[j]
-	joint.worstAcceleration = max(t.history[j].worstAcceleration, joint.guess.acceleration)
+	joint.worstAcceleration = max(t.history[j].worstAcceleration, joint.guess.Acceleration)
 	change := joint.recentAcceleration
 	if l.filter > 0 { // v̇ is also ë through the filter, plus what is left of its start
 		since := max(c.time-t.cell/2-float64(t.memory)*t.cell, 0)
@@ -198,12 +193,12 @@ func (t *tube) boundDistances(c *cell, j int) {
 	}
 	t.narrow[q] = t.sensed[q] + t.held[q] + t.unmeasuredGap()*t.late[q]
 	t.narrow[v] = t.sensed[v] + t.held[v] + t.unmeasuredGap()*t.late[v] + unseen
-	t.narrow[acceleration] = joint.guess.gap
+	t.narrow[acceleration] = joint.guess.Gap
 
 	t.offCentre[q] = t.cell/2*t.speed[j] + joint.now[outError].Size()
 	t.offCentre[v] = t.cell/2*t.rate[j] + joint.now[outRate].Size()
 	t.offCentre[acceleration] = t.cell / 2 * c.jerk[j]
-	for axis, extra := range [...]float64{0, 0, joint.guess.acceleration} {
+	for axis, extra := range [...]float64{0, 0, joint.guess.Acceleration} {
 		i := axis*n + j
 		t.wide[i] = max(t.offCentre[i]+extra, t.commanded[i])
 		t.midway[i] = (t.offCentre[i] + extra + t.commanded[i]) / 2
@@ -390,11 +385,12 @@ func sum(terms *[causes]interval.Interval) (total interval.Interval) {
 func (t *tube) conclude(c *cell, j int) {
 	joint := &t.joint[j]
 	model, torque := sum(&joint.model), sum(&joint.torque).Plus(joint.payload.disturbing)
-	joint.next = guess{
-		input:        input{model.Widen(floats.Sum(joint.push[:])), floats.Sum(joint.kick[:]), t.lostStates(j)},
-		gap:          model.Size() + joint.unfiltered,
-		acceleration: model.Plus(joint.feedback).Size() + joint.unfiltered + (t.skew+t.Timing.Gap)*c.jerk[j],
-		load:         torque.Widen(math.Abs(t.viscous(j)) * (joint.now[outRate].Size() + (t.skew+t.Timing.Gap)*t.rate[j])),
+	push, kick := model.Widen(floats.Sum(joint.push[:])), floats.Sum(joint.kick[:])
+	joint.next = witness.Guess{
+		Input:        witness.Input{Push: push, Kick: kick, Rare: t.lostStates(j)},
+		Gap:          model.Size() + joint.unfiltered,
+		Acceleration: model.Plus(joint.feedback).Size() + joint.unfiltered + (t.skew+t.Timing.Gap)*c.jerk[j],
+		Load:         torque.Widen(math.Abs(t.viscous(j)) * (joint.now[outRate].Size() + (t.skew+t.Timing.Gap)*t.rate[j])),
 	}
 }
 
@@ -406,5 +402,5 @@ func (t *tube) disturbance(c *cell, j int) float64 {
 	if t.starting(c, age) {
 		feedback += 2 * t.start[j][outFeedback]
 	}
-	return joint.next.gap + (t.skew+t.Timing.Gap)*c.jerk[j] + feedback
+	return joint.next.Gap + (t.skew+t.Timing.Gap)*c.jerk[j] + feedback
 }

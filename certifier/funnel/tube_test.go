@@ -9,11 +9,13 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/certifier/interval"
+	"pss_control/certifier/search"
 	"pss_control/certifier/set"
 	"pss_control/certifier/timing"
 	"pss_control/config"
 	"pss_control/control"
 	"pss_control/internal/geom"
+	"pss_control/internal/testkit/extreme"
 	"pss_control/internal/testkit/fixture"
 	"pss_control/robot"
 	"pss_control/trace"
@@ -26,6 +28,12 @@ type trial struct {
 	random *rand.Rand
 	// steep makes the true r(q) rise from the cell's centre as fast as it may.
 	steep bool
+}
+
+// guide keeps the search at hand that found the set.
+type guide struct {
+	*search.Funnel
+	set *search.Set
 }
 
 // newProblem returns the two-link arm with nothing against it. Stated says whether it is a set of robots, of the prior alone.
@@ -49,11 +57,13 @@ func newProblem(t *testing.T, stated bool, change func(*Problem)) *Problem {
 	change(p)
 	s.Period = p.Timing.Period
 	p.Harmonics = robot.NewHarmonics(m, p.Estimator.Parameters)
+	found := search.NewSet()
+	p.Guide = guide{search.NewFunnel(2, found), found}
 	if stated {
 		none, err := trace.NewStore(2).Snapshot()
 		fixture.Check(t, err)
 		p.Learned = nil
-		p.Set, err = set.NewSurvey(m, p.Base, "", none).Find(t.Context(), p.Assume, nil)
+		p.Set, err = set.NewSurvey(m, p.Base, "", none).Find(t.Context(), p.Assume, found, nil)
 		fixture.Check(t, err)
 	}
 	return p
@@ -75,10 +85,10 @@ func newTrial(t *testing.T, p *Problem, time, e, rate float64) *trial {
 	for range 60 {
 		for j := range r.joint {
 			joint, l := &r.joint[j], &proof.loops[j]
-			joint.guess = joint.guess.inflated(joint.next)
+			joint.guess = search.Inflate(joint.guess, joint.next)
 			joint.now[outError], joint.now[outRate] = interval.Around(0, e), interval.Around(0, rate)
 			joint.now[outFeedback] = interval.Around(0, l.kp*e+l.kd*rate)
-			joint.recent, joint.recentAcceleration = joint.now, joint.guess.acceleration
+			joint.recent, joint.recentAcceleration = joint.now, joint.guess.Acceleration
 		}
 		r.evaluate(r.c)
 	}
@@ -107,7 +117,7 @@ func (r *trial) gaps(truth robot.Parameters) (gap, rate, torque []float64) {
 		q[j], v[j] = q[j]+e, v[j]+rate[j]
 		clamp := func(x float64, o int) float64 { return min(max(x, bounds[o].Low), bounds[o].High) }
 		then.Position[j] += clamp(e+r.corner(age*bounds[outRate].High), outError) + r.corner(a.PositionError[j])
-		then.Velocity[j] += clamp(rate[j]+r.corner(age*r.joint[j].guess.acceleration), outRate) + r.corner(a.VelocityError[j])
+		then.Velocity[j] += clamp(rate[j]+r.corner(age*r.joint[j].guess.Acceleration), outRate) + r.corner(a.VelocityError[j])
 	}
 	law := control.NewController(m, r.Settings)
 	law.Use(r.Estimator)
@@ -171,7 +181,7 @@ func (r *trial) drawRobot(t *testing.T) robot.Parameters {
 	if r.Set == nil {
 		return r.theta
 	}
-	truth, err := r.Set.Extreme(fixture.Uniform(r.random, len(r.theta), 1))
+	truth, err := extreme.Robot(r.Set, r.Guide.(guide).set, r.Base, fixture.Uniform(r.random, len(r.theta), 1))
 	fixture.Check(t, err)
 	return truth
 }
@@ -317,7 +327,7 @@ func (r *trial) falsify(t *testing.T) (used float64) {
 			// The nominal loop holds the damping, and the rest of unfiltered is the inertia's error.
 			damping := r.loops[j].damping
 			bound := sum(&joint.model).Widen(joint.unfiltered - damping*joint.now[outRate].Size())
-			if !bound.Has(gap[j]+damping*rate[j]) || math.Abs(gap[j]) > joint.next.gap || math.Abs(torque[j]) > r.command[j] {
+			if !bound.Has(gap[j]+damping*rate[j]) || math.Abs(gap[j]) > joint.next.Gap || math.Abs(torque[j]) > r.command[j] {
 				t.Fatalf(
 					"at %.1f s, joint %d: the gap %g is outside %v, or the command %g above %g",
 					r.c.time,
@@ -328,7 +338,7 @@ func (r *trial) falsify(t *testing.T) (used float64) {
 					r.command[j],
 				)
 			}
-			used = max(used, math.Abs(gap[j])/joint.next.gap)
+			used = max(used, math.Abs(gap[j])/joint.next.Gap)
 		}
 	}
 	return used

@@ -62,3 +62,10 @@ func (a Interval) Meet(b Interval) Interval { return Interval{max(a.Low, b.Low),
 
 // Hull is the smallest interval that holds both.
 func (a Interval) Hull(b Interval) Interval { return Interval{min(a.Low, b.Low), max(a.High, b.High)} }
+
+// unitRoundoff bounds the relative error of one operation in double precision.
+const unitRoundoff = 0x1p-53
+
+// Rounding bounds the error of a sum of products that is that many operations deep, relative to the same sum of magnitudes.
+// It is twice Higham's γₙ = n·u/(1 − n·u) to first order, and so also covers the rounding of the bound itself.
+func Rounding(depth int) float64 { return 2 * float64(depth) * unitRoundoff }

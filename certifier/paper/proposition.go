@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"pss_control/certifier/lp"
+	"pss_control/certifier/search/lp"
 	"pss_control/control"
 	"pss_control/robot"
 )

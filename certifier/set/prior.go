@@ -23,16 +23,9 @@ func prior(m *robot.Model, a *config.Assume, tip string) []interval.Interval {
 		addMass(box[10*body:], interval.New(0, a.Payload), part.Frame.Origin, a.PayloadReach, [3][3]interval.Interval{})
 	}
 	for j := range m.Joints {
-		box[m.Rotor(j)], box[m.Viscous(j)], box[m.Coulomb(j)] = interval.New(
-			0,
-			a.Rotor[j],
-		), interval.New(
-			0,
-			a.Viscous[j],
-		), interval.New(
-			0,
-			a.Coulomb[j],
-		)
+		box[m.Rotor(j)] = interval.New(0, a.Rotor[j])
+		box[m.Viscous(j)] = interval.New(0, a.Viscous[j])
+		box[m.Coulomb(j)] = interval.New(0, a.Coulomb[j])
 	}
 	return box
 }

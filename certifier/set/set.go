@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/certifier/interval"
-	"pss_control/certifier/lp"
+	"pss_control/certifier/witness"
 	"pss_control/config"
 	"pss_control/robot"
 )
@@ -21,12 +21,8 @@ const (
 	FewParameters = 16
 )
 
-var (
-	// ErrEmpty means that no robot within the assumptions gives the data.
-	ErrEmpty = lp.ErrEmpty
-	// ErrMismatch means that positions and velocities disagree by more than their assumed errors.
-	ErrMismatch = errors.New("positions and velocities disagree")
-)
+// ErrMismatch means that positions and velocities disagree by more than their assumed errors.
+var ErrMismatch = errors.New("positions and velocities disagree")
 
 // Set is what assumptions and data say about the robot.
 type Set struct {
@@ -97,11 +93,11 @@ func (s *Set) rangeOf(row, z []float64) (within interval.Interval) {
 }
 
 // shrink encloses the set of the current slabs, and lowers the bounds that their margins come from.
-func (s *Set) shrink(a *config.Assume) error {
+func (s *Set) shrink(a *config.Assume, guide witness.SetGuide) error {
 	if floats.Max(s.Mismatch) > 0 {
 		return ErrMismatch
 	}
-	enclosure, err := enclose(s.constraints(a))
+	enclosure, err := enclose(s.constraints(a), guide)
 	if err != nil {
 		return err
 	}
@@ -117,8 +113,11 @@ func (s *Set) shrink(a *config.Assume) error {
 	return nil
 }
 
-// Sharpen spends linear programs on the set's enclosure, which is worth it before a proof.
-func (s *Set) Sharpen() error {
+// Finish checks that the set has a member, and spends linear programs on its enclosure, which is worth it before a proof.
+func (s *Set) Finish(guide witness.SetGuide) error {
+	if err := s.admit(guide.Member()); err != nil {
+		return err
+	}
 	if len(s.bounds) <= FewParameters {
 		return s.tighten()
 	}
@@ -130,14 +129,14 @@ func (s *Set) narrow(all bool) (err error) {
 	for i, column := range s.base.Columns {
 		within := s.Span(s.shape.RawRowView(i))
 		if all || column >= s.model.Rotor(0) && (column-s.model.Coulomb(0))%3 == 0 {
-			within, err = s.exact(s.shape.RawRowView(i))
+			within, err = s.Between(s.solver, s.solver, s.shape.RawRowView(i))
 		}
 		if err != nil {
 			return err
 		}
-		s.bounds[i] = s.bounds[i].Meet(within.Shift(s.centre[i]).Widen(lp.Rounding * math.Abs(s.centre[i])))
+		s.bounds[i] = s.bounds[i].Meet(within.Shift(s.centre[i]).Widen(interval.Rounding(1) * math.Abs(s.centre[i])))
 		if s.bounds[i].Radius() < 0 {
-			return ErrEmpty
+			return witness.ErrEmpty
 		}
 	}
 	return nil
@@ -172,19 +171,4 @@ func (s *Set) Contains(theta robot.Parameters) bool {
 		}
 	}
 	return floats.Norm(z, 2) <= 1+rounding
-}
-
-// Extreme returns the robot of the set that makes row·θ largest, for a row of the regressor.
-// It is written with the base parameters alone, which gives the same dynamics.
-func (s *Set) Extreme(row []float64) (robot.Parameters, error) {
-	picked, z := make([]float64, len(s.centre)), make([]float64, len(s.centre))
-	s.base.Pick(picked, row)
-	s.ToZ(z, picked)
-	_, err := s.lp.Maximise(z)
-	theta := make(robot.Parameters, len(s.model.Nominal))
-	for i, column := range s.base.Columns {
-		value := s.centre[i] + floats.Dot(s.shape.RawRowView(i), s.lp.X[:len(z)])
-		theta[column] = min(max(value, s.bounds[i].Low), s.bounds[i].High)
-	}
-	return theta, err
 }

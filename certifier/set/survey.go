@@ -8,7 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"pss_control/certifier/interval"
+	"pss_control/certifier/witness"
 	"pss_control/config"
 	"pss_control/internal/parallel"
 	"pss_control/robot"
@@ -19,8 +19,8 @@ const (
 	// About surveyRows joint samples, and at most surveySamples samples, shape the set.
 	// Of longer data, the extraSlabs that cut it deepest are added.
 	surveyRows, surveySamples, extraSlabs = 320_000, 64_000, 8_000
-	// Passes end after maxPasses, or once the slabs narrow by less than leastGain.
-	maxPasses, leastGain = 6, 0.05
+	// More passes than that have never narrowed a set.
+	maxPasses = 6
 )
 
 // Survey is data, with the integrals of their regressor, which no assumption changes.
@@ -57,24 +57,21 @@ func (v *Survey) spread(means bool) []*stretch {
 // Find returns the robots that fit the assumptions, and the slabs that pass the filter, if there is one.
 // The slabs' margins depend on the set, so it starts from the prior and shrinks both in turn.
 // The set is returned even with an error, for the diagnosis.
-func (v *Survey) Find(ctx context.Context, a *config.Assume, keep func(*Slab) bool) (*Set, error) {
+func (v *Survey) Find(ctx context.Context, a *config.Assume, guide witness.SetGuide, keep func(*Slab) bool) (*Set, error) {
 	s := believe(v.model, v.base, a, v.tip)
 	stretches := v.spread(usesMeans(a))
 	shrink := func() error {
 		s.Slabs = slices.DeleteFunc(s.Slabs, func(slab Slab) bool { return keep != nil && !keep(&slab) })
-		return cmp.Or(ctx.Err(), s.shrink(a))
+		return cmp.Or(ctx.Err(), s.shrink(a, guide))
 	}
-	before := math.Inf(1)
 	for range maxPasses {
 		s.cutAll(a, stretches)
 		if err := shrink(); err != nil {
 			return s, err
 		}
-		after := s.meanLogRadius()
-		if after > before-leastGain {
+		if !guide.Again(s.meanLogRadius()) {
 			break
 		}
-		before = after
 	}
 	if v.data.Samples <= v.budget {
 		return s, nil
@@ -92,7 +89,7 @@ func (v *Survey) Find(ctx context.Context, a *config.Assume, keep func(*Slab) bo
 }
 
 // Admits reports whether some robot of the set also fits new data, whose efforts are all certain.
-func (s *Set) Admits(a *config.Assume, data *trace.Data) bool {
+func (s *Set) Admits(a *config.Assume, data *trace.Data, guide witness.SetGuide) bool {
 	both := *s
 	both.Slabs, both.bounds = slices.Clone(s.Slabs), slices.Clone(s.bounds)
 	c := newCutter(s, a)
@@ -101,7 +98,7 @@ func (s *Set) Admits(a *config.Assume, data *trace.Data) bool {
 		both.Slabs = append(both.Slabs, c.cut(integrate(s.model, s.base, segment, period, usesMeans(a)))...)
 	}
 	both.Mismatch = c.mismatch
-	return both.shrink(a) == nil
+	return both.shrink(a, guide) == nil
 }
 
 // cutAll replaces the slabs by those of the stretches.
@@ -147,16 +144,16 @@ func (s *Set) deepest(slabs []Slab, a *config.Assume, count int) (chosen []Slab)
 }
 
 // constraints eliminates r from the slabs: by its bound, and by subtracting windows that lie close together.
-func (s *Set) constraints(a *config.Assume) (all []constraint) {
+func (s *Set) constraints(a *config.Assume) (all []witness.Constraint) {
 	for i, within := range s.bounds {
 		unit := make([]float64, len(s.bounds))
 		unit[i] = 1
-		all = append(all, constraint{unit, within})
+		all = append(all, constrain(unit, within))
 	}
 	var open []*Slab
 	for i := range s.Slabs {
 		slab := &s.Slabs[i]
-		all = append(all, constraint{slab.Row, slab.Torque.Widen(a.Residual[slab.Joint])})
+		all = append(all, constrain(slab.Row, slab.Torque.Widen(a.Residual[slab.Joint])))
 		if a.Residual[slab.Joint] > 0 {
 			open = append(open, slab)
 		}
@@ -170,7 +167,7 @@ func (s *Set) constraints(a *config.Assume) (all []constraint) {
 			change := a.Lipschitz[x.Joint] * (x.Spread + y.Spread + floats.Distance(x.Centre, y.Centre, 2))
 			if x.Joint == y.Joint && change < a.Residual[x.Joint] {
 				row := floats.SubTo(make([]float64, len(x.Row)), x.Row, y.Row)
-				all = append(all, constraint{row, x.Torque.Minus(y.Torque).Plus(interval.Around(0, change))})
+				all = append(all, constrain(row, x.Torque.Minus(y.Torque).Widen(change)))
 			}
 		}
 	}

@@ -51,7 +51,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 			return usage(errors.New("name a command, such as run, deploy, learn or certify"))
 		},
 	}
-	root.AddCommand(runCommand(), deployCommand(), learnCommand(), certifyCommand(), scoreCommand())
+	root.AddCommand(runCommand(), deployCommand(), learnCommand(), certifyCommand(), verifyCommand(), scoreCommand())
 	root.AddCommand(modelCommand(), inspectCommand(), parametersCommand())
 	organiseHelp(root)
 	root.SetArgs(args)

@@ -253,6 +253,7 @@ func (s *study) certify(ctx context.Context) (certificate *certifier.Certificate
 		if err != nil {
 			return nil, err
 		}
+		s.Evidence = new(s.History)
 		if s.Initial == nil {
 			s.Notes = append(s.Notes, "this is about the controller with the URDF as it is; for a learned one, "+
 				"run pss learn and pass --estimator")

@@ -68,7 +68,7 @@ func (r rungChoice) plan(plan *msgs.EpisodePlan, checked bool) {
 }
 
 // gainRefusals are those that other gains can mend.
-var gainRefusals = []string{certifier.CodeGain, certifier.CodeEffort, certifier.CodeFence, certifier.CodeNumerical}
+var gainRefusals = []certifier.Code{certifier.CodeGain, certifier.CodeEffort, certifier.CodeFence, certifier.CodeNumerical}
 
 // remembering finds each rung's bound once. That of one rung is known already.
 func remembering(find func(rung int) float64, rung int, bound float64) func(int) float64 {

@@ -108,7 +108,7 @@ func TestARelaxedProgramNeverBoundsLower(t *testing.T) {
 	for i := range count {
 		exact.Low[i], exact.High[i] = -1-random.Float64(), 1+random.Float64()
 	}
-	relaxed := exact.Relaxed(count/4, 0.005)
+	relaxed, _ := exact.Relaxed(count/4, 0.005)
 	for range 50 {
 		c := fixture.Uniform(random, width, 1)
 		want, err := exact.Maximise(c)

@@ -1,6 +1,7 @@
-package set
+package search
 
 import (
+	"errors"
 	"math"
 	"slices"
 
@@ -9,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"pss_control/certifier/lp"
+	"pss_control/certifier/witness"
 )
 
 const (
@@ -20,6 +21,8 @@ const (
 	// ridge lets the early rounds, which only need a change of coordinates, factor a nearly singular matrix.
 	ridge = 1e-10
 )
+
+var errIllConditioned = errors.New("the data's constraints are too ill-conditioned to enclose in double precision")
 
 // ellipsoid is Σ λ·(a·θ − b)² ≤ 1, which constraints |a·θ − b| ≤ 1 imply for any weights λ that sum to 1.
 // In the coordinates z, with θ = centre + shape·z, it is about the unit ball.
@@ -75,23 +78,22 @@ func (e *ellipsoid) dropLighterHalf() {
 	e.target, e.weight, e.chosen = e.target[:count], e.weight[:count], e.chosen[:count]
 }
 
-// moments returns the terms of Σ λ·(a·z − b)² = zᵀ·gram·z − 2·pull·z + misfit.
-func (e *ellipsoid) moments() (gram *mat.SymDense, pull *mat.VecDense, misfit float64) {
+// moments returns the terms of Σ λ·(a·z − b)² = zᵀ·gram·z − 2·pull·z + a constant.
+func (e *ellipsoid) moments() (gram *mat.SymDense, pull *mat.VecDense) {
 	p := len(e.centre)
 	weighted := mat.NewDense(len(e.weight), p, nil)
 	gram, pull = mat.NewSymDense(p, nil), mat.NewVecDense(p, nil)
 	for i, weight := range e.weight {
 		floats.ScaleTo(weighted.RawRowView(i), math.Sqrt(weight), e.rows.RawRowView(i))
 		floats.AddScaled(pull.RawVector().Data, weight*e.target[i], e.rows.RawRowView(i))
-		misfit += weight * e.target[i] * e.target[i]
 	}
 	gram.SymOuterK(1, weighted.T())
-	return gram, pull, misfit
+	return gram, pull
 }
 
 // whiten moves the coordinates to the ellipsoid's centre and axes, and reports whether it has any.
 func (e *ellipsoid) whiten(roughly bool) bool {
-	gram, pull, _ := e.moments()
+	gram, pull := e.moments()
 	for k := 0; k < len(e.centre) && roughly; k++ {
 		gram.SetSym(k, k, gram.At(k, k)*(1+ridge))
 	}
@@ -109,25 +111,18 @@ func (e *ellipsoid) whiten(roughly bool) bool {
 	return true
 }
 
-// verifiedRadius bounds ‖z‖ on the set, from all constraints as they were taken to z afresh. It trusts only the weights.
-func (e *ellipsoid) verifiedRadius(rows *mat.Dense, target []float64) (float64, error) {
-	for to, from := range e.chosen {
-		e.rows.SetRow(to, rows.RawRowView(from))
-		e.target[to] = target[from]
+// proposal hands the ellipsoid to the checker.
+func (e *ellipsoid) proposal() witness.Ellipsoid {
+	proposed := witness.Ellipsoid{Centre: slices.Clone(e.centre), Shape: slices.Clone(e.shape.RawMatrix().Data)}
+	for i, index := range e.chosen {
+		proposed.Weights = proposed.Weights.With(index, e.weight[i])
 	}
-	gram, pull, misfit := e.moments()
-	for k := range e.centre {
-		gram.SetSym(k, k, gram.At(k, k)-1)
-	}
-	// With least below the Gram matrix's eigenvalues, least·‖z‖² − 2·offset·‖z‖ + misfit ≤ 1.
-	const leastUseful = 0.5
-	least, offset := 1-mat.Norm(gram, 2)-slack, mat.Norm(pull, 2)
-	room := offset*offset + least*(1+slack-misfit)
-	switch {
-	case !(least > leastUseful):
-		return 0, errIllConditioned
-	case room < 0:
-		return 0, lp.ErrEmpty
-	}
-	return (offset + math.Sqrt(room)) / least, nil
+	return proposed
+}
+
+// timesUpper multiplies a matrix by an upper triangular one, in place.
+func timesUpper(m, upper *mat.Dense) {
+	raw := upper.RawMatrix()
+	triangle := blas64.Triangular{Uplo: blas.Upper, Diag: blas.NonUnit, N: raw.Rows, Data: raw.Data, Stride: raw.Stride}
+	blas64.Trmm(blas.Right, blas.NoTrans, 1, triangle, m.RawMatrix())
 }

@@ -1,4 +1,4 @@
-package certifier
+package check
 
 import (
 	"errors"
@@ -6,14 +6,11 @@ import (
 	"reflect"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"pss_control/certifier/funnel"
 	"pss_control/certifier/measured"
 	"pss_control/certifier/timing"
 	"pss_control/config"
 	"pss_control/control"
-	"pss_control/robot"
 	"pss_control/trace"
 )
 
@@ -56,8 +53,11 @@ func (p *Problem) trial(data *trace.Data) Trial {
 	}
 }
 
-// measure takes the robot to be the estimator's model, within allowances that held on data which did not set them.
-func (p *Problem) measure(data *trace.Data) (*Set, error) {
+// Measure takes the robot to be the estimator's model, within allowances that held on data which did not set them.
+func (p *Problem) Measure(data *trace.Data) (*Set, error) {
+	if err := p.admissible(); err != nil {
+		return nil, err
+	}
 	trial := p.trial(data)
 	noise, _ := data.Noise()
 	l := &learned{
@@ -77,10 +77,10 @@ func (p *Problem) measure(data *trace.Data) (*Set, error) {
 		l.allowances, err = l.robot.Measure(data, both)
 	}
 	if excess, ok := errors.AsType[*measured.Excess](err); ok {
-		return nil, refuse(CodeCheck, "the measured allowances, doubled, fail on data that did not set them: %.1f s into the data, %v. "+
+		return nil, Refuse(CodeCheck, "the measured allowances, doubled, fail on data that did not set them: %.1f s into the data, %v. "+
 			"There the robot had changed, was touched, or moved as it had not before", float64(excess.Sample)*data.Timing().Period, excess)
 	} else if err != nil {
-		return nil, refuse(CodeData, "too little data: %v to measure and check allowances on; record at least a few seconds", err)
+		return nil, Refuse(CodeData, "too little data: %v to measure and check allowances on; record at least a few seconds", err)
 	}
 	l.data, l.part = data, both
 	l.chatter, l.law = l.robot.Chatter(data, both, &p.Settings.Law), p.Settings
@@ -91,10 +91,9 @@ func (p *Problem) measure(data *trace.Data) (*Set, error) {
 	if times.Gap > 0 {
 		l.overdue = l.robot.Overdue(data, both, &times)
 	}
-	return &Set{
-		assume: p.measuredAssumptions(l, data), timing: times,
-		ranges: measured.Ranges(p.Model, data, both), fenced: true, learned: l,
-	}, nil
+	found := p.newSet(p.measuredAssumptions(l, data))
+	found.timing, found.ranges, found.fenced, found.learned = times, measured.Ranges(p.Model, data, both), true, l
+	return found, nil
 }
 
 // under returns the allowances for some settings. For other ones than the law's, the chatter is measured again.
@@ -119,12 +118,12 @@ func (p *Problem) measuredAssumptions(l *learned, data *trace.Data) config.Assum
 		StickSpeed: control.RoundUp(l.robot.SlowestSeen(), 3), DriveGain: p.Assume.DriveGain, StartError: slices.Clone(p.Assume.StartError),
 	}
 	source := provenance(data)
-	if (source.MeasuredEffort || source.UnstatedEffort) && !p.stated("assume.drive_gain") {
+	if (source.MeasuredEffort || source.UnstatedEffort) && !p.states("assume.drive_gain") {
 		a.DriveGain = unknownDriveGain
 	}
 	// The robot holds still about as well as it tracks.
 	for j, worst := range l.worstError {
-		if !p.stated("assume.start_error") {
+		if !p.states("assume.start_error") {
 			a.StartError[j] = control.RoundUp(measured.Factor*worst, 3)
 		}
 	}
@@ -141,65 +140,4 @@ func (p *Problem) measuredTiming(data *trace.Data) timing.Timing {
 	t.DelayMin, t.Delay = delay, delay
 	t.Gap = min(t.Gap, max(p.Timeout-t.Period, 0)) // a longer one stops the robot
 	return t
-}
-
-// sag is how far from the reference's start a loaded robot may rest, with room to stick where the load's swing left it.
-func (p *Problem) sag(found *Set) (all []float64) {
-	if p.Load.Most == 0 {
-		return nil
-	}
-	const room = 2
-	for j, sag := range p.controlled().LoadSag() {
-		all = append(all, control.RoundUp(room*(found.assume.StartError[j]+sag), 3))
-	}
-	return all
-}
-
-// startLevels returns each joint's c₀: the start error, widened by what the measurement may hide.
-func (p *Problem) startLevels(found *Set) (levels []float64) {
-	if found.learned == nil {
-		return StartLevels(p.Settings, &found.assume)
-	}
-	for j, clf := range p.Settings.CLF { // for a robot at the reference's speed
-		levels = append(levels, clf.Value(found.assume.StartError[j]+found.assume.PositionError[j], 0))
-	}
-	return levels
-}
-
-// StartLevels returns each joint's c₀ under stated assumptions.
-func StartLevels(s *control.Settings, a *config.Assume) (levels []float64) {
-	for j := range s.CLF {
-		root := a.StartError[j]/s.CLF[j].Extent(1, 0) + blur(&s.CLF[j], a.PositionError[j], a.VelocityError[j])
-		levels = append(levels, root*root)
-	}
-	return levels
-}
-
-// blur bounds the difference between a joint's true and measured √V.
-func blur(clf *control.CLF, positionError, velocityError float64) float64 {
-	return math.Sqrt(clf.Value(positionError, velocityError))
-}
-
-// Contradiction says how new data differ from all that the set allows with that load, if they do.
-func (s *Set) Contradiction(data *trace.Data, load robot.Payload) error {
-	if s.learned != nil {
-		loaded := s.learned.robot
-		loaded.Tip, loaded.Load = s.tip, load
-		err := loaded.Check(s.learned.allowances, data, everything)
-		if errors.Is(err, measured.ErrTooShort) {
-			return nil
-		}
-		return err
-	}
-	certain, err := data.Certain()
-	if err != nil {
-		return err
-	}
-	a, loaded := s.assumedOf(certain), measured.Robot{Model: s.model, Tip: s.tip, Load: load}
-	torque := loaded.LoadTorque(certain)
-	a.Torque = floats.AddTo(torque, torque, a.Torque)
-	if !s.Admits(a, certain) {
-		return errors.New("no robot of the certified set moves like this")
-	}
-	return nil
 }

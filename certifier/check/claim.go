@@ -1,9 +1,10 @@
-package certifier
+package check
 
 import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -28,7 +29,7 @@ const Difference = "A validated bound is no proof: it rests on allowances measur
 	"where a proved one rests on assumptions that you state."
 
 // describe writes what the claim rests on.
-func (s *Set) describe(c *Certificate) {
+func (s *Set) describe(c *Verdict) {
 	c.Range = s.ranges
 	if s.learned == nil {
 		c.Assumptions = describe(s.assume)
@@ -50,8 +51,20 @@ func (s *Set) describe(c *Certificate) {
 // describe lists stated assumptions under their parameter names, with the one that follows from them.
 func describe(a config.Assume) map[string]any {
 	c, all := config.Config{Assume: a}, map[string]any{"inertia_floor": set.InertiaFloor(&a)}
-	for _, parameter := range assumptions() {
+	for _, parameter := range Assumptions() {
 		all[parameter.Name[len(assumeSection):]] = c.Get(parameter)
+	}
+	return all
+}
+
+const assumeSection = "assume."
+
+// Assumptions lists the parameters that are assumptions.
+func Assumptions() (all []*config.Parameter) {
+	for i, parameter := range config.Parameters {
+		if strings.HasPrefix(parameter.Name, assumeSection) {
+			all = append(all, &config.Parameters[i])
+		}
 	}
 	return all
 }
@@ -73,7 +86,7 @@ func (s *Set) peaks(proved *funnel.Funnel) (peaks []float64) {
 }
 
 // claim turns a finished proof into the certificate.
-func (p *Problem) claim(found *Set, proved *funnel.Funnel, c *Certificate) {
+func (p *Problem) claim(found *Set, proved *funnel.Funnel, c *Verdict) {
 	c.MaxError, c.Causes = found.peaks(proved), nil
 	growth := 1.0 // of the peaks over the funnel, at most
 	for cause := range proved.Joints[0].Shares {
@@ -100,11 +113,13 @@ func (p *Problem) claim(found *Set, proved *funnel.Funnel, c *Certificate) {
 	c.Status, c.Claim = Proved, "For every robot that fits the assumptions and the data, this controller, started in the start set, "+kept
 	if c.Data.UnstatedEffort && found.assume.DriveGain == 0 {
 		c.Remark = "The log's efforts are taken to be the commands, as its format says. If they were measured, set log.effort."
+	} else if c.Data.UnstatedEffort {
+		c.Remark = strings.TrimSpace(p.driveGainRemark(found))
 	}
 	p.writeFunnel(found, proved, c)
 }
 
-func (p *Problem) keeps(c *Certificate) string {
+func (p *Problem) keeps(c *Verdict) string {
 	subject, unit := "every joint", "rad"
 	if len(c.Joints) == 1 {
 		subject = fmt.Sprintf("joint %q", c.Joints[0])
@@ -123,7 +138,7 @@ func (p *Problem) keeps(c *Certificate) string {
 }
 
 // remark says what the data behind a validated bound could not show.
-func (p *Problem) remark(found *Set, c *Certificate) (text string) {
+func (p *Problem) remark(found *Set, c *Verdict) (text string) {
 	if c.Data.Origin == trace.Rig && found.learned.worstError != nil {
 		return ""
 	} else if c.Data.Origin == trace.Rig {
@@ -131,15 +146,19 @@ func (p *Problem) remark(found *Set, c *Certificate) (text string) {
 	}
 	text = fmt.Sprintf("A log shows neither the loop's delay nor a resonance: the bound takes a delay of %.3g ms at %.4g Hz, "+
 		"and a robot that is rigid at these gains.", 1e3*found.timing.Delay, 1/found.timing.Period)
-	if found.assume.DriveGain > 0 && !p.stated("assume.drive_gain") {
-		text += fmt.Sprintf(" The efforts may be measured ones, so it allows for a torque constant that is %.0f%% off; "+
-			"if they are commands, say so with log.effort.", 100*found.assume.DriveGain)
+	return text + p.driveGainRemark(found)
+}
+
+func (p *Problem) driveGainRemark(found *Set) string {
+	if found.assume.DriveGain == 0 || p.states("assume.drive_gain") {
+		return ""
 	}
-	return text
+	return fmt.Sprintf(" The efforts may be measured ones, so it allows for a torque constant that is %.0f%% off; "+
+		"if they are commands, say so with log.effort.", 100*found.assume.DriveGain)
 }
 
 // writeFunnel adds the bounds in time, and each joint's CLF.
-func (p *Problem) writeFunnel(found *Set, proved *funnel.Funnel, c *Certificate) {
+func (p *Problem) writeFunnel(found *Set, proved *funnel.Funnel, c *Verdict) {
 	group := (len(proved.Joints[0].Error) + funnelPoints - 1) / funnelPoints
 	peaks := func(values []float64) (out []float64) {
 		for chunk := range slices.Chunk(values, group) {
@@ -149,7 +168,7 @@ func (p *Problem) writeFunnel(found *Set, proved *funnel.Funnel, c *Certificate)
 	}
 	c.Funnel, c.Stability = &Funnel{Step: float64(group) * proved.Cell}, nil
 	sag := p.sag(found)
-	for j, start := range p.startLevels(found) {
+	for j, start := range p.StartLevels(found) {
 		clf, joint := &p.Settings.CLF[j], &proved.Joints[j]
 		c.Funnel.Error = append(c.Funnel.Error, peaks(joint.Error))
 		if sag != nil {

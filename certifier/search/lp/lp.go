@@ -3,6 +3,7 @@ package lp
 
 import (
 	"errors"
+	"iter"
 	"math"
 	"slices"
 
@@ -20,8 +21,12 @@ const (
 	feasibility = 1e-9
 	// smallestPivot keeps the basis well conditioned, relative to the largest entry.
 	smallestPivot = 1e-9
-	// Rounding covers the floating-point error of a bound, relative to the size of its terms.
-	Rounding = 1e-12
+	// rounding covers the floating-point error of a bound, relative to the size of its terms.
+	rounding = 1e-12
+	// tilt of the objective, relative to its size and different for each multiplier, breaks ties, on which the method could cycle.
+	tilt = 1e-11
+	// The inverse is computed afresh after that many pivots.
+	freshPivots = 500
 	// scanGroups is how many of the most violated rows one pass over all rows adds to the working set.
 	scanGroups = 96
 )
@@ -100,7 +105,7 @@ func (p *LP) Fork() *LP {
 
 // Relaxed returns a quicker LP, whose bounds are a little looser. It has only that many of
 // the rows, the nearest to the origin, and stops at a point within that distance of them all.
-func (p *LP) Relaxed(count int, near float64) *LP {
+func (p *LP) Relaxed(count int, near float64) (relaxed *LP, kept []int) {
 	own := len(p.Low) - p.width
 	distance, order := make([]float64, own), make([]int, own)
 	for i := range distance {
@@ -113,12 +118,12 @@ func (p *LP) Relaxed(count int, near float64) *LP {
 	for _, i := range order {
 		matrix = append(matrix, p.Row(i)[:p.width]...)
 	}
-	relaxed := New(matrix, p.width, p.box)
+	relaxed = New(matrix, p.width, p.box)
 	relaxed.near = near
 	for k, i := range order {
 		relaxed.Low[k], relaxed.High[k] = p.Low[i], p.High[i]
 	}
-	return relaxed
+	return relaxed, order
 }
 
 // Reset returns to the basis of the box, so that the next result does not depend on earlier ones.
@@ -155,13 +160,12 @@ func (p *LP) multipliers(y, c []float64) {
 // Maximise returns an upper bound on c·x, which is the maximum unless the
 // iteration limit was hit, or ErrEmpty.
 func (p *LP) Maximise(c []float64) (float64, error) {
-	if p.pivots > 500 {
+	if p.pivots > freshPivots {
 		p.refactor()
 	}
 	p.multipliers(p.y, c)
 	for k, size := 0, floats.Norm(p.y, 1)+1e-300; k < p.width; k++ {
-		// A slight tilt of the objective breaks ties, on which the method could cycle.
-		p.y[k] += math.Copysign(size*1e-11*(1+float64(k*37%64)/64), p.y[k])
+		p.y[k] += math.Copysign(size*tilt*(1+math.Mod(float64(k)*math.Phi, 1)), p.y[k])
 		p.upper[k] = p.y[k] > 0
 	}
 	p.locate()
@@ -208,14 +212,13 @@ func (p *LP) worst(among []int) int {
 	found, furthest := -1, p.near
 	values, lows, highs, scale := p.values[:len(among)], p.Low, p.High[:len(p.Low)], p.scale[:len(p.Low)]
 	for at, i := range among {
-		if value := values[at]; value > highs[i] || value < lows[i] {
-			if excess := max(
-				value-highs[i],
-				lows[i]-value,
-			); excess*scale[i] > furthest && excess > p.slack(i) &&
-				!slices.Contains(p.basis, i) {
-				found, furthest = i, excess*scale[i]
-			}
+		value := values[at]
+		if value <= highs[i] && value >= lows[i] {
+			continue
+		}
+		excess := max(value-highs[i], lows[i]-value)
+		if excess*scale[i] > furthest && excess > p.slack(i) && !slices.Contains(p.basis, i) {
+			found, furthest = i, excess*scale[i]
 		}
 	}
 	return found
@@ -287,11 +290,22 @@ func (p *LP) bound(c []float64) (bound float64) {
 		bound, size = bound+term, size+math.Abs(term)+1e-2*p.box*math.Abs(y)*p.length[i]
 		floats.AddScaled(rest, -y, p.Row(i))
 	}
-	bound += p.box*floats.Norm(rest, 1) + Rounding*size
-	if trivial := p.box * floats.Norm(c, 1) * (1 + Rounding); !(bound < trivial) {
+	bound += p.box*floats.Norm(rest, 1) + rounding*size
+	if trivial := p.box * floats.Norm(c, 1) * (1 + rounding); !(bound < trivial) {
 		return trivial // also where the iteration broke down
 	}
 	return bound
+}
+
+// Multipliers yields the latest bound's y, by row, without those of the box.
+func (p *LP) Multipliers() iter.Seq2[int, float64] {
+	return func(yield func(int, float64) bool) {
+		for k, i := range p.basis {
+			if i < len(p.Low)-p.width && !yield(i, p.y[k]) {
+				return
+			}
+		}
+	}
 }
 
 // LeansOnBox reports whether the latest maximum would be larger in a larger box.

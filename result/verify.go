@@ -1,0 +1,95 @@
+package result
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+
+	"pss_control/certifier"
+	"pss_control/config"
+	"pss_control/experiment"
+	"pss_control/robot"
+	"pss_control/urdf"
+)
+
+// ErrNoBound means that a result claims nothing that could be verified.
+var ErrNoBound = errors.New("there is no bound to verify")
+
+// Verify returns a result's certificate only if it follows from the other files of the result.
+func Verify(ctx context.Context, directory string) (*certifier.Certificate, error) {
+	certificate, witness, err := readClaim(directory)
+	if err != nil {
+		return nil, err
+	}
+	x, err := readExperiment(directory)
+	if err != nil {
+		return nil, err
+	}
+	history, err := readEvidence(directory, len(x.Model.Joints))
+	if err != nil {
+		return nil, err
+	}
+	if err := x.Verify(ctx, history, certificate, witness); err != nil {
+		return nil, fmt.Errorf("the certificate of %s does NOT follow: %w", directory, err)
+	}
+	return certificate, nil
+}
+
+// readClaim returns a certificate that has a bound and that the summary repeats, with the text of its witness.
+func readClaim(directory string) (*certifier.Certificate, string, error) {
+	summary, err := ReadSummary(directory)
+	if err != nil {
+		return nil, "", err
+	}
+	certificate, err := ReadCertificate(directory)
+	switch {
+	case err != nil:
+		return nil, "", err
+	case summary.Motions != nil:
+		return nil, "", fmt.Errorf("%w: %s is the record of a deployment; verify the result that was deployed", ErrNoBound, directory)
+	case !certifier.Bounded(certificate.Status):
+		return nil, "", fmt.Errorf("%w: the certificate of %s is %s: %s", ErrNoBound, directory, certificate.Status, certificate.Reason)
+	case certificate.Hashes.Witness == "":
+		return nil, "", fmt.Errorf("the certificate of %s has no witness, since an earlier release made it or its run was cut short; %s",
+			directory, recertify(directory))
+	case !reflect.DeepEqual(summary.Certificate, brief(certificate)):
+		return nil, "", fmt.Errorf("%s of %s does not say what its certificate does", SummaryName, directory)
+	}
+	witness, err := os.ReadFile(filepath.Join(directory, WitnessName))
+	if err != nil {
+		return nil, "", fmt.Errorf("the result lacks its witness (%w); %s", err, recertify(directory))
+	}
+	return certificate, string(witness), nil
+}
+
+func recertify(directory string) string {
+	if IsRun(directory) {
+		return fmt.Sprintf("to make one, run: pss certify %s --out NEW_DIRECTORY", directory)
+	}
+	return "to make one, run pss certify on its recordings again"
+}
+
+// readExperiment builds the experiment from a result's own files alone.
+func readExperiment(directory string) (*experiment.Experiment, error) {
+	c := config.Default()
+	if err := LoadParameters(directory, c); err != nil {
+		return nil, err
+	}
+	description, err := urdf.Load(c.Robot.URDF)
+	if err != nil {
+		return nil, err
+	}
+	robot.Mend(description, c.Robot.Locked)
+	// Nothing is commanded here, and the checker itself holds the reference against the fences.
+	dryRun := c.Safety.DryRun
+	c.Safety.DryRun = true
+	x, err := experiment.New(c, description, Reference(directory))
+	if err != nil {
+		return nil, err
+	}
+	x.Config.Safety.DryRun = dryRun
+	return x, nil
+}
