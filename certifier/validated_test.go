@@ -201,7 +201,7 @@ func TestARigsDataValidateNoControllerThatIsTooSlowOrStartsTooFarOff(t *testing.
 		"control.kd:=48",
 		"control.velocity_filter:=0.005",
 	}
-	for setting, code := range map[string]string{
+	for setting, code := range map[string]certifier.Code{
 		"control.rate:=1000": "", "control.rate:=50": certifier.CodeGain, "assume.start_error:=0.2": certifier.CodeEffort,
 	} {
 		if _, verdict, _ := l.certify(t, data, append(gains, setting)...); verdict.Code != code {

@@ -10,8 +10,19 @@ import (
 	"pss_control/robot"
 )
 
-// nudge is the step of the finite differences. The majorants cover their truncation error.
-const nudge = 1e-4
+// nudges are the steps of the finite differences in position, velocity and acceleration. Longer ones round less.
+// The majorants cover their truncation error, of which an acceleration has none.
+var nudges = [...]float64{0x1p-13, 0x1p-10, 1}
+
+func (p *proof) nudge(axis int) float64 { return nudges[axis/p.joints] }
+
+// truncation is the distance from a cell's centre at which a difference may be the derivative.
+func (p *proof) truncation(axis int) float64 {
+	if axis >= 2*p.joints {
+		return 0
+	}
+	return p.nudge(axis)
+}
 
 // cell is the expansion of the controller's rigid-body model F about one point c = (q, q̇, q̈) of the reference. W is the
 // inverse of its mass matrix at c. Absolute values are taken after multiplying by W. Nothing here depends on the tube.
@@ -22,6 +33,7 @@ type cell struct {
 	singular bool
 
 	inverse []float64 // W, n×n
+	misfit  []float64 // of W, by row
 	torque  []float64 // F(c)
 	network []float64 // r̂(c)
 	mass    []float64 // M, n×n
@@ -40,7 +52,7 @@ func newCell(n, bodies int) *cell {
 	return &cell{
 		at: vector(3 * n), jerk: vector(n), inverse: vector(n * n), torque: vector(n), network: vector(n),
 		mass: vector(n * n), slope: vector(3 * n * n), first: vector(2 * n * n), second: vector(9 * n * n * n),
-		reach: vector(bodies),
+		reach: vector(bodies), misfit: vector(n),
 	}
 }
 
@@ -103,8 +115,9 @@ func (e *expander) expand(time float64, c *cell) {
 		e.network.Add(c.network, c.at[:n])
 	}
 	e.dynamics.Mass(e.theta, c.mass)
+	c.measureMisfit()
 	for axis := 3*n - 1; axis >= 0; axis-- { // positions come last, since only they need a new pose
-		e.x[axis] += nudge
+		e.x[axis] += e.nudge(axis)
 		if axis < n {
 			e.pose()
 		}
@@ -119,7 +132,7 @@ func (e *expander) firstOrder(c *cell, axis int) {
 	value := e.values[axis*n : (axis+1)*n]
 	e.model(value)
 	floats.SubTo(e.work, value, c.torque)
-	floats.Scale(1/nudge, e.work)
+	floats.Scale(1/e.nudge(axis), e.work)
 	for j, slope := range e.work {
 		c.slope[j*3*n+axis] = math.Abs(slope)
 		if axis < 2*n {
@@ -134,7 +147,7 @@ func (e *expander) secondOrder(c *cell, axis int) {
 	end := [...]int{3 * n, 2 * n, 0}[axis/n]
 	for other := end - 1; other >= axis; other-- {
 		before := e.x[other]
-		e.x[other] += nudge
+		e.x[other] += e.nudge(other)
 		if other < n {
 			e.pose()
 		}
@@ -144,7 +157,7 @@ func (e *expander) secondOrder(c *cell, axis int) {
 			e.work[i] += c.torque[i] - e.values[axis*n+i] - e.values[other*n+i]
 		}
 		for j := range n {
-			bend := math.Abs(floats.Dot(c.row(c.inverse, j), e.work)) / (nudge * nudge)
+			bend := math.Abs(floats.Dot(c.row(c.inverse, j), e.work)) / (e.nudge(axis) * e.nudge(other))
 			c.second[(j*3*n+axis)*3*n+other], c.second[(j*3*n+other)*3*n+axis] = bend, bend
 		}
 	}

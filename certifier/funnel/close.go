@@ -73,7 +73,7 @@ func (t *tube) assume(j int, e *earlier) {
 	joint := &t.joint[j]
 	for o, past := range e.past {
 		bound := t.history[j].output(o, past, joint.guess.Input)
-		joint.now[o] = bound.Widen(rounding*bound.Size() + hair)
+		joint.now[o] = bound.Widen(sumRounding*bound.Size() + hair)
 		joint.recent[o] = e.recent[o].Hull(joint.now[o])
 	}
 	joint.recentAcceleration = max(e.acceleration, joint.guess.Acceleration)

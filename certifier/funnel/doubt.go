@@ -99,7 +99,7 @@ func (d *doubter) describe(c *cell) {
 	d.pose()
 	d.functions(c, d.rows)
 	for axis := 3*n - 1; axis >= 0; axis-- {
-		d.x[axis] += nudge
+		d.x[axis] += d.nudge(axis)
 		if axis < n {
 			d.pose()
 		}
@@ -124,7 +124,7 @@ func (d *doubter) differentiate(c *cell, axis int) {
 	n, size := d.joints, len(d.mixed)
 	d.functions(c, d.moved)
 	floats.Sub(d.moved, d.rows)
-	floats.Scale(1/nudge, d.moved)
+	floats.Scale(1/d.nudge(axis), d.moved)
 	for j := range n {
 		d.mix(c, j, d.moved)
 		c.drift[j*3*n+axis], c.bias[j*3*n+axis] = enclose(d.Set, d.mixed).Size(), math.Abs(last(d.mixed))

@@ -6,7 +6,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/certifier/interval"
-	"pss_control/certifier/set"
 	"pss_control/robot"
 )
 
@@ -53,12 +52,13 @@ func (t *tube) commandSteps(c *cell) []float64 {
 		step[2*n+j] = longest*c.jerk[j] + feedback
 	}
 	t.boundRemainders(c, t.wide, step)
+	t.measureRounding(c)
 	bound := make([]float64, n)
 	if t.network != nil {
 		t.network.Variation(bound, c.at[:n], t.wide[:n], step[:n])
 	}
 	for j := range n {
-		rigid := floats.Dot(c.row(c.slope, j), step) + t.own[j].XY + set.Allowance*t.own[j].F
+		rigid := floats.Dot(c.row(c.slope, j), step) + t.own[j].XY + t.modelRounding(t.own, j)
 		motion := robot.JointMotion{Position: step[j], Speed: longest * t.rate[j], Load: rigid}
 		motion.PartnerSpeed = longest * t.rate[t.partner(j)]
 		low, high := t.commandedMotions(c, j)

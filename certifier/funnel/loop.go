@@ -3,6 +3,8 @@ package funnel
 import (
 	"math"
 
+	"pss_control/certifier/interval"
+
 	"gonum.org/v1/gonum/mat"
 )
 
@@ -52,23 +54,25 @@ func (m *matrix) apply(x *vector) (out vector) {
 	return out
 }
 
-func (m *matrix) dense() *mat.Dense {
+// scaled is m for the states divided by their scales.
+func (m *matrix) scaled(scale *vector) *mat.Dense {
 	out := mat.NewDense(states, states, nil)
-	for i := range m {
-		out.SetRow(i, m[i][:])
-	}
+	out.Apply(func(i, k int, _ float64) float64 { return m[i][k] * scale[k] / scale[i] }, out)
 	return out
 }
 
-// exp returns the exponential of m times a duration.
-func (m *matrix) exp(duration float64) (out matrix) {
-	var scaled, result mat.Dense
-	scaled.Scale(duration, m.dense())
-	result.Exp(&scaled)
+// exp returns the exponential of m times a duration, taken in states of one size, and the exponent's norm there.
+func (m *matrix) exp(duration float64, scale *vector) (out matrix, norm float64) {
+	var result mat.Dense
+	exponent := m.scaled(scale)
+	exponent.Scale(duration, exponent)
+	result.Exp(exponent)
 	for i := range out {
-		copy(out[i][:], result.RawRowView(i))
+		for k := range out[i] {
+			out[i][k] = result.At(i, k) * scale[i] / scale[k]
+		}
 	}
-	return out
+	return out, mat.Norm(exponent, 2)
 }
 
 // loop is the settings of one joint's nominal loop. A filter of zero means the measured velocity.
@@ -110,6 +114,8 @@ type decay struct {
 	rate   float64
 	scale  vector // of the states, so that they are of one size
 	factor mat.Cholesky
+	// drift bounds the error of a computed solution, as a share of its first norm. Over the rate, it bounds that error's integral.
+	drift float64
 }
 
 // newDecay solves (A + rate)ᵀP + P(A + rate) = −I for a proposed rate, and verifies the solution. It returns nil for an unstable loop.
@@ -118,8 +124,7 @@ func newDecay(a *matrix, frequency float64, propose func(*mat.Dense) float64) *d
 	for i := stateChain; i < states; i++ {
 		d.scale[i] = frequency * frequency
 	}
-	scaled := mat.NewDense(states, states, nil)
-	scaled.Apply(func(i, k int, _ float64) float64 { return a[i][k] * d.scale[k] / d.scale[i] }, scaled)
+	scaled := a.scaled(&d.scale)
 	d.rate = propose(mat.DenseCopyOf(scaled))
 	if !(d.rate > 0) || math.IsInf(d.rate, 1) {
 		return nil
@@ -135,6 +140,7 @@ func newDecay(a *matrix, frequency float64, propose func(*mat.Dense) float64) *d
 		for k := range i + 1 {
 			fall.SetSym(k, i, -product.At(i, k)-product.At(k, i))
 		}
+		fall.SetSym(i, i, fall.At(i, i)-interval.Rounding(4*states)*mat.Norm(p, 2)*mat.Norm(scaled, 2))
 	}
 	var falls mat.Cholesky
 	if !d.factor.Factorize(p) || !falls.Factorize(fall) {
@@ -160,6 +166,13 @@ func lyapunov(a *mat.Dense) *mat.SymDense {
 	var solution mat.VecDense
 	_ = solution.SolveVec(system, side) // newDecay verifies the result, whatever the condition
 	return mat.NewSymDense(states, solution.RawVector().Data)
+}
+
+// conditioning bounds by how much the norm of a state's rounding error can exceed its share of the state's.
+func (d *decay) conditioning() float64 {
+	var inverse mat.TriDense
+	_ = inverse.InverseTri(d.factor.RawU()) // only ever a warning about the condition
+	return mat.Norm(d.factor.RawU(), 2) * mat.Norm(&inverse, 2)
 }
 
 func (d *decay) norm(x vector) float64 {

@@ -17,8 +17,8 @@ const (
 	substeps = 8
 	// forgotten is the share of a state's norm below which the rest of its response is bounded as a whole.
 	forgotten = 1e-7
-	// rounding covers the floating-point error of a response, relative to its size.
-	rounding = 1e-9
+	// sumRounding covers the floating-point error of a sum over up to a million lags, relative to its size.
+	sumRounding = 1e-9
 )
 
 // kernel is one output's impulse response K, by cells of lag. Mean, size and kick are stored from the longest lag down.
@@ -85,7 +85,10 @@ func newResponse(l loop, decayRate func(*mat.Dense) float64, clf *control.CLF, s
 		coupling[i][i] = 0
 	}
 	length := cell / substeps
-	step, growth := a.exp(length), coupling.exp(length)
+	step, norm := a.exp(length, &decay.scale)
+	growth, _ := coupling.exp(length, &decay.scale)
+	// Each substep's error is a share of the state, and both decay from then on.
+	decay.drift = interval.Rounding(stepDepth) * max(norm, 1) * decay.conditioning() / (length * decay.rate)
 	from := func(x vector) *trajectory { return &trajectory{&a, &step, &growth, length, x} }
 	impulse := vector{stateRate: 1}
 	r := &response{}
@@ -136,7 +139,10 @@ func integrate(t *trajectory, out *[outputs]vector, decay *decay, cells int) (al
 		if len(all[o].mean) < cells { // otherwise the reference ends first
 			all[o].peakTail = decay.extent(out[o]) * decay.norm(t.x)
 		}
-		all[o].sizeTail += all[o].peakTail/decay.rate + rounding*floats.Sum(all[o].size)
+		drift := decay.drift * decay.extent(out[o]) * first
+		floats.AddConst(drift, all[o].peak)
+		all[o].peakTail += drift
+		all[o].sizeTail += all[o].peakTail/decay.rate + sumRounding*floats.Sum(all[o].size)
 	}
 	return all
 }
@@ -226,11 +232,13 @@ func (r *response) followStart(
 			}
 		}
 		for o := range out {
-			r.kernels[o].free = append(r.kernels[o].free, peak[o]*(1+rounding))
+			r.kernels[o].free = append(r.kernels[o].free, peak[o]*(1+sumRounding))
 		}
 	}
 	for o := range out {
-		r.kernels[o].freeTail = decay.extent(out[o]) * norm()
+		drift := decay.drift * decay.extent(out[o]) * first
+		floats.AddConst(drift, r.kernels[o].free)
+		r.kernels[o].freeTail = decay.extent(out[o])*norm() + drift
 	}
 }
 

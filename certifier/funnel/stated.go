@@ -4,7 +4,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/certifier/interval"
-	"pss_control/certifier/set"
 	"pss_control/certifier/witness"
 	"pss_control/robot"
 )
@@ -61,7 +60,7 @@ func (s *stated) disturb(t *tube, c *cell) {
 	t.majorant.Inverse(s.deviation, s.other)
 	t.majorant.Inverse(s.Set.Norms, s.whole)
 	for j := range s.joints {
-		t.addTorque(Nonlinearity, j, interval.Around(0, s.other[j].XX+set.Allowance*t.amplified*s.whole[j].F))
+		t.addTorque(Nonlinearity, j, interval.Around(0, s.other[j].XX+t.modelRounding(s.whole, j)+t.modelRounding(s.other, j)))
 		t.addTorque(ArbitraryTorque, j, interval.Around(0, s.Assume.Torque[j]))
 		t.addTorque(DriveGain, j, interval.Around(0, s.Assume.DriveGain*t.command[j]))
 		t.addTorque(Friction, j, s.friction(t, c, j))

@@ -6,7 +6,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/certifier/interval"
-	"pss_control/certifier/set"
 	"pss_control/certifier/timing"
 	"pss_control/certifier/witness"
 	"pss_control/robot"
@@ -55,7 +54,8 @@ type tube struct {
 	tightener *robot.Tightener
 	spans     []robot.Span
 	own       []robot.Jet
-	amplified float64 // covers the rounding of the finite differences
+	// roundingShare of a torque's majorant covers the rounding of its finite differences.
+	roundingShare float64
 	// Over the commands: the change of the network and of the rigid-body torque from c, and the largest magnitude.
 	networkChange, loadChange, command []float64
 	// feedbackTorque bounds M times the feedback of the commands.
@@ -117,7 +117,8 @@ func (t *tube) evaluateWithSigns(c *cell) {
 		t.driveGravity(c)
 	}
 	for j := range t.joint {
-		t.addTorque(Nonlinearity, j, interval.Around(0, t.own[j].XXY+set.Allowance*t.amplified*t.own[j].F))
+		t.addTorque(Nonlinearity, j, interval.Around(0, t.own[j].XXY))
+		t.rounding(c, j)
 	}
 	for j := range t.joint {
 		t.staleModel(c, j)
@@ -212,7 +213,7 @@ func (t *tube) boundDistances(c *cell, j int) {
 func (t *tube) region(c *cell, wide, narrow []float64) {
 	n := t.joints
 	for i, x := range c.at {
-		t.spans[i] = robot.Span{Size: math.Abs(x) + t.wide[i] + 2*nudge, Wide: wide[i] + 2*nudge, Narrow: narrow[i]}
+		t.spans[i] = robot.Span{Size: math.Abs(x) + t.wide[i] + 2*t.nudge(i), Wide: wide[i] + 2*t.truncation(i), Narrow: narrow[i]}
 	}
 	t.majorant.Region(t.spans[:n], t.spans[n:2*n], t.spans[2*n:])
 }
@@ -231,7 +232,7 @@ func (t *tube) boundRemainders(c *cell, wide, narrow []float64) {
 func (t *tube) boundCommands(c *cell) {
 	n := t.joints
 	t.boundRemainders(c, t.between, t.narrow)
-	t.amplified = t.roundingFactor()
+	t.measureRounding(c)
 	if t.network != nil {
 		t.network.Variation(t.networkChange, c.at[:n], t.wide[:n], t.wide[:n])
 	}
@@ -239,7 +240,7 @@ func (t *tube) boundCommands(c *cell) {
 	for j := range n {
 		change := floats.Dot(c.row(c.slope, j)[:2*n], t.commanded[:2*n]) + t.feedbackTorque[j]
 		change += max(t.back, t.ahead) * absDot(c.row(c.mass, j), c.jerk)
-		change += t.own[j].XX + set.Allowance*t.own[j].F
+		change += t.own[j].XX + t.modelRounding(t.own, j)
 		t.loadChange[j] = change
 		command := interval.Around(c.torque[j]+c.network[j], change+t.networkChange[j])
 		command = command.Plus(t.commandedDrive(c, j, robot.Steady)).Plus(c.speeds(j, t.back, t.ahead).Scale(t.viscous(j)))
@@ -253,15 +254,6 @@ func (t *tube) feedbackBox(c *cell, j int) (torque float64) {
 		torque += math.Abs(entry) * t.joint[i].feedback.Size()
 	}
 	return torque
-}
-
-// roundingFactor is what the finite differences' rounding is multiplied by. First differences have
-// less of it by a nudge, and there are no second ones of an acceleration with a velocity or an acceleration.
-func (t *tube) roundingFactor() float64 {
-	n := t.joints
-	wide, narrow := floats.Sum(t.wide), floats.Sum(t.narrow)
-	pairs := floats.Sum(t.wide[:n])*narrow + wide*floats.Sum(t.narrow[:n]) + floats.Sum(t.wide[n:2*n])*floats.Sum(t.narrow[n:2*n])
-	return 1 + nudge*(wide+narrow) + pairs
 }
 
 // driveGravity is the gravity torque that the drive adds, less the one that the law took off at the command's state.
@@ -323,7 +315,7 @@ func (t *tube) curvature(c *cell, j int) {
 	size, second := len(t.midway), c.row(c.second, j)
 	clear(t.bent)
 	for i, distance := range t.midway {
-		floats.AddScaled(t.bent, distance+nudge, second[i*size:(i+1)*size])
+		floats.AddScaled(t.bent, distance+t.truncation(i), second[i*size:(i+1)*size])
 	}
 	t.addModel(Nonlinearity, j, interval.Around(0, floats.Dot(t.bent, t.narrow)))
 }
@@ -386,12 +378,12 @@ func (t *tube) conclude(c *cell, j int) {
 	joint := &t.joint[j]
 	model, torque := sum(&joint.model), sum(&joint.torque).Plus(joint.payload.disturbing)
 	push, kick := model.Widen(floats.Sum(joint.push[:])), floats.Sum(joint.kick[:])
-	joint.next = witness.Guess{
+	joint.next = roundedOutward(witness.Guess{
 		Input:        witness.Input{Push: push, Kick: kick, Rare: t.lostStates(j)},
 		Gap:          model.Size() + joint.unfiltered,
 		Acceleration: model.Plus(joint.feedback).Size() + joint.unfiltered + (t.skew+t.Timing.Gap)*c.jerk[j],
 		Load:         torque.Widen(math.Abs(t.viscous(j)) * (joint.now[outRate].Size() + (t.skew+t.Timing.Gap)*t.rate[j])),
-	}
+	})
 }
 
 // disturbance bounds ë + kp·e + kd·ė at every instant of the cell, which drives the CLF.

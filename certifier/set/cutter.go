@@ -16,6 +16,7 @@ type cutter struct {
 	set              *Set
 	assume           *config.Assume
 	viscous, coulomb []float64 // upper bounds
+	largest          []float64 // of each base parameter
 	coulombColumn    []int     // among the base parameters
 	// mismatch is, per joint, the most by which positions and velocities disagree beyond the assumptions.
 	mismatch []float64
@@ -31,6 +32,9 @@ func newCutter(s *Set, a *config.Assume) *cutter {
 		c.viscous = append(c.viscous, s.Parameter(m.Viscous(j)).Size())
 		c.coulomb = append(c.coulomb, s.Parameter(m.Coulomb(j)).Size())
 		c.coulombColumn = append(c.coulombColumn, slices.Index(s.base.Columns, m.Coulomb(j)))
+	}
+	for _, within := range s.bounds {
+		c.largest = append(c.largest, within.Size())
 	}
 	return c
 }

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// Allowance, relative to a majorant, covers rounding and robot.BaseTolerance a hundred times over.
+	// Allowance, relative to a majorant, covers robot.BaseTolerance a hundred times over, and the rounding of one evaluation.
 	Allowance = 1e-7
 	// FewParameters can all be bounded by linear programs in every pass.
 	FewParameters = 16

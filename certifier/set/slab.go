@@ -130,14 +130,20 @@ func (w shape) spread(s *stretch, places []place, from int, centre []float64) fl
 func (c *cutter) slab(s *stretch, marks []mark, j, from int, window shape) Slab {
 	columns := len(c.set.base.Columns)
 	row := make([]float64, columns)
+	size := 0.0 // of the running sums that are subtracted
+	add := func(share float64, sums []float64, totals *totals) {
+		sums = sums[j*columns : (j+1)*columns]
+		floats.AddScaled(row, share, sums)
+		size += math.Abs(share) * c.magnitude(j, sums, totals)
+	}
 	read := func(sign float64, start, end int) (r reading) {
 		if start == end {
-			floats.AddScaled(row, sign, s.points[start][j*columns:(j+1)*columns])
+			add(sign, s.points[start], &marks[start].at)
 			return reading{marks[start].at, marks[start].pointEdge}
 		}
 		share := 1 / (marks[end].at.time - marks[start].at.time)
-		floats.AddScaled(row, sign*share, s.areas[end][j*columns:(j+1)*columns])
-		floats.AddScaled(row, -sign*share, s.areas[start][j*columns:(j+1)*columns])
+		add(sign*share, s.areas[end], &marks[end].area)
+		add(-sign*share, s.areas[start], &marks[start].area)
 		r.add(share, marks[end].area)
 		r.add(-share, marks[start].area)
 		r.edge = share * (marks[start].meanEdge + marks[end].meanEdge + marks[end].blur - marks[start].blur)
@@ -152,6 +158,19 @@ func (c *cutter) slab(s *stretch, marks []mark, j, from int, window shape) Slab 
 	row[c.coulombColumn[j]] = after.sliding - before.sliding
 	floats.Scale(1/duration, row)
 	margin := after.margin - before.margin + after.edge + before.edge + after.earlyTiming - before.lateTiming
+	margin += interval.Rounding(stepDepth*window.length*s.length) * size
 	torque := interval.Around((after.impulse-before.impulse)/duration, c.assume.Torque[j]+margin/duration)
 	return Slab{Row: row, Torque: torque, Joint: j}
+}
+
+// stepDepth bounds the roundings of a running sum in one step.
+const stepDepth = 8
+
+// magnitude bounds the terms of a joint's running balance, for every robot of the set.
+func (c *cutter) magnitude(j int, sums []float64, t *totals) float64 {
+	size := math.Abs(t.impulse) + c.coulomb[j]*math.Abs(t.sliding) + t.margin + t.earlyTiming + t.lateTiming
+	for k, largest := range c.largest {
+		size += math.Abs(sums[k]) * largest
+	}
+	return size
 }

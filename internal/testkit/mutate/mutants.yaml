@@ -6,7 +6,7 @@
     - [stale model by age, "absDot(first, t.held)", "0"]
     - [unseen velocity, "t.joint[i].now[outRate].Scale(-unseen)", "t.joint[i].now[outRate].Scale(0*unseen)"]
     - [curvature, "floats.Dot(t.bent, t.narrow)", "0"]
-    - [third order, "t.own[j].XXY+", ""]
+    - [third order, "t.own[j].XXY", "0"]
     - [drive gravity, "interval.Around(0, change[j])", "interval.Around(0, 0*change[j])"]
     - [command's feedback, " + t.feedbackTorque[j]\n", "\n"]
     - [mean age, "t.hold.mean*joint.slope+", ""]
@@ -45,8 +45,8 @@
   mutants:
     - [free response, " + entry(k.free, len(r.centre), k.freeTail)", ""]
     - [earlier kicks, " + convolve(k.kick, r.kick)", ""]
-    - [rare rate, "k.total*now.rare.Rate + ", ""]
-    - [rare burst, " + k.rise*now.rare.Burst", ""]
+    - [rare rate, "k.total*now.Rare.Rate + ", ""]
+    - [rare burst, " + k.rise*now.Rare.Burst", ""]
 - file: certifier/funnel/effort.go
   package: ./certifier/funnel
   mutants:
@@ -71,24 +71,24 @@
     - [slab's ends, " + after.edge + before.edge", ""]
     - [slab's timing, " + after.earlyTiming - before.lateTiming", ""]
     - [slab's integrals, "after.margin - before.margin + ", ""]
-- file: certifier/certify.go
+- file: certifier/check/theorem.go
   package: ./certifier
   tests: Outside|RigsData
   mutants:
     - [range of the data, "if found.ranges != nil {", "if false {"]
     - [reference's fence, "p.Settings.CheckFences(p.Model, p.Reference); err != nil", "error(nil); err != nil"]
     - [controller's own rate, "max(t.Period, p.Settings.Period)", "t.Period"]
-- file: certifier/stated.go
+- file: certifier/check/stated.go
   package: ./certifier
   tests: MeasuredEfforts
   mutants:
     - [gain of measured efforts, "found.assume.DriveGain = unknownDriveGain", ""]
-- file: certifier/validated.go
+- file: certifier/check/validated.go
   package: ./certifier
   tests: AllowancesThatFail
   mutants:
     - [check of the allowances, "err = l.robot.Check(first, data, trial.Checks)", "_ = first"]
-- file: certifier/claim.go
+- file: certifier/check/claim.go
   package: ./certifier
   tests: AtLeastTwice
   mutants:
