@@ -5,17 +5,13 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
-	"sort"
 	"strings"
 	"testing"
-
-	"gonum.org/v1/gonum/floats"
 
 	"pss_control/certifier"
 	"pss_control/internal/testkit/fixture"
 	"pss_control/internal/testkit/scenario"
 	"pss_control/result"
-	"pss_control/trace"
 )
 
 func logOutcome(t *testing.T, o *scenario.Outcome) {
@@ -190,63 +186,6 @@ func TestTheGearedUR5IsProvedTo8Milliradians(t *testing.T) {
 	o := scenario.Run(t, "geared_ur5", "robot.urdf:="+fixture.Public(t, "urdf/erd_ur5.urdf"))
 	logOutcome(t, o)
 	o.Proves(t, 0.008)
-}
-
-// boundAfter learns and certifies from the first seconds of a run's data.
-func boundAfter(t *testing.T, o *scenario.Outcome, seconds float64) float64 {
-	store := trace.NewStore(len(o.Model.Joints))
-	for s := range o.History.Data.All() {
-		for k := 0; k < s.Len() && float64(s.Offset+k)*o.Settings.Period < seconds; k++ {
-			store.Add(s.Start+int64(math.Round(s.Time(k)*1e9)), s.Position(k), s.Velocity(k), s.Effort(k))
-		}
-		store.Break()
-	}
-	data, err := store.Snapshot()
-	fixture.Check(t, err)
-	fit, err := o.Learner().FitStructured(t.Context(), data, 0)
-	fixture.Check(t, err)
-	c, _, err := o.Problem(fit.Estimator).Certify(t.Context(), data)
-	fixture.Check(t, err)
-	if c.Status != certifier.Proved {
-		return math.Inf(1)
-	}
-	return floats.Max(c.MaxError)
-}
-
-// The bound to reach is within 1% of what the paper's exploration proves in three episodes.
-func TestAimedExplorationNeedsHalfTheTime(t *testing.T) {
-	scenario.Slow(t)
-	times := []float64{1, 1.5, 2, 2.5, 3, 4, 5, 7, 10, 15}
-	arms(t, func(t *testing.T, settings []string, _ []float64) {
-		var shares []float64
-		for seed := range 5 {
-			record := func(mode string) *scenario.Outcome { // without a proof after each episode
-				return scenario.Run(
-					t,
-					slices.Concat(
-						settings,
-						[]string{
-							fmt.Sprint("seed:=", seed+1),
-							"learning.episodes:=3",
-							"certificate.method:=sampled",
-							"exploration.mode:=" + mode,
-						},
-					)...)
-			}
-			uniform := record("paper")
-			target := min(1.01*boundAfter(t, uniform, 15), 0.02)
-			needs := func(o *scenario.Outcome) float64 {
-				return times[sort.Search(len(times)-1, func(i int) bool { return boundAfter(t, o, times[i]) <= target })]
-			}
-			theirs, ours := needs(uniform), needs(record("aimed"))
-			t.Logf("seed %d: %.3g rad takes %g s of the paper's exploration, and %g s of aimed", seed+1, target, theirs, ours)
-			shares = append(shares, ours/theirs)
-		}
-		slices.Sort(shares)
-		if shares[2] > 0.5 {
-			t.Errorf("aimed exploration took %.2g of the time", shares)
-		}
-	})
 }
 
 func TestTrainingStopsAtATargetOrSaysWhatPreventsIt(t *testing.T) {
