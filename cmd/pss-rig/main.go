@@ -15,7 +15,7 @@ import (
 const usage = `usage: pss-rig NAME [--urdf] [--day N] [--set KEY=JSON]... [--truth FILE]
 
 Simulates a geared robot for pss run --rig and pss deploy. NAME is pendulum, two_link,
-arm6 or a JSON file. docs/rigs.md lists the keys.
+arm6 or a JSON file, which can name your own URDF. docs/rigs.md lists the keys.
 `
 
 type options struct {

@@ -1,6 +1,10 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
 
 const overview = `pss learns what a robot's URDF gets wrong, tracks better, and says beforehand how far a motion can stray.
 
@@ -59,7 +63,21 @@ func organiseHelp(root *cobra.Command) {
 			continue
 		}
 		command.GroupID, command.Example = entry.group.ID, entry.example
+		command.Args = showingTheForm(command.Args)
 		root.RemoveCommand(command)
 		root.AddCommand(command)
+	}
+}
+
+// showingTheForm makes a wrong number of arguments say which ones the command takes.
+func showingTheForm(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		switch {
+		case check == nil || check(command, args) == nil:
+			return nil
+		case len(args) == 0:
+			return fmt.Errorf("an argument is missing: the form is %s", command.UseLine())
+		}
+		return fmt.Errorf("%q was not expected: the form is %s", args[len(args)-1], command.UseLine())
 	}
 }

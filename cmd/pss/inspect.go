@@ -153,7 +153,7 @@ func (q *quality) print(out io.Writer) {
 	if q.Delay != nil {
 		say(out, "delay from command to motion: about %.2g ms", 1e3**q.Delay)
 	} else {
-		say(out, "delay from command to motion: unknown, since the torque has too few quick changes")
+		say(out, "delay from command to motion: unknown; that takes steps of torque whose effect stands out of the noise")
 	}
 	if q.Determined != nil {
 		say(out, "excitation: the motion determines %d of the model's %d parameters", *q.Determined, q.Parameters)

@@ -13,7 +13,7 @@ import (
 )
 
 func modelCommand() *cobra.Command {
-	command := &cobra.Command{Use: "model FILE", Short: "Show what was understood of a URDF", Args: cobra.ExactArgs(1)}
+	command := &cobra.Command{Use: "model URDF", Short: "Show what was understood of a URDF", Args: cobra.ExactArgs(1)}
 	flags := command.Flags()
 	position := flags.Float64Slice("position", nil, "joint positions `a,b,..` (default zero)")
 	velocity := flags.Float64Slice("velocity", nil, "joint velocities `a,b,..` (default zero)")
