@@ -41,6 +41,8 @@ type Contact struct {
 	holder
 	model  *robot.Model
 	known  *control.Estimator // in a recheck
+	load   robot.Payload      // that a recheck allows for
+	tip    *robot.Tip
 	record *record
 	joints []jointFacts
 	probe  probe
@@ -75,9 +77,10 @@ func NewContact(m *robot.Model, s *control.Settings, share float64, q []float64)
 	return newContact(m, s, nil, share, q)
 }
 
-// NewRecheck prepares a short sweep, which stops with Changed unless the robot is as the estimator says.
+// NewRecheck prepares a short sweep, which stops with Changed unless the robot is as the estimator says,
+// with any load of that range.
 func NewRecheck(
-	m *robot.Model, s *control.Settings, e *control.Estimator, share float64, q []float64,
+	m *robot.Model, s *control.Settings, e *control.Estimator, load robot.Payload, share float64, q []float64,
 ) (*Contact, error) {
 	if e == nil {
 		e = control.NewEstimator(m)
@@ -86,7 +89,7 @@ func NewRecheck(
 	if err != nil {
 		return nil, err
 	}
-	c.stage = settling
+	c.stage, c.load, c.tip = settling, load, robot.NewTip(m, s.Tip)
 	for j := range c.joints {
 		expected := c.expected(j)
 		c.joints[j] = jointFacts{probed: true, coulomb: expected[directionColumn], viscous: expected[speedColumn]}

@@ -198,7 +198,7 @@ func TestRecheckTellsAnotherRobotFromAnotherDay(t *testing.T) {
 	} {
 		t.Run(c.changes, func(t *testing.T) {
 			b := newBench(t, "two_link", c.changes)
-			recheck, err := NewRecheck(b.rig.Model, first.settings, known, 0.3, b.q)
+			recheck, err := NewRecheck(b.rig.Model, first.settings, known, robot.Payload{}, 0.3, b.q)
 			fixture.Check(t, err)
 			done, err := b.run(recheck.Step, 4)
 			if c.cause != "" {

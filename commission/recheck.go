@@ -34,6 +34,8 @@ func (c *Contact) expected(j int) (weights mix) {
 // compare returns a fault if the sweep's fit is not the known estimator's.
 func (c *Contact) compare() *Fault {
 	n := len(c.joints)
+	clear(c.total)
+	c.tip.Follow(c.dynamics, c.total, c.total)
 	for j := range n {
 		m, expected := &c.sweep.moments[j], c.expected(j)
 		found, left := m.explain(unexplained(1, c.commandedGravity()), passive)
@@ -42,16 +44,20 @@ func (c *Contact) compare() *Fault {
 		friction := func(w *mix) float64 { return w[directionColumn] + speed*w[speedColumn] }
 		noise := math.Sqrt(left)
 		load := c.weight[j] + expected[constantColumn]
+		// A payload adds about half of the most that it can, give or take the other half.
+		centre, spread := c.tip.Power(c.tip.Joints[j], c.load.Reach)
+		weight, doubt := c.load.Most*centre/2, c.load.Most*(math.Abs(centre)/2+spread)
+		heft := c.load.Most * square(c.tip.Joints[j].Lever(c.load.Reach)) / 2
 		for _, quantity := range [...]struct {
 			name, unit                 string
 			found, expected, tolerated float64
 		}{
-			{"a load", "N·m", c.weight[j] + found[constantColumn], load,
-				loadChange*c.loadTolerance(j, friction(&expected)) + noise},
+			{"a load", "N·m", c.weight[j] + found[constantColumn], load + weight,
+				loadChange*c.loadTolerance(j, friction(&expected)) + noise + doubt},
 			{"friction", "N·m", friction(&found), friction(&expected),
 				frictionChange*friction(&expected) + offsetShare*c.settings.EffortLimit[j] + noise},
-			{"an inertia", "kg·m²", inertia + found[accelerationColumn], inertia,
-				inertiaChange*inertia + noise/math.Sqrt(m.variance(accelerationColumn))},
+			{"an inertia", "kg·m²", inertia + found[accelerationColumn], inertia + heft,
+				inertiaChange*inertia + heft + noise/math.Sqrt(m.variance(accelerationColumn))},
 		} {
 			if math.Abs(quantity.found-quantity.expected) > quantity.tolerated {
 				return newFault(Changed, j, n, fmt.Sprintf(

@@ -204,6 +204,29 @@ func (m *MotionReport) Fields(c *Codec) {
 	c.Float64s(&m.MaxError)
 }
 
+// MotionRequest is pss_control/msg/MotionRequest.
+//
+// A move that a deployed controller wants certified before it makes it.
+type MotionRequest struct {
+	Run       string
+	Number    uint32
+	Reference string  // a trajectory CSV file, from rest to rest
+	LeastLoad float64 // the mass at the tip lies between these, kg
+	MostLoad  float64
+}
+
+// Type implements Message.
+func (*MotionRequest) Type() string { return "pss_control/msg/MotionRequest" }
+
+// Fields implements Message.
+func (m *MotionRequest) Fields(c *Codec) {
+	c.String(&m.Run)
+	c.Uint32(&m.Number)
+	c.String(&m.Reference)
+	c.Float64(&m.LeastLoad)
+	c.Float64(&m.MostLoad)
+}
+
 // Samples is pss_control/msg/Samples.
 //
 // Consecutive control steps. Each array holds one value per joint for each stamp.

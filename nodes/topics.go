@@ -33,6 +33,14 @@ var (
 	DescriptionTopic = bus.Topic{Name: "robot_description", QoS: latched}
 )
 
+// The topics of a deployment's load.
+var (
+	// PayloadTopic tells the mass that the robot holds.
+	PayloadTopic = bus.Topic{Name: "pss/payload", QoS: bus.QoS{Depth: 10}}
+	// HeldTopic has the samples between motions, which are watched and never recorded.
+	HeldTopic = bus.Topic{Name: "pss/held_samples", QoS: bus.QoS{BestEffort: true, Depth: 20}}
+)
+
 // What a deployment shows of the tool for each motion that begins.
 var (
 	ToolBoundTopic = bus.Topic{Name: "pss/tool_bound_mm", QoS: latched}

@@ -37,7 +37,7 @@ type verdicts struct {
 	// Deployed: the stored data with their claim, the motion asked for, and why nothing can be certified any more.
 	data   *trace.Data
 	stored claim
-	motion *msgs.Motion
+	motion *msgs.MotionRequest
 	broken error
 	unfit  error // why not even a recheck can mend that
 	// claims are those of the latest motions, any of which the controller may go on to make.
@@ -45,8 +45,9 @@ type verdicts struct {
 	abandon context.CancelFunc // ends the work on the latest motion
 	// recheck is the deployment's check of the robot, until it has been judged.
 	recheck *experiment.Log
-	checked int64 // the origin of the latest recheck
-	untried bool  // the data are those of a trial on the robot, and not the stored ones
+	held    recent // the samples between motions
+	checked int64  // the origin of the latest recheck
+	untried bool   // the data are those of a trial on the robot, and not the stored ones
 }
 
 type claim struct {
@@ -63,7 +64,8 @@ func New(n nodes.Base) *Certifier {
 		c.verdicts = verdicts{claims: map[uint32]*claim{}, abandon: func() {}, untried: result.Untried(c.Experiment)}
 	}, func(*msgs.Estimator) { c.withdraw(errNewWeights, bus.Info) })
 	c.ReceiveSamples(n.Parameters.Rig.LossySamples, c.onSamples)
-	nodes.Receive(&c.Follower, nodes.MotionTopic, func(m *msgs.Motion) string { return m.Run }, c.onMotion)
+	nodes.Receive(&c.Follower, nodes.MotionTopic, func(m *msgs.MotionRequest) string { return m.Run }, c.onMotion)
+	nodes.Receive(&c.Follower, nodes.HeldTopic, (*msgs.Samples).Experiment, c.onHeld)
 	c.Every(50*time.Millisecond, c.work)
 	c.Diagnose(func() (bus.Level, string, []msgs.KeyValue) {
 		if !certifier.Bounded(c.bound.Status) {
@@ -78,6 +80,7 @@ func New(n nodes.Base) *Certifier {
 func (c *Certifier) onSamples(m *msgs.Samples) {
 	if m.Kind == experiment.KindRecheck && m.Origin != c.checked { // its verdict replaces any withdrawal
 		c.checked, c.recheck, c.broken = m.Origin, experiment.NewLog(len(c.Experiment.Model.Joints)), c.unfit
+		c.held = recent{}
 		clear(c.claims)
 	}
 	switch {

@@ -16,7 +16,7 @@ import (
 )
 
 // onMotion drops the work on an earlier motion, which the controller no longer waits for.
-func (c *Certifier) onMotion(m *msgs.Motion) {
+func (c *Certifier) onMotion(m *msgs.MotionRequest) {
 	c.motion = m
 	c.abandon()
 	c.work()
@@ -90,12 +90,13 @@ func (c *Certifier) admitRobot(objection error) {
 	c.publishBound(&verdict)
 }
 
-func (c *Certifier) judgeMotion(m msgs.Motion) {
+func (c *Certifier) judgeMotion(m msgs.MotionRequest) {
 	x, data, set, broken := c.Experiment, c.data, c.stored.set, c.broken
 	ctx, abandon := context.WithCancel(c.Context)
 	c.abandon = abandon
 	c.judge(m.Number, false, func() (p claim, err error) {
 		p.problem, p.set = x.Problem(x.Initial), set
+		p.problem.Load.Least, p.problem.Load.Most = m.LeastLoad, m.MostLoad
 		p.problem.Reference, err = control.ParseReference(m.Reference, nodes.MotionTopic.Name, x.Model.Names())
 		if why := cmp.Or(broken, err); why != nil {
 			p.certificate = &certifier.Certificate{Version: certifier.Version}

@@ -8,19 +8,15 @@ import (
 	"pss_control/msgs"
 	"pss_control/nodes"
 	"pss_control/nodes/bus"
-	"pss_control/trace"
+	"pss_control/robot"
 )
-
-// admitSeconds of a live run are held against the certified set at a time.
-const admitSeconds = 2.0
 
 // watch follows one run under a bound.
 type watch struct {
 	number  uint32
 	origin  int64
 	monitor *certifier.Monitor
-	recent  *trace.Store
-	count   int
+	recent  recent
 	next    uint64 // the sequence number that should follow
 }
 
@@ -48,7 +44,7 @@ func (c *Certifier) observe(m *msgs.Samples) {
 	}
 	if c.watch == nil || c.watch.origin != m.Origin || c.watch.number != m.Number {
 		monitor := certifier.NewMonitor(standing.problem, standing.certificate)
-		c.watch = &watch{number: m.Number, origin: m.Origin, monitor: monitor, recent: trace.NewStore(n)}
+		c.watch = &watch{number: m.Number, origin: m.Origin, monitor: monitor}
 	}
 	w := c.watch
 	t, err := w.check(m, n)
@@ -60,36 +56,59 @@ func (c *Certifier) observe(m *msgs.Samples) {
 	}
 	if err != nil {
 		c.refute(standing, m.Number, err)
-	} else if !c.Busy && w.count > 0 && (float64(w.count)*c.Experiment.Settings.Period >= admitSeconds || m.Outcome != "") {
-		c.admit(standing, w)
+		return
+	}
+	w.recent.add(m)
+	if waited := w.recent.unchecked(); waited >= admitPeriod || waited > 0 && m.Outcome != "" {
+		c.admit(&w.recent, standing.set, standing.problem.Load, func(why error) { c.refute(standing, w.number, why) })
 	}
 }
 
 // check shows a batch to the monitor, and returns the time on the reference that it got to.
 func (w *watch) check(m *msgs.Samples, n int) (t float64, err error) {
-	if m.Sequence != w.next || m.First {
-		w.recent.Break()
-	}
 	for k := 0; k < len(m.Stamp) && err == nil; k++ {
 		t = float64(m.Stamp[k]-m.Origin) / 1e9
 		q, v := m.Position[k*n:(k+1)*n], m.Velocity[k*n:(k+1)*n]
-		w.recent.Add(m.Stamp[k], q, v, m.Effort[k*n:(k+1)*n])
 		err = w.monitor.Check(t, q, v, k > 0 || m.Sequence == w.next)
 	}
-	w.next, w.count = m.Sequence+uint64(len(m.Stamp)), w.count+len(m.Stamp)
+	w.next = m.Sequence + uint64(len(m.Stamp))
 	return t, err
 }
 
-func (c *Certifier) admit(standing *claim, w *watch) {
-	data, unkept := w.recent.Snapshot()
-	w.recent, w.count = trace.NewStore(len(c.Experiment.Model.Joints)), 0
-	if unkept != nil {
+// onHeld watches a deployed robot between its motions. There it may pick up any load that deploy.payload allows.
+func (c *Certifier) onHeld(m *msgs.Samples) {
+	if c.stored.set == nil || c.broken != nil || !nodes.Whole(m, len(c.Experiment.Model.Joints)) {
+		c.held = recent{}
 		return
 	}
+	c.held.add(m)
+	if c.held.unchecked() < admitPeriod {
+		return
+	}
+	c.admit(&c.held, c.stored.set, c.Experiment.Problem(nil).Load, func(why error) {
+		why = fmt.Errorf("while the robot was held, %w", why)
+		c.Logf(bus.Error, "certificate withdrawn: %v", why)
+		c.claim, c.bound.Status, c.bound.Reason = nil, certifier.Withdrawn, why.Error()
+		clear(c.claims)
+		c.admitRobot(why)
+	})
+}
+
+// admit holds the latest samples against a set, unless other work is under way. They then wait for the next batch.
+func (c *Certifier) admit(latest *recent, set *certifier.Set, load robot.Payload, object func(why error)) {
+	if c.Busy {
+		return
+	}
+	batches, joints := latest.take(), len(c.Experiment.Model.Joints)
 	var contradiction error
-	c.Aside(func() { contradiction = standing.set.Contradiction(data, standing.problem.Load) }, func() {
-		if contradiction != nil {
-			c.refute(standing, w.number, fmt.Errorf("new data contradict the assumptions: %w", contradiction))
+	c.Aside(func() {
+		if data, unkept := dataOf(batches, joints); unkept == nil {
+			contradiction = set.Contradiction(data, load)
 		}
+	}, func() {
+		if contradiction != nil {
+			object(fmt.Errorf("new data contradict the assumptions: %w", contradiction))
+		}
+		c.work()
 	})
 }

@@ -5,22 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"time"
 
 	"pss_control/certifier"
 	"pss_control/config"
 	"pss_control/control"
 	"pss_control/experiment"
+	"pss_control/internal/units"
 	"pss_control/msgs"
-	"pss_control/nodes"
 	"pss_control/nodes/internal/fault"
 	"pss_control/nodes/internal/passage"
 	"pss_control/result"
+	"pss_control/robot"
 	"pss_control/trace"
 )
-
-// settleTime is how long a certified motion waits for the robot to be measured inside the start set.
-const settleTime = 3 * time.Second
 
 // deployment is the source that checks the robot, and then has each requested motion certified before it is made.
 type deployment struct {
@@ -34,6 +31,11 @@ type deployment struct {
 	recheck *job
 	// revoked is why no further motion is made, once an assumption has proved false.
 	revoked error
+
+	// load is what the robot may hold in the next motion, unless it is said to be overloaded.
+	load       robot.Payload
+	overloaded error
+	held       batch
 
 	number uint32
 	// A request is queued while another motion has to end first, then pending until it begins, and then running.
@@ -53,6 +55,7 @@ func newDeployment(c *Controller, parameters *config.Config) (*experiment.Experi
 		return nil, nil, err
 	}
 	d := &deployment{c: c, proved: certificate.Status == certifier.Proved, untried: result.Untried(x)}
+	d.load, d.held.publish = x.Problem(nil).Load, c.publishHeld
 	if d.untried {
 		d.stage = toJudge
 	} else if x.Config.Safety.CheckEffort == 0 {
@@ -109,7 +112,8 @@ func (d *deployment) observe(t float64, trackingError []float64) {
 	case passed >= 0 && d.c.silent():
 		d.c.raise(d.c.frozen(passed))
 	case passed >= 0:
-		d.withdraw(r.report.Number, fmt.Sprintf("joint %q passed its bound of %g", d.c.name(passed), r.report.Bound[passed]))
+		d.withdraw(r.report.Number, fmt.Sprintf("joint %q passed its bound of %s",
+			d.c.name(passed), units.Bound(d.c.Experiment.Model.Joints[passed], r.report.Bound[passed])))
 	case strayed != nil:
 		r.goal.fail(strayed, msgs.PathToleranceViolated)
 		d.replace(d.newRequest(nil, nil))
@@ -144,43 +148,6 @@ func (d *deployment) withdraw(number uint32, reason string) {
 	d.disturbed()
 }
 
-// next begins a certified motion once the start condition is seen to hold: for as long as
-// a command can last, the measured error has been inside the start set, and no limit has acted.
-func (d *deployment) next() *job {
-	if j := d.recheck; j != nil {
-		d.recheck = nil
-		return j
-	}
-	d.dequeue()
-	c, r := d.c, d.pending
-	if r == nil || r.certificate == nil {
-		return nil
-	}
-	s, law := c.States, r.job.law
-	early := r.goal != nil && s.Stamp+int64(nodes.Seconds(r.Start+control.LeadIn)) < r.goal.start
-	if d.stage != passed || !c.settled() || early {
-		r.certifiedAt, r.unsettled = c.Steady(), s.Stamp
-		return nil
-	}
-	control.TrackingError(c.Experiment.Model, r.Reference.Point(0), s.Q, s.V, law.Error, law.ErrorRate)
-	if c.Mover.Constrained || !r.certificate.Started(law.Error, law.ErrorRate) {
-		r.unsettled = s.Stamp
-	}
-	if time.Duration(s.Stamp-r.unsettled) > nodes.Seconds(control.LeadIn) {
-		if err := r.schedule(s.Stamp); err != nil {
-			d.refuse(r, err)
-			return nil
-		}
-		d.begin(r)
-		return r.job
-	}
-	if c.Steady()-r.certifiedAt > settleTime {
-		d.refuse(r, fmt.Errorf("the robot, %.2g from its held position, is not measured steadily inside the start set: "+
-			"something pushes it, or assume.start_error is too small", law.Error))
-	}
-	return nil
-}
-
 func (d *deployment) ended(j *job, outcome experiment.Outcome) {
 	r := d.running
 	d.running = nil
@@ -194,7 +161,7 @@ func (d *deployment) ended(j *job, outcome experiment.Outcome) {
 		r.goal.fail(errors.New(d.cause()), msgs.PathToleranceViolated)
 	default:
 		d.conclude(r, r.certificate.Status, "")
-		r.goal.arrive("the motion was " + promise(r.certificate))
+		r.goal.arrive("the motion was " + d.promise(r.certificate))
 	}
 }
 

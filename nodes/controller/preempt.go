@@ -23,7 +23,11 @@ const (
 	Uncertified = "uncertified"
 )
 
-var errPreempted = errors.New("preempted by a newer goal or a stop")
+var (
+	errPreempted = errors.New("preempted by a newer goal or a stop")
+	errTooLate   = errors.New("its certificate did not come in time")
+	errOtherLoad = errors.New("the load has changed")
+)
 
 // splice is where a request leaves the running motion.
 type splice struct {
@@ -49,7 +53,7 @@ func (d *deployment) replace(r *request) {
 	case d.running == nil:
 		d.dequeue()
 	case stopping:
-	case r.trajectory == nil:
+	case r.trajectory == nil || d.load != d.running.load || d.overloaded != nil:
 		d.halt()
 	default:
 		d.divert(r)
@@ -63,6 +67,9 @@ func (d *deployment) dequeue() {
 	c, r := d.c, d.queued
 	switch {
 	case r == nil || d.pending != nil:
+	case r.trajectory != nil && d.overloaded != nil:
+		d.queued = nil
+		d.refuse(r, d.overloaded)
 	case r.trajectory != nil:
 		d.queued = nil
 		x, held, past := c.Experiment, c.track.end(), r.goal.past()
@@ -113,13 +120,13 @@ func (d *deployment) halt() {
 
 // spliceFailed falls back: from another trajectory to a stop before it, and from a stop to one without a certificate.
 func (d *deployment) spliceFailed(r *request, why error) {
-	d.pending = nil
 	if r.halts() {
+		d.pending = nil
 		d.haltAtOnce(r, why)
 		return
 	}
 	d.c.Logf(bus.Info, "motion %d is not joined under way, so the robot stops first: %v", r.report.Number, why)
-	d.queued = d.newRequest(r.trajectory, r.goal)
+	d.requeue(r)
 	d.halt()
 }
 
@@ -163,5 +170,3 @@ func (d *deployment) switchOver(r *request) {
 	c.current.number, c.current.reference, c.track.reference = r.job.number, r.Reference, r.Reference
 	d.begin(r)
 }
-
-var errTooLate = errors.New("its certificate did not come in time")

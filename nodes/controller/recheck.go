@@ -24,7 +24,7 @@ func (d *deployment) arming() *fault.Fault {
 		return nil
 	}
 	x := c.Experiment
-	sweep, err := commission.NewRecheck(x.Model, c.settings, x.Initial, x.Config.Safety.CheckEffort, c.States.Q)
+	sweep, err := commission.NewRecheck(x.Model, c.settings, x.Initial, x.Problem(nil).Load, x.Config.Safety.CheckEffort, c.States.Q)
 	if err != nil {
 		return fault.Newf(fault.Motor, "%v", err)
 	}

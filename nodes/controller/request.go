@@ -8,19 +8,23 @@ import (
 	"pss_control/certifier"
 	"pss_control/control"
 	"pss_control/experiment"
+	"pss_control/internal/units"
 	"pss_control/msgs"
 	"pss_control/nodes"
 	"pss_control/nodes/bus"
 	"pss_control/nodes/internal/fault"
 	"pss_control/nodes/internal/passage"
+	"pss_control/robot"
 )
 
 // request is one motion or, without a trajectory, a stop.
 type request struct {
 	trajectory *msgs.JointTrajectory
-	goal       *goal   // or nil
-	splice     *splice // nil if it starts at rest
-	remark     string  // for its goal
+	goal       *goal         // or nil
+	splice     *splice       // nil if it starts at rest
+	replanned  bool          // from where the robot had stuck
+	remark     string        // for its goal
+	load       robot.Payload // once it is submitted
 
 	*passage.Passage
 	job    *job
@@ -29,7 +33,9 @@ type request struct {
 
 	certificate              *certifier.Certificate // nil until it has a bound
 	submittedAt, certifiedAt time.Duration
-	unsettled                int64 // the latest stamp at which the start condition was not met
+	unsettled                int64         // the latest stamp at which the start condition was not met
+	outset                   control.Point // of its reference
+	sag                      []float64     // the error at which the robot rests before it
 }
 
 // unmade marks the report as that of a motion without a bound.
@@ -46,6 +52,12 @@ func (r *request) schedule(origin int64) error {
 
 func (d *deployment) newRequest(trajectory *msgs.JointTrajectory, g *goal) *request {
 	return &request{trajectory: trajectory, goal: g, report: msgs.MotionReport{Run: d.c.run}}
+}
+
+// requeue has a pending request planned and certified anew, and returns its successor.
+func (d *deployment) requeue(r *request) *request {
+	d.pending, d.queued = nil, d.newRequest(r.trajectory, r.goal)
+	return d.queued
 }
 
 // count gives a request its number, unless it has one.
@@ -76,7 +88,7 @@ func (d *deployment) request(trajectory *msgs.JointTrajectory) {
 func (d *deployment) submit(r *request, plan func() (*passage.Passage, error)) {
 	c, x := d.c, d.c.Experiment
 	d.count(r)
-	d.pending, r.submittedAt = r, c.Steady()
+	d.pending, r.submittedAt, r.load = r, c.Steady(), d.loadOf(r)
 	var p *passage.Passage
 	var j *job
 	var text, hash string
@@ -99,7 +111,11 @@ func (d *deployment) submit(r *request, plan func() (*passage.Passage, error)) {
 		}
 		r.Passage, r.job, r.hash = p, j, hash
 		j.number, j.observe, c.fault = r.report.Number, d.observe, fault.Fault{}
-		c.publishMotion(&msgs.Motion{Run: c.run, Number: j.number, Reference: text})
+		j.law.Carry(r.load.Least)
+		r.outset, r.sag = control.NewPoint(len(c.Torque)), make([]float64, len(c.Torque))
+		c.publishMotion(&msgs.MotionRequest{
+			Run: c.run, Number: j.number, Reference: text, LeastLoad: r.load.Least, MostLoad: r.load.Most,
+		})
 	})
 }
 
@@ -161,6 +177,9 @@ func (d *deployment) accept(r *request, text string) {
 			return
 		}
 		d.pace = (d.c.Steady() - r.submittedAt).Seconds() / r.Reference.Duration()
+		if err == nil && (certificate.Load.Least != r.load.Least || certificate.Load.Most != r.load.Most) {
+			err = errors.New("the certificate is about another load")
+		}
 		if err == nil {
 			err = r.goal.admits(certificate.MaxError)
 		}
@@ -173,15 +192,16 @@ func (d *deployment) accept(r *request, text string) {
 			r.job.checkError = certificate.Measured.CheckError
 		}
 		r.report.Bound, r.report.MaxError = certificate.MaxError, make([]float64, len(certificate.MaxError))
-		d.c.Logf(bus.Info, "motion %d is %s", r.job.number, promise(certificate))
+		d.c.Logf(bus.Info, "motion %d is %s", r.job.number, d.promise(certificate))
 		if r.splice != nil {
 			d.switchOver(r)
 		}
 	})
 }
 
-func promise(c *certifier.Certificate) string {
-	text := fmt.Sprintf("%s to stay within %.3g", c.Status, c.MaxError)
+// promise puts a bound into words.
+func (d *deployment) promise(c *certifier.Certificate) string {
+	text := fmt.Sprintf("%s to stay within %s", c.Status, d.c.largest(units.Bound, c.MaxError))
 	if c.Tip != nil {
 		text += ", and " + c.Tip.String()
 	}

@@ -2,10 +2,12 @@ package controller
 
 import (
 	"fmt"
+	"math"
 
 	"pss_control/msgs"
 	"pss_control/nodes"
 	"pss_control/nodes/bus"
+	"pss_control/robot"
 )
 
 func (c *Controller) report() {
@@ -34,4 +36,19 @@ func (c *Controller) diagnose() (bus.Level, string, []msgs.KeyValue) {
 		return bus.Warn, c.fault.Message, values
 	}
 	return bus.Error, c.fault.Message, values
+}
+
+// largest writes the largest of the joints' values with its unit and, if there are several, its joint.
+func (c *Controller) largest(write func(robot.Joint, float64) string, values []float64) string {
+	worst := 0
+	for j, value := range values {
+		if math.Abs(value) > math.Abs(values[worst]) {
+			worst = j
+		}
+	}
+	text := write(c.Experiment.Model.Joints[worst], math.Abs(values[worst]))
+	if len(values) > 1 {
+		text += fmt.Sprintf(" (%s)", c.name(worst))
+	}
+	return text
 }

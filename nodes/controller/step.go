@@ -99,6 +99,10 @@ func (c *Controller) stepMover(t float64) {
 	c.Mover.Follow(c.InForce())
 	finite := c.Mover.Step(c.track.reference, t, s.Q, s.V, 1, control.Dither{}, c.Torque)
 	c.issue(c.Mover, finite)
+	if c.deployment != nil && c.state == Holding {
+		c.Carry(c.deployment.load)
+		c.deployment.watchHold()
+	}
 }
 
 // stepLaw tracks the current job's reference.

@@ -23,6 +23,7 @@ type operator struct {
 	send         func(*msgs.JointTrajectory)
 	trajectories []*msgs.JointTrajectory
 	sent         int
+	reported     uint32 // the number of the latest report
 }
 
 // Deploy makes the motions of those trajectory files in order, with the result that c.Result.Deploy names. It returns
@@ -49,6 +50,7 @@ func (r Rig) Deploy(ctx context.Context, c *config.Config, files []string) (dire
 		}
 		p.trajectories = append(p.trajectories, trajectory)
 	}
+	bus.Receive(o.wire, nodes.ReportTopic, func(m *msgs.MotionReport) { p.reported = max(p.reported, m.Number) })
 	o.verdict = p.judge
 	err = o.operate(ctx)
 	if err != nil && o.program != nil {
@@ -85,9 +87,10 @@ func (p *operator) judge() (done bool, err error) {
 // refuseRest reports on the motions that the controller was never given.
 func (p *operator) refuseRest(why error) {
 	report, now := bus.Publish[*msgs.MotionReport](p.wire, nodes.ReportTopic), p.wire.Now()
-	for number := p.sent + 1; number <= len(p.trajectories); number++ {
+	for range p.trajectories[p.sent:] {
+		p.reported++
 		report(&msgs.MotionReport{
-			Run: p.controller.Run(), Number: uint32(number), Status: certifier.Refused, Reason: why.Error(), Start: now, End: now,
+			Run: p.controller.Run(), Number: p.reported, Status: certifier.Refused, Reason: why.Error(), Start: now, End: now,
 		})
 	}
 }

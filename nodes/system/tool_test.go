@@ -25,14 +25,14 @@ import (
 // toolAt is how far from the hinge the pendulum's tool is.
 const toolAt = 0.5
 
-// withTool returns the setting for the geared pendulum's URDF with a link at the tool.
-func withTool(t *testing.T) string {
+// toolURDF writes the geared pendulum's URDF with a link at the tool.
+func toolURDF(t *testing.T) string {
 	spec, err := plant.ShippedGearbox("pendulum")
 	fixture.Check(t, err)
 	description, err := urdf.Load(spec.URDF)
 	fixture.Check(t, err)
 	end := strings.LastIndex(description.Text, "</robot>")
-	return "robot.urdf:=" + fixture.Write(t, "tool.urdf", fmt.Sprintf(`%s<link name="tool"/><joint name="mount" type="fixed">
+	return fixture.Write(t, "tool.urdf", fmt.Sprintf(`%s<link name="tool"/><joint name="mount" type="fixed">
 		<parent link=%q/><child link="tool"/><origin xyz="0 0 %g"/></joint></robot>`,
 		description.Text[:end], description.Joints["hinge"].Child.Name, toolAt))
 }
@@ -41,7 +41,7 @@ func TestTheToolHasATargetABoundAndATube(t *testing.T) {
 	stiffest, err := result.ReadCertificate(learnedPendulum(t))
 	fixture.Check(t, err)
 	target := 3 * toolAt * stiffest.MaxError[0]
-	learning := newMachinery(t, "pendulum", 0, nil, withTool(t), "certificate.tip_target:="+config.Format(target)).launch()
+	learning := newMachinery(t, "pendulum", 0, nil, "robot.urdf:="+toolURDF(t), "certificate.tip_target:="+config.Format(target)).launch()
 	learning.finish()
 	reached, err := result.ReadCertificate(learning.config.Result.Directory)
 	fixture.Check(t, err)
@@ -56,7 +56,7 @@ func TestTheToolHasATargetABoundAndATube(t *testing.T) {
 	}
 	fixture.Mentions(t, reached.Shortfall(&config.Certificate{TipTarget: 1e-4}), "target of 0.1 mm was not reached", `"tool"`)
 
-	c := newClient(deployedWith(t, nil, withTool(t), "result.deploy:="+learning.config.Result.Directory))
+	c := newClient(deployedWith(t, nil, "robot.urdf:="+toolURDF(t), "result.deploy:="+learning.config.Result.Directory))
 	var millimetres float64
 	var shown msgs.MarkerArray
 	bus.Receive(c.wire, nodes.ToolBoundTopic, func(m *msgs.Float64) { millimetres = m.Data })

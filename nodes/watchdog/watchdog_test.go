@@ -47,7 +47,7 @@ func newBench(t *testing.T) *bench {
 	bus.Publish[*msgs.Setup](controller, nodes.SetupTopic)(x.Setup("run"))
 	bus.Receive(controller, nodes.TakeoverTopic, func(*msgs.Bool) { b.tookOver = true })
 	heartbeat := bus.Publish[*msgs.Float64MultiArray](controller, nodes.HeartbeatTopic)
-	b.beat = func() { heartbeat(&msgs.Float64MultiArray{Data: []float64{0, 0, 1}}) }
+	b.beat = func() { heartbeat(&msgs.Float64MultiArray{Data: []float64{0, 0, 1, 0}}) }
 	b.beat()
 	b.wait(5 * time.Millisecond)
 	return b

@@ -108,6 +108,29 @@
     - [a silent joint's probe alternates, "max(c.joints[j].repeated-silentTime, 0)", "0"]
     - [knock on a silent robot, "return c.time - c.began", "return 0"]
     - [knock in a silent sweep, "return max(c.silence()-2*silentTime, 0)", "return 0"]
+- file: nodes/controller/payload.go
+  package: ./nodes/system
+  tests: Load
+  mutants:
+    - [a load beyond the allowed one, "math.IsNaN(m.Data) || m.Data > load.Most", "math.IsNaN(m.Data)"]
+    - [a waiting goal takes the new load, "d.requeue(r)", ""]
+    - [a held robot is watched, "d.held.add(c.States, c.Torque, nil)", ""]
+- file: nodes/controller/start.go
+  package: ./nodes/system
+  tests: Load
+  mutants:
+    - [start set, "c.Mover.Constrained || !r.certificate.Started(law.Error, law.ErrorRate)", "false"]
+    - [a stuck robot is planned anew, "> stuckTime && !r.replanned", "< 0"]
+- file: nodes/controller/request.go
+  package: ./nodes/system
+  tests: Load
+  mutants:
+    - [the law carries the load, "j.law.Carry(r.load.Least)", ""]
+- file: nodes/internal/drive/load.go
+  package: ./nodes/system
+  tests: BearsTheLoad
+  mutants:
+    - [the safe command bears the load, "d.weighed > 0", "false"]
 - file: nodes/watchdog/watchdog.go
   package: ./nodes/watchdog
   tests: Stall

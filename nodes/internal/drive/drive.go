@@ -36,6 +36,12 @@ type Drive struct {
 	Theta    robot.Parameters
 	work     []float64
 
+	// weighed is the mass at the tip that the safe command bears, kg.
+	weighed float64
+	tip     *robot.Tip
+	perMass []float64
+	still   []float64 // zeros
+
 	Torque    []float64
 	Command   []float64 // the latest
 	sent      time.Duration
@@ -79,6 +85,7 @@ func (d *Drive) Prepare(x *experiment.Experiment) {
 	d.Torque, d.Command, d.Resting, d.work = vector(), vector(), vector(), make([]float64, n*n)
 	d.array.Data, d.named.Name, d.Doubted, d.Trusted = vector(), x.Model.Names(), make([]bool, n), true
 	d.fallback = msgs.Fallback{Joints: d.named.Name, Resting: d.Resting, Damping: vector(), Stale: vector()}
+	d.tip, d.perMass, d.still = robot.NewTip(x.Model, x.Settings.Tip), vector(), vector()
 	d.Retune(x, x.Settings, x.Start())
 }
 

@@ -21,7 +21,7 @@ func (d *Drive) SendSafe() {
 				speed[j] = 0
 			}
 		}
-		d.Mover.Holding(s.Q, speed, d.Torque)
+		d.holding(speed, d.Torque)
 	} else {
 		elapsed = max(min(d.Steady()-d.sent, Beat).Seconds(), elapsed)
 	}
@@ -54,7 +54,7 @@ func (d *Drive) blindSince() time.Duration {
 // rest brings the resting command up to date, if the model knows it.
 func (d *Drive) rest() {
 	if d.Trusted && d.States.Valid {
-		d.Mover.Holding(d.States.Q, nil, d.Resting)
+		d.holding(nil, d.Resting)
 	}
 }
 
@@ -115,25 +115,26 @@ func (d *Drive) Announce() {
 	d.publishFallback(f)
 }
 
-// Pulse is the heartbeat: the latest command, the resting command, and 1 if the model's safe command can be trusted.
+// Pulse is the heartbeat: the latest command, the resting command,
+// 1 if the model's safe command can be trusted, and the mass that it bears.
 func (d *Drive) Pulse() *msgs.Float64MultiArray {
 	trust := 0.0
 	if d.Trusted && !d.Doubts() {
 		trust = 1
 	}
 	m := &d.PulseMessage
-	m.Data = append(append(append(m.Data[:0], d.Command...), d.Resting...), trust)
+	m.Data = append(append(append(m.Data[:0], d.Command...), d.Resting...), trust, d.weighed)
 	return m
 }
 
 // TakePulse continues from another drive's heartbeat, and reports whether that fits this robot.
 func (d *Drive) TakePulse(m *msgs.Float64MultiArray) bool {
 	n := len(d.Command)
-	if len(m.Data) != 2*n+1 {
+	if len(m.Data) != 2*n+2 {
 		return false
 	}
 	copy(d.Command, m.Data)
 	copy(d.Resting, m.Data[n:])
-	d.Trusted = m.Data[2*n] == 1
+	d.Trusted, d.weighed = m.Data[2*n] == 1, m.Data[2*n+1]
 	return true
 }
