@@ -64,6 +64,10 @@ var explanations = map[string]explanation{
 		meaning: "While a joint state is overdue, the last command stays on.",
 		advice:  "Find what loses or delays joint states: the bus, the network or a busy host.",
 	},
+	funnel.Payload.String(): {
+		meaning: "A load that the controller does not know may be on the tool.",
+		advice:  "Lower deploy.payload, or tell the controller what it holds.",
+	},
 	funnel.Nonlinearity.String(): {
 		meaning: "Off the motion, the robot's weight and inertia are not quite those on it.",
 		advice:  "It falls with the other terms, and with a slower motion.",

@@ -7,6 +7,9 @@ import (
 	"pss_control/robot"
 )
 
+// listedMotions is how many of the latest motions get a row. The page is written again after each, so it must not grow.
+const listedMotions = 100
+
 // Deployment is what a deployment's report is about.
 type Deployment struct {
 	Model   *robot.Model
@@ -48,6 +51,12 @@ func (deploymentView) Difference() string { return certifier.Difference }
 func (d *Deployment) HTML() ([]byte, error) {
 	v := deploymentView{Deployment: d, Counts: map[string]int{}}
 	for _, m := range d.Motions {
+		v.Counts[m.Status]++
+		if certifier.Bounded(m.Status) {
+			v.Kept++
+		}
+	}
+	for _, m := range d.Motions[max(len(d.Motions)-listedMotions, 0):] {
 		row := motionRow{
 			MotionReport: m, Seconds: float64(m.End-m.Start) / 1e9,
 			LargestBound: units.Largest(units.Bound, d.Model.Joints, m.Bound),
@@ -55,10 +64,6 @@ func (d *Deployment) HTML() ([]byte, error) {
 		}
 		row.Used, row.Measured = BoundUsed(m.Bound, m.MaxError)
 		v.Rows = append(v.Rows, row)
-		v.Counts[m.Status]++
-		if certifier.Bounded(m.Status) {
-			v.Kept++
-		}
 	}
 	return render("deployment.html", v)
 }

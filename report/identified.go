@@ -11,9 +11,6 @@ const mainQuantities = 4
 
 // Identified is what the estimator's fit found, or nil.
 func (v *view) Identified() *control.Identified {
-	if v.Fit != nil {
-		return v.Fit.Estimator.Identified
-	}
 	if v.Estimator == nil || v.Estimator.Identified == nil || len(v.Estimator.Identified.Joints) != len(v.Model.Joints) {
 		return nil
 	}

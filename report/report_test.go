@@ -16,6 +16,7 @@ import (
 	"pss_control/experiment"
 	"pss_control/internal/testkit/fixture"
 	"pss_control/msgs"
+	"pss_control/robot"
 	"pss_control/urdf"
 )
 
@@ -79,6 +80,15 @@ func TestTheBoundStandsBesideTheWorstErrorWithWhatWouldLowerIt(t *testing.T) {
 	}
 }
 
+func TestAChangeOfLoadIsAllowedOnlyWhereTheCertificateCoversIt(t *testing.T) {
+	c := swung(t, 0.002)
+	_, text := read(t, c)
+	fixture.Mentions(t, text, "stay as it was in the data. So must its load.")
+	c.Certificate.Load = robot.Payload{Most: 1.5, Reach: 0.1}
+	_, text = read(t, c)
+	fixture.Mentions(t, text, "stay as it was in the data. It may also carry up to 1.5 kg, within 0.1 m")
+}
+
 func TestOnlyABoundIsShownAsOne(t *testing.T) {
 	refused, sampled, model := swung(t, 0.002), swung(t, 0.002), swung(t, 0.002)
 	refused.Certificate.Refuse(&certifier.Refusal{Code: certifier.CodeGain, Reason: "The largest term is the hold and delay"})
@@ -126,6 +136,16 @@ func TestADeploymentHoldsEachJointAgainstItsOwnBound(t *testing.T) {
 	}})
 	fixture.Mentions(t, text, "1 of 3 motions", "no proof",
 		"1 (2 s) validated 10 mrad 2 mrad 20%", "2 refused – – – too fast", "3 withdrawn 10 mrad 2 mrad 150%")
+}
+
+func TestALongDeploymentCountsAllMotionsOnAPageThatDoesNotGrow(t *testing.T) {
+	motions := slices.Repeat([]*msgs.MotionReport{{Status: certifier.Proved}}, 10*listedMotions)
+	motions[0] = &msgs.MotionReport{Status: certifier.Withdrawn}
+	source, text := read(t, &Deployment{Model: swung(t, 0).Model, Motions: motions})
+	fixture.Mentions(t, text, "999 of 1000 motions", "1 withdrawn", "the latest 100")
+	if rows := strings.Count(source, "<tr>"); rows != 1+listedMotions {
+		t.Errorf("%d rows", rows)
+	}
 }
 
 func TestAChartKeepsEveryPeakInsideItsFrame(t *testing.T) {

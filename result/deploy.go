@@ -14,6 +14,7 @@ import (
 	"pss_control/control"
 	"pss_control/experiment"
 	"pss_control/msgs"
+	"pss_control/report"
 	"pss_control/urdf"
 )
 
@@ -111,12 +112,16 @@ type Motion struct {
 	Reason   string    `json:"reason"`
 }
 
+// deployedReportName is a deployment's copy of its result's report.
+const deployedReportName = "result.html"
+
 // BeginDeployment copies what was deployed into a directory from Create.
 func BeginDeployment(directory string, x *experiment.Experiment) error {
-	for _, name := range []string{EstimatorName, CertificateName, ReportName} {
+	copies := map[string]string{EstimatorName: EstimatorName, CertificateName: CertificateName, ReportName: deployedReportName}
+	for name, copied := range copies {
 		text, err := os.ReadFile(filepath.Join(x.Config.Result.Deploy, name))
 		if err == nil {
-			err = writeAll(directory, [][2]string{{name, string(text)}})
+			err = writeAll(directory, [][2]string{{copied, string(text)}})
 		}
 		if err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
@@ -125,7 +130,7 @@ func BeginDeployment(directory string, x *experiment.Experiment) error {
 	return nil
 }
 
-// WriteMotions writes a deployment's summary so far.
+// WriteMotions writes a deployment's report and summary so far.
 func WriteMotions(directory string, x *experiment.Experiment, reports []*msgs.MotionReport) error {
 	s := &Summary{Version: Version, Joints: x.Model.Names()}
 	for _, m := range reports {
@@ -134,9 +139,14 @@ func WriteMotions(directory string, x *experiment.Experiment, reports []*msgs.Mo
 			Bound: append([]float64{}, m.Bound...), MaxError: append([]float64{}, m.MaxError...),
 		})
 	}
+	content := &report.Deployment{Model: x.Model, Motions: reports}
+	if _, err := os.Stat(filepath.Join(directory, deployedReportName)); err == nil {
+		content.ResultPage = deployedReportName
+	}
+	page, pageErr := content.HTML()
 	text, err := json.MarshalIndent(s, "", " ")
-	if err != nil {
+	if err := errors.Join(pageErr, err); err != nil {
 		return err
 	}
-	return writeAll(directory, [][2]string{{SummaryName, string(text) + "\n"}})
+	return writeAll(directory, [][2]string{{ReportName, string(page)}, {SummaryName, string(text) + "\n"}})
 }

@@ -84,7 +84,7 @@ func brief(c *certifier.Certificate) *Bound {
 // content gathers what the summary and the report share. A certificate about other weights than the result's is left out.
 func (r *Result) content() *report.Content {
 	c := &report.Content{
-		Experiment: r.Experiment, History: r.History, Episodes: map[uint32]*certifier.Certificate{},
+		Experiment: r.Experiment, Estimator: r.Estimator, History: r.History, Episodes: map[uint32]*certifier.Certificate{},
 		Validation: r.Estimator.Validation, Fit: r.Fit, Remarks: append(r.Experiment.Notes(), r.Notes...),
 	}
 	for _, v := range r.Verdicts {
@@ -163,6 +163,8 @@ func (r *Result) Write(directory string) error {
 	}
 	if r.Fit != nil {
 		corrected = r.Fit.URDF
+	} else if r.Estimator.Identified != nil {
+		corrected = r.Estimator.Describe(r.Model)
 	}
 	estimator, err1 := r.Estimator.JSON()
 	bare := *certificate
