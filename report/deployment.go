@@ -1,6 +1,10 @@
 package report
 
 import (
+	"fmt"
+
+	"gonum.org/v1/gonum/floats"
+
 	"pss_control/certifier"
 	"pss_control/internal/units"
 	"pss_control/msgs"
@@ -14,26 +18,37 @@ const listedMotions = 100
 type Deployment struct {
 	Model   *robot.Model
 	Motions []*msgs.MotionReport
+	// Payload is the mass, in kg, that the bounds allow to be picked up and put down.
+	Payload float64
 	// ResultPage is the file, beside this report, that holds the report of the deployed result. It may be empty.
 	ResultPage string
 }
 
-// BoundUsed is the largest share of its own bound that any joint's error took. It is not known for a motion that lacks either.
-func BoundUsed(bound, seen []float64) (share float64, known bool) {
-	if len(bound) == 0 || len(bound) != len(seen) {
-		return 0, false
+// Outcome is a motion's bounds and errors in brief. What the motion lacks is a dash.
+type Outcome struct {
+	LargestBound, WorstError string
+	// Nearest names the joint whose error took most of its own bound, and Used is that share, or zero.
+	Nearest string
+	Used    float64
+}
+
+// NewOutcome sums up a motion's bounds and largest errors, which are per joint or empty.
+func NewOutcome(joints []robot.Joint, bounds, errors []float64) Outcome {
+	o := Outcome{
+		LargestBound: units.Largest(units.Bound, joints, bounds), WorstError: units.Largest(units.Error, joints, errors), Nearest: "–",
 	}
-	for j := range bound {
-		share = max(share, seen[j]/bound[j])
+	if len(bounds) == len(joints) && len(errors) == len(joints) {
+		shares := floats.DivTo(make([]float64, len(joints)), errors, bounds)
+		j := floats.MaxIdx(shares)
+		o.Nearest, o.Used = fmt.Sprintf("%s, at %.0f%%", joints[j].Name, 100*shares[j]), shares[j]
 	}
-	return share, true
+	return o
 }
 
 type motionRow struct {
 	*msgs.MotionReport
-	Seconds, Used           float64
-	Measured                bool
-	LargestBound, WorstSeen string
+	Outcome
+	Seconds float64
 }
 
 type deploymentView struct {
@@ -57,13 +72,7 @@ func (d *Deployment) HTML() ([]byte, error) {
 		}
 	}
 	for _, m := range d.Motions[max(len(d.Motions)-listedMotions, 0):] {
-		row := motionRow{
-			MotionReport: m, Seconds: float64(m.End-m.Start) / 1e9,
-			LargestBound: units.Largest(units.Bound, d.Model.Joints, m.Bound),
-			WorstSeen:    units.Largest(units.Error, d.Model.Joints, m.MaxError),
-		}
-		row.Used, row.Measured = BoundUsed(m.Bound, m.MaxError)
-		v.Rows = append(v.Rows, row)
+		v.Rows = append(v.Rows, motionRow{m, NewOutcome(d.Model.Joints, m.Bound, m.MaxError), float64(m.End-m.Start) / 1e9})
 	}
 	return render("deployment.html", v)
 }

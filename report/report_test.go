@@ -135,7 +135,8 @@ func TestADeploymentHoldsEachJointAgainstItsOwnBound(t *testing.T) {
 		{Number: 3, Status: certifier.Withdrawn, Bound: bound, MaxError: []float64{0.0015, 0.002}},
 	}})
 	fixture.Mentions(t, text, "1 of 3 motions", "no proof",
-		"1 (2 s) validated 10 mrad 2 mrad 20%", "2 refused – – – too fast", "3 withdrawn 10 mrad 2 mrad 150%")
+		"1 (2 s) validated 10 mrad 2 mrad elbow, at 20%", "2 refused – – – too fast",
+		"3 withdrawn 10 mrad 2 mrad shoulder, at 150%")
 }
 
 func TestALongDeploymentCountsAllMotionsOnAPageThatDoesNotGrow(t *testing.T) {

@@ -139,7 +139,7 @@ func WriteMotions(directory string, x *experiment.Experiment, reports []*msgs.Mo
 			Bound: append([]float64{}, m.Bound...), MaxError: append([]float64{}, m.MaxError...),
 		})
 	}
-	content := &report.Deployment{Model: x.Model, Motions: reports}
+	content := &report.Deployment{Model: x.Model, Motions: reports, Payload: x.Config.Deploy.Payload}
 	if _, err := os.Stat(filepath.Join(directory, deployedReportName)); err == nil {
 		content.ResultPage = deployedReportName
 	}

@@ -153,15 +153,11 @@ func printMotions(out io.Writer, directory string, summary *result.Summary, file
 	if err != nil {
 		return err
 	}
-	rows := []string{"\ntrajectory\tstatus\tlargest bound\tworst error\tmost of a joint's bound used"}
+	rows := []string{"\ntrajectory\tstatus\tlargest bound\tworst error\tnearest to its bound"}
 	var reasons []string
 	for i, m := range summary.Motions {
-		used := "–"
-		if share, known := report.BoundUsed(m.Bound, m.MaxError); known {
-			used = fmt.Sprintf("%.0f%%", 100*share)
-		}
-		bound, worst := units.Largest(units.Bound, joints, m.Bound), units.Largest(units.Error, joints, m.MaxError)
-		rows = append(rows, strings.Join([]string{files[i], m.Status, bound, worst, used}, "\t"))
+		o := report.NewOutcome(joints, m.Bound, m.MaxError)
+		rows = append(rows, strings.Join([]string{files[i], m.Status, o.LargestBound, o.WorstError, o.Nearest}, "\t"))
 		if m.Reason != "" {
 			reasons = append(reasons, fmt.Sprintf("%s was %s: %s", files[i], m.Status, m.Reason))
 		}
