@@ -72,7 +72,7 @@ func read(t *testing.T, page interface{ HTML() ([]byte, error) }) (source, text 
 func TestTheBoundStandsBesideTheWorstErrorWithWhatWouldLowerIt(t *testing.T) {
 	_, text := read(t, swung(t, 0.002))
 	// The forearm's origin is 0.5 m from the shoulder, so 2 mrad are 1 mm. Bounds are rounded up.
-	fixture.Mentions(t, text, "every joint within 5 mrad", "no proof", "shoulder 3.01 mrad 2 mrad", "forearm 1.51 mm 1 mm",
+	fixture.Mentions(t, text, "every joint within 5 mrad", "no proof", "shoulder 3.01 mrad 2 mrad", "Tool 1.51 mm 1 mm",
 		"bound on elbow, at the time when it peaks. 80% friction at reversals Raise the gains")
 	const excuse = "can pass its bound"
 	if _, above := read(t, swung(t, 0.004)); strings.Contains(text, excuse) || !strings.Contains(above, excuse) {

@@ -10,37 +10,46 @@ import (
 	"pss_control/experiment"
 )
 
-// Progress charts the bound after each episode, and apart from it the error while exploring, which no bound is about.
-func (v *view) Progress() (charts []chart) {
-	explored := series{Name: "RMS error while exploring", Class: string(experiment.KindBaseline), Dots: true}
-	bounds := series{Name: "Bound", Class: "bound", Dots: true}
-	sampled := series{Name: "The paper's estimate, no guarantee", Class: string(experiment.KindNominal), Dots: true}
-	add := func(s *series, episode uint32, value float64) {
-		const absurd = 1e6 // rad; the paper's estimate can be that large, and would flatten the rest
-		if value > 0 && value < absurd {
-			s.X, s.Y = append(s.X, float64(episode)), append(s.Y, 1e3*value)
-		}
-	}
+// byEpisode charts a value of each episode and its verdict, which may be nil. A value of zero is none, and without any there is no chart.
+func (v *view) byEpisode(name, class string, value func(experiment.Run, *certifier.Certificate) float64) []chart {
+	const absurd = 1e6 // rad; the paper's estimate can be that large, and would flatten the rest
+	line := series{Name: name, Class: class, Dots: true}
 	for _, run := range v.History.Runs {
 		if run.Kind != experiment.KindEpisode || run.Outcome == experiment.Interrupted || len(run.RMSError) == 0 {
 			continue
 		}
-		add(&explored, run.Number, slices.Max(run.RMSError))
-		verdict := v.Episodes[run.Number]
-		if verdict != nil && certifier.Bounded(verdict.Status) {
-			add(&bounds, run.Number, slices.Max(verdict.MaxError))
-		}
-		if verdict != nil && verdict.Paper != nil {
-			add(&sampled, run.Number, verdict.Paper.Learned.Error)
+		if y := value(run, v.Episodes[run.Number]); y > 0 && y < absurd {
+			line.X, line.Y = append(line.X, float64(run.Number)), append(line.Y, 1e3*y)
 		}
 	}
-	for _, line := range []series{bounds, explored, sampled} {
-		if len(line.X) > 0 {
-			title := line.Name + ": worst joint, in mrad or mm"
-			charts = append(charts, chart{Title: title, XLabel: "episode", Log: true, Series: []series{line}})
-		}
+	if len(line.X) == 0 {
+		return nil
 	}
-	return charts
+	return []chart{{Title: name + ": worst joint, in mrad or mm", XLabel: "episode", Log: true, Series: []series{line}}}
+}
+
+// Progress charts the bound after each episode, and apart from it the error while exploring, which no bound is about.
+func (v *view) Progress() []chart {
+	bounds := v.byEpisode("Bound", "bound", func(_ experiment.Run, verdict *certifier.Certificate) float64 {
+		if verdict == nil || !certifier.Bounded(verdict.Status) {
+			return 0
+		}
+		return slices.Max(verdict.MaxError)
+	})
+	explored := v.byEpisode("RMS error while exploring", "baseline", func(run experiment.Run, _ *certifier.Certificate) float64 {
+		return slices.Max(run.RMSError)
+	})
+	return append(bounds, explored...)
+}
+
+// PaperProgress charts the error that follows from the paper's bound, by its Corollary 2.
+func (v *view) PaperProgress() []chart {
+	return v.byEpisode("The error that it would allow", "nominal_qp", func(_ experiment.Run, verdict *certifier.Certificate) float64 {
+		if verdict == nil || verdict.Paper == nil {
+			return 0
+		}
+		return verdict.Paper.Learned.Error
+	})
 }
 
 // Maps are the paper's Figure 2: its bound on the projected disturbance, before and after learning.

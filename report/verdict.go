@@ -35,7 +35,7 @@ func (v *view) Figures() (all []figure) {
 		all = append(all, figure{v.LargestBound(), "bound on any joint's error"})
 	}
 	if v.Bounded() && v.Certificate.Tip != nil {
-		all = append(all, figure{units.Bound(units.Tool, v.Certificate.Tip.MaxError), "bound at the tool: the origin of " + v.Certificate.Tip.Link})
+		all = append(all, figure{units.Bound(units.Tool, v.Certificate.Tip.MaxError), "bound at the tool, link " + v.Certificate.Tip.Link})
 	}
 	meanings := map[experiment.Kind]string{
 		experiment.KindLearned: "worst error seen on this motion", experiment.KindNominal: "the same before learning",
@@ -80,7 +80,7 @@ func (v *view) Margins() (rows []margin) {
 		return rows
 	}
 	tool := margin{Joint: units.Tool, Bound: c.Tip.MaxError, Check: "–"}
-	tool.Joint.Name = "Tool: origin of " + c.Tip.Link
+	tool.Joint.Name = "Tool"
 	if v.Learned != nil {
 		tool.Seen = v.Learned.toolError
 	}
