@@ -33,6 +33,7 @@ func deployCommand() *cobra.Command {
 		c.Result.Deploy = args[0]
 		ctx, stop := untilSuspended(command.Context())
 		defer stop()
+		defer consoleOf(ctx).protect()()
 		directory, err := newRig(command, *rig).Deploy(ctx, c, *files)
 		if directory == "" {
 			return err

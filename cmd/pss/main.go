@@ -38,7 +38,10 @@ func usage(err error) error {
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
-	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	console := newConsole(os.Stderr)
+	os.Exit(console.attend(ctx, func(ctx context.Context) int {
+		return execute(ctx, os.Args[1:], consoleWriter{console, os.Stdout}, consoleWriter{console, os.Stderr})
+	}))
 }
 
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {

@@ -147,6 +147,12 @@ func checkLog(x *experiment.Experiment, data *trace.Data) []logcheck.Finding {
 
 // finish writes and prints the result.
 func (s *study) finish(command *cobra.Command) (*certifier.Certificate, error) {
+	console := consoleOf(command.Context())
+	defer console.protect()()
+	if err := command.Context().Err(); err != nil {
+		return nil, err
+	}
+	console.doing("writing the result", "")
 	for _, note := range append(s.Experiment.Notes(), s.Notes...) {
 		say(command.ErrOrStderr(), "note: %s", note)
 	}
@@ -167,10 +173,13 @@ func learnCommand() *cobra.Command {
 	}
 	o, columns := newOptions(command).withResult(), command.Flags().String("columns", "", columnsHelp)
 	command.RunE = func(command *cobra.Command, recordings []string) error {
+		console := consoleOf(command.Context())
+		console.doing("reading the recordings", "")
 		s, err := open(o, recordings, *columns, false)
 		if err != nil {
 			return err
 		}
+		console.doing("learning", "")
 		if err := s.learn(command.Context()); err != nil {
 			return err
 		}
@@ -217,10 +226,13 @@ func certifyCommand() *cobra.Command {
 	o.shorthand("estimator", "learning.initial", "certify the controller with this estimator.json `FILE` (default: "+
 		"the run's, or none)")
 	command.RunE = func(command *cobra.Command, recordings []string) error {
+		console := consoleOf(command.Context())
+		console.doing("reading the recordings", "")
 		s, err := open(o, recordings, *columns, true)
 		if err != nil {
 			return err
 		}
+		console.doing("certifying", "")
 		certificate, err := s.certify(command.Context())
 		if err != nil {
 			return err

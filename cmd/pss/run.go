@@ -3,24 +3,15 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"os"
 	"os/signal"
 	"strings"
 	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
-	"gonum.org/v1/gonum/floats"
 
-	"pss_control/certifier"
 	"pss_control/config"
-	"pss_control/experiment"
-	"pss_control/msgs"
-	"pss_control/nodes"
-	"pss_control/nodes/bus"
 	"pss_control/nodes/system"
 )
 
@@ -59,6 +50,7 @@ func runCommand() *cobra.Command {
 		default:
 			ctx, stop := untilSuspended(command.Context())
 			defer stop()
+			defer consoleOf(ctx).protect()()
 			directory, err = newRig(command, *rig).Train(ctx, c)
 		}
 		if err != nil {
@@ -74,9 +66,8 @@ func simulate(command *cobra.Command, o *options, c *config.Config) (directory s
 	if err := o.completeRobot(c); err != nil {
 		return "", err
 	}
-	p := newProgress(command.OutOrStdout(), command.ErrOrStderr(), c.Learning.Episodes)
-	defer p.show("")
-	return system.Simulate(command.Context(), c, p.watch)
+	defer consoleOf(command.Context()).protect()()
+	return system.Simulate(command.Context(), c, newProgress(command, false).watch)
 }
 
 // untilSuspended makes Ctrl-Z end the job. Suspended, this program would leave its last torque on the robot.
@@ -84,21 +75,14 @@ func untilSuspended(ctx context.Context) (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(ctx, syscall.SIGTSTP)
 }
 
-// newRig returns a rig whose controller tells the user what it does. Its faults are told by the command's outcome.
+// newRig returns a rig whose controller tells the user what it does.
 func newRig(command *cobra.Command, program string) system.Rig {
-	messages := command.ErrOrStderr()
-	if _, isFile := messages.(*os.File); !isFile { // a goroutine copies the program's lines
-		messages = &lockedWriter{writer: messages}
+	p := newProgress(command, true)
+	if p.console != nil { // the program's standard error must outlive this process
+		return system.Rig{Command: program, Messages: p.console.errors, Watch: p.watch}
 	}
-	return system.Rig{Command: program, Messages: messages, Watch: func(local *bus.Local) {
-		local.Logged = func(node string, level bus.Level, text string) {
-			if level == bus.Warn {
-				say(messages, "note: %s", text)
-			} else if level == bus.Info && node == "controller" {
-				say(command.OutOrStdout(), "%s", text)
-			}
-		}
-	}}
+	p.warnings = &lockedWriter{writer: p.warnings} // a goroutine copies the program's lines
+	return system.Rig{Command: program, Messages: p.warnings, Watch: p.watch}
 }
 
 type lockedWriter struct {
@@ -110,76 +94,4 @@ func (w *lockedWriter) Write(text []byte) (int, error) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	return w.writer.Write(text)
-}
-
-// progress prints a line for each run, and on a terminal also what is going on now.
-type progress struct {
-	out, warnings io.Writer
-	terminal      bool
-	episodes      int
-	finished      string // the line of an episode that waits for its verdict
-	ended         uint32
-}
-
-func newProgress(out, warnings io.Writer, episodes int) *progress {
-	file, ok := out.(*os.File)
-	return &progress{out: out, warnings: warnings, terminal: ok && term.IsTerminal(int(file.Fd())), episodes: episodes}
-}
-
-// show replaces the terminal's last line.
-func (p *progress) show(activity string) {
-	if p.terminal {
-		_, _ = fmt.Fprint(p.out, "\r\x1b[K"+activity)
-	}
-}
-
-func (p *progress) name(kind experiment.Kind, number uint32) string {
-	if kind == experiment.KindEpisode {
-		return fmt.Sprintf("episode %d/%d", number, p.episodes)
-	}
-	return string(kind)
-}
-
-func (p *progress) watch(local *bus.Local) {
-	local.Logged = func(_ string, level bus.Level, text string) {
-		if level != bus.Info {
-			p.show("")
-			say(p.warnings, "note: %s", text)
-		}
-	}
-	b := local.Node("", "progress")
-	bus.Receive(b, nodes.SamplesTopic, func(m *msgs.Samples) {
-		const width = 20
-		done := min(int(m.Number)-1, p.episodes+3) * width / (p.episodes + 3)
-		bar := fmt.Sprintf("[%s%s] %s: ", strings.Repeat("#", done), strings.Repeat(" ", width-done), p.name(m.Kind, m.Number))
-		switch {
-		case m.Outcome == "" && len(m.Stamp) > 0:
-			if m.Sequence%500 < uint64(len(m.Stamp)) {
-				p.show(bar + fmt.Sprintf("%.1f s", float64(m.Stamp[0]-m.Origin)/1e9))
-			}
-		case m.Outcome == experiment.Interrupted || m.Number <= p.ended:
-		case m.Kind == experiment.KindEpisode:
-			p.ended, p.finished = m.Number, fmt.Sprintf(
-				"%-14s error while exploring %-9.3g",
-				p.name(m.Kind, m.Number),
-				floats.Max(m.RMSError),
-			)
-			p.show(bar + "learning and certifying")
-		default:
-			p.ended = m.Number
-			p.show(bar + "certifying")
-		}
-	})
-	bus.Receive(b, nodes.BoundTopic, func(m *msgs.Bound) {
-		if m.Status == certifier.Withdrawn || p.finished == "" {
-			return
-		}
-		verdict := "no proof"
-		if certifier.Bounded(m.Status) {
-			verdict = fmt.Sprintf("learned controller's %s bound %.3g", m.Status, floats.Max(m.MaxError))
-		}
-		p.show("")
-		say(p.out, "%s %s", p.finished, verdict)
-		p.finished = ""
-	})
 }

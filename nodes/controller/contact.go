@@ -7,6 +7,7 @@ import (
 	"pss_control/commission"
 	"pss_control/control"
 	"pss_control/experiment"
+	"pss_control/internal/units"
 	"pss_control/nodes/bus"
 	"pss_control/nodes/internal/fault"
 	"pss_control/nodes/internal/feedback"
@@ -58,8 +59,8 @@ func (f *firstContact) ended(_ *job, outcome experiment.Outcome) {
 	c.amend(func(x *experiment.Experiment) (*experiment.Experiment, error) { return x.WithFindings(found) }, first, func() {
 		f.taking, f.done = false, true
 		drive := map[bool]string{true: "adds gravity itself", false: "adds no gravity"}[found.DriveGravity]
-		c.Logf(bus.Info, "first contact: inertia %.3g, friction %.2g, a delay of %.2g ms, and a drive that %s",
-			found.Inertia, found.Friction, 1e3*found.Delay, drive)
+		c.Logf(bus.Info, "first contact: friction of up to %s, a delay of %.2g ms, and a drive that %s",
+			c.largest(units.Torque, found.Friction), 1e3*found.Delay, drive)
 	})
 }
 

@@ -1,12 +1,14 @@
 package controller
 
 import (
+	"fmt"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/control"
 	"pss_control/experiment"
+	"pss_control/internal/units"
 	"pss_control/nodes"
 	"pss_control/nodes/bus"
 	"pss_control/nodes/internal/passage"
@@ -126,7 +128,15 @@ func (c *Controller) finish(outcome experiment.Outcome) {
 }
 
 func (c *Controller) logRun(j *job, outcome experiment.Outcome) {
-	if j.pilot == nil {
-		c.Logf(bus.Info, "run %d, %s: %s, with an RMS error of %.3g", j.number, j.kind, outcome, c.batch.message.RMSError)
+	if j.pilot != nil {
+		return
 	}
+	title := nodes.Title(j.kind)
+	if j.kind == experiment.KindMotion || j.kind == experiment.KindEpisode {
+		title += fmt.Sprint(" ", j.number)
+	}
+	if outcome != experiment.Finished {
+		title += ", cut short"
+	}
+	c.Logf(bus.Info, "%s: largest error %s", title, c.largest(units.Error, c.batch.message.MaxError))
 }

@@ -86,7 +86,7 @@ func (d *deployment) objection() error {
 	c := d.c
 	switch {
 	case d.revoked != nil:
-		return d.revoked
+		return fmt.Errorf("the robot has not been checked again since %w", d.revoked)
 	case c.jobs() != source(d):
 		return errors.New("the controller is still being tried on the robot")
 	case c.state != Holding && c.state != Running || d.recheck != nil:
@@ -100,6 +100,7 @@ func (d *deployment) objection() error {
 func (d *deployment) observe(t float64, trackingError []float64) {
 	r, passed := d.running, -1
 	for j, e := range trackingError {
+		r.worst[j] = max(r.worst[j], math.Abs(e))
 		if t >= r.Start-passage.Rounding && t <= r.End+passage.Rounding {
 			r.report.MaxError[j] = max(r.report.MaxError[j], math.Abs(e))
 		}
@@ -161,7 +162,7 @@ func (d *deployment) ended(j *job, outcome experiment.Outcome) {
 		r.goal.fail(errors.New(d.cause()), msgs.PathToleranceViolated)
 	default:
 		d.conclude(r, r.certificate.Status, "")
-		r.goal.arrive("the motion was " + d.promise(r.certificate))
+		r.goal.arrive("the motion was " + promise(r.certificate, fmt.Sprintf("%g rad or m", r.certificate.MaxError)))
 	}
 }
 

@@ -30,6 +30,7 @@ type request struct {
 	job    *job
 	hash   string // of the reference
 	report msgs.MotionReport
+	worst  []float64 // error on the whole reference
 
 	certificate              *certifier.Certificate // nil until it has a bound
 	submittedAt, certifiedAt time.Duration
@@ -145,6 +146,9 @@ func (d *deployment) refuse(r *request, why error) {
 
 func (d *deployment) conclude(r *request, status, reason string) {
 	r.report.Status, r.report.Reason = status, reason
+	if status == certifier.Withdrawn { // the cause may lie before its first row
+		r.report.MaxError = r.worst
+	}
 	d.c.publishReport(&r.report)
 }
 
@@ -188,20 +192,21 @@ func (d *deployment) accept(r *request, text string) {
 			return
 		}
 		r.certificate, r.certifiedAt, r.unsettled = certificate, d.c.Steady(), d.c.States.Stamp
+		r.worst = make([]float64, len(certificate.MaxError))
 		if certificate.Measured != nil {
 			r.job.checkError = certificate.Measured.CheckError
 		}
 		r.report.Bound, r.report.MaxError = certificate.MaxError, make([]float64, len(certificate.MaxError))
-		d.c.Logf(bus.Info, "motion %d is %s", r.job.number, d.promise(certificate))
+		d.c.Logf(bus.Info, "motion %d is %s", r.job.number, promise(certificate, d.c.largest(units.Bound, certificate.MaxError)))
 		if r.splice != nil {
 			d.switchOver(r)
 		}
 	})
 }
 
-// promise puts a bound into words.
-func (d *deployment) promise(c *certifier.Certificate) string {
-	text := fmt.Sprintf("%s to stay within %s", c.Status, d.c.largest(units.Bound, c.MaxError))
+// promise puts a certificate into words, with its joints' bounds as they are written.
+func promise(c *certifier.Certificate, bounds string) string {
+	text := fmt.Sprintf("%s to stay within %s", c.Status, bounds)
 	if c.Tip != nil {
 		text += ", and " + c.Tip.String()
 	}

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -163,7 +164,7 @@ func (t *training) takeGains(g commission.Gains) {
 		c.batch.begin(c.samplesRun, announced, c.States.Stamp, len(c.Torque))
 		c.batch.end(experiment.Finished, c.Steady())
 		if announced.kind == experiment.KindGains || !slices.Equal(before, c.settings.Kp) {
-			c.Logf(bus.Info, "run %d, gains: kp %g, kd %g", announced.number, c.settings.Kp, c.settings.Kd)
+			c.Logf(bus.Info, "gains, per unit inertia: kp %s s⁻², kd %s s⁻¹", span(c.settings.Kp), span(c.settings.Kd))
 		}
 	})
 }
@@ -181,3 +182,12 @@ func (*training) arming() *fault.Fault { return nil }
 func (*training) disturbed() {}
 
 func (t *training) exhausted() bool { return t.script != nil && t.plan == nil }
+
+// span writes the range of the joints' values.
+func span(values []float64) string {
+	least, most := slices.Min(values), slices.Max(values)
+	if least == most {
+		return fmt.Sprint(least)
+	}
+	return fmt.Sprint(least, " to ", most)
+}

@@ -32,7 +32,7 @@ type Rig struct {
 	Command string
 	// Messages gets the program's standard error.
 	Messages io.Writer
-	// Watch may add its own subscriptions to the bus.
+	// Watch, unless nil, may add its own subscriptions to the bus.
 	Watch func(*bus.Local)
 }
 
@@ -85,7 +85,9 @@ func (r Rig) start(ctx context.Context, c *config.Config, helpers ...string) (*o
 	if c.Safety.DryRun || c.Reference.FromTopic {
 		return o, errors.New("safety.dry_run and reference.from_topic need ROS; see the launch files")
 	}
-	r.Watch(o.Rest)
+	if r.Watch != nil {
+		r.Watch(o.Rest)
+	}
 	for _, kind := range append([]string{"recorder"}, helpers...) {
 		n, err := start(ctx, kind, o.Rest.Node("", kind), c, nodes.Venue{Repeatable: true})
 		if err != nil {

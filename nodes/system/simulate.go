@@ -14,7 +14,7 @@ import (
 )
 
 // Simulate runs the whole loop on an in-process bus, and returns the result directory.
-// Watch may add its own subscriptions to the bus.
+// Watch, unless nil, may add its own subscriptions to the bus.
 func Simulate(ctx context.Context, c *config.Config, watch func(*bus.Local)) (directory string, err error) {
 	c = c.Clone()
 	c.Safety.AutoStart, c.Result.Exit = true, true
@@ -22,7 +22,9 @@ func Simulate(ctx context.Context, c *config.Config, watch func(*bus.Local)) (di
 		return "", errors.New("safety.dry_run, result.deploy and reference.from_topic need ROS; see the launch files")
 	}
 	local := bus.NewLocal()
-	watch(local)
+	if watch != nil {
+		watch(local)
+	}
 	var started []nodes.Node
 	defer func() {
 		for _, n := range slices.Backward(started) {

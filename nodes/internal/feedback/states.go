@@ -269,7 +269,7 @@ func (s *States) keep(h float64, hasVelocity bool) {
 	case hasVelocity:
 		copy(s.V, s.velocity)
 	case regular:
-		s.once("joint states lack a finite velocity; estimating it from the positions")
+		s.once("the joint states give no velocity; estimating it from the positions")
 		for j, q := range s.position {
 			s.V[j] = (q - s.Q[j]) / h
 		}
