@@ -132,17 +132,7 @@ func (r *stretches) cross(a, b *state, effort []float64, c *screen) {
 	case r.varied && !weighed && !hole:
 		t.unaveraged++
 	default:
-		open := &r.window[0]
-		if (r.varied || r.absorbed) && weighed {
-			copy(open.effort, r.answer)
-			t.averaged++
-		} else if hole && allFinite(effort) {
-			// The lost commands are taken to lie on the line to the next, each held for a usual interval.
-			for j, next := range effort {
-				open.effort[j] += (next - open.effort[j]) * (steps - 1) / (2 * steps)
-			}
-		}
-		open.guessed = hole || r.unsure || r.varied || r.absorbed // a mean is no held torque
+		r.settleEffort(effort, steps, weighed)
 		if hole {
 			t.bridged, t.longestBridged = t.bridged+1, max(t.longestBridged, interval)
 		} else {
@@ -151,6 +141,22 @@ func (r *stretches) cross(a, b *state, effort []float64, c *screen) {
 		return
 	}
 	r.end()
+}
+
+// settleEffort gives the newest sample the torque that acted until the next, which has that effort
+// and comes that many usual intervals later. Weighed says that the mean of its commands is known.
+func (r *stretches) settleEffort(next []float64, steps float64, weighed bool) {
+	open, hole, mixed := &r.window[0], steps > holeRatio, r.varied || r.absorbed
+	if mixed && weighed {
+		copy(open.effort, r.answer)
+		r.tally.averaged++
+	} else if hole && allFinite(next) {
+		// The lost commands are taken to lie on the line to the next, each held for a usual interval.
+		for j := range next {
+			open.effort[j] += (next[j] - open.effort[j]) * (steps - 1) / (2 * steps)
+		}
+	}
+	open.guessed = hole || r.unsure || mixed // a mean is no held torque
 }
 
 // push adds a sample to the window. The one before it now has its final effort and both neighbours.

@@ -44,8 +44,7 @@ func isXCDR2(data []byte) bool {
 }
 
 var errXCDR2 = errors.New("the messages are encoded in XCDR version 2, and only version 1, the default of ROS 2, " +
-	"is read; " +
-	"record again with the middleware's data representation set to XCDR1")
+	"is read; record again with the middleware's data representation set to XCDR1")
 
 func (c *content) readable() bool {
 	return c.Encoding == "cdr" && (c.Type == stateType || c.Type == arrayType || c.Type == samplesType)

@@ -32,16 +32,35 @@ type element struct {
 // ROS's XML parser takes any declaration and any comment, which Go's does not.
 var ignorable = regexp.MustCompile(`(?s)<!--.*?-->|<\?xml.*?\?>`)
 
-func (p *parser) document(text string) *element {
-	blanked := []byte(text)
+// blanked replaces what is ignorable by spaces, so that every offset and line stays as it is.
+func blanked(text string) string {
+	blank := []byte(text)
 	for _, span := range ignorable.FindAllStringIndex(text, -1) {
 		for i := span[0]; i < span[1]; i++ {
-			if blanked[i] != '\n' {
-				blanked[i] = ' '
+			if blank[i] != '\n' {
+				blank[i] = ' '
 			}
 		}
 	}
-	decoder := xml.NewDecoder(strings.NewReader(string(blanked)))
+	return string(blank)
+}
+
+func attributesOf(tag xml.StartElement) map[string]string {
+	attributes := map[string]string{}
+	for _, a := range tag.Attr {
+		switch {
+		case a.Name.Space == "xmlns" || a.Name.Local == "xmlns":
+		case a.Name.Space == "":
+			attributes[a.Name.Local] = a.Value
+		default: // a vendor's attribute must not pass for URDF's own
+			attributes[a.Name.Space+":"+a.Name.Local] = a.Value
+		}
+	}
+	return attributes
+}
+
+func (p *parser) document(text string) *element {
+	decoder := xml.NewDecoder(strings.NewReader(blanked(text)))
 	open := []*element{{}}
 	for p.err == nil {
 		start := int(decoder.InputOffset())
@@ -55,22 +74,7 @@ func (p *parser) document(text string) *element {
 		top := open[len(open)-1]
 		switch t := token.(type) {
 		case xml.StartElement:
-			e := &element{
-				name:       t.Name.Local,
-				attributes: map[string]string{},
-				line:       line,
-				start:      start,
-				content:    int(decoder.InputOffset()),
-			}
-			for _, a := range t.Attr {
-				switch {
-				case a.Name.Space == "xmlns" || a.Name.Local == "xmlns":
-				case a.Name.Space == "":
-					e.attributes[a.Name.Local] = a.Value
-				default: // a vendor's attribute must not pass for URDF's own
-					e.attributes[a.Name.Space+":"+a.Name.Local] = a.Value
-				}
-			}
+			e := &element{name: t.Name.Local, attributes: attributesOf(t), line: line, start: start, content: int(decoder.InputOffset())}
 			if strings.Contains(t.Name.Space, "xacro") {
 				p.unexpanded(e)
 			}
