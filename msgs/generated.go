@@ -156,25 +156,6 @@ func (m *Ladder) Fields(c *Codec) {
 	c.Float64s(&m.Filter)
 }
 
-// Motion is pss_control/msg/Motion.
-//
-// A move that a deployed controller wants certified before it makes it.
-type Motion struct {
-	Run       string
-	Number    uint32
-	Reference string // a trajectory CSV file, from rest to rest
-}
-
-// Type implements Message.
-func (*Motion) Type() string { return "pss_control/msg/Motion" }
-
-// Fields implements Message.
-func (m *Motion) Fields(c *Codec) {
-	c.String(&m.Run)
-	c.Uint32(&m.Number)
-	c.String(&m.Reference)
-}
-
 // MotionReport is pss_control/msg/MotionReport.
 //
 // What became of a reference that a deployed controller was given. A later report with the same number replaces this one.

@@ -37,7 +37,7 @@ func TestReleasedMessagesKeepTheirWireFormat(t *testing.T) {
 	fixture.Check(t, err)
 	released := []msgs.Message{
 		&msgs.Bound{}, &msgs.EpisodePlan{}, &msgs.Estimator{}, &msgs.Funnel{},
-		&msgs.Motion{}, &msgs.Samples{}, &msgs.Setup{}, &msgs.Status{},
+		&msgs.Samples{}, &msgs.Setup{}, &msgs.Status{},
 	}
 	for _, m := range released {
 		decoded := reflect.New(reflect.TypeOf(m).Elem()).Interface().(msgs.Message)

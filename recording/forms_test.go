@@ -165,7 +165,7 @@ func TestRosbagsReadsOurs(t *testing.T) {
 	w := record(dir, 2, two.Joints, "/effort")
 	for i, m := range []msgs.Message{
 		&msgs.Setup{Reference: "r"}, &msgs.Estimator{JSON: "j"}, &msgs.EpisodePlan{Phase: []float64{7}}, &msgs.Bound{Certificate: "c"},
-		batch(3, 1, msgs.Samples{}), &msgs.Funnel{Valid: true}, &msgs.Status{Delay: 2}, &msgs.Motion{Reference: "m"},
+		batch(3, 1, msgs.Samples{}), &msgs.Funnel{Valid: true}, &msgs.Status{Delay: 2}, &msgs.MotionRequest{Reference: "m"},
 	} {
 		check(w.Write(fmt.Sprint("/own", i), epoch+ms, m))
 	}
