@@ -69,8 +69,19 @@ func (d *Driven) DispatchWork() {
 }
 
 // Settle runs all that is waiting, one piece after another.
-func (d *Driven) Settle() {
-	for d.Dispatch(false) {
+// Once the context has ended it only lets Rest have its messages, and abandons background work.
+func (d *Driven) Settle(ctx context.Context) {
+	for ctx.Err() == nil && d.Dispatch(false) {
+		select {
+		case finish := <-d.Finished:
+			finish()
+		case <-ctx.Done():
+		}
+	}
+	for d.restBusy || d.restHasWork() {
+		if !d.restBusy {
+			d.startRest()
+		}
 		finish := <-d.Finished
 		finish()
 	}

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"context"
 	"slices"
 	"testing"
 	"time"
@@ -32,8 +33,28 @@ func TestSlowWorkAndSlowNodesNeverHoldUpTheLoop(t *testing.T) {
 		t.Fatalf("%d ticks, and the work has finished: %t", len(sent), finished)
 	}
 	close(release)
-	d.Settle()
+	d.Settle(t.Context())
 	if !slices.Equal(heard, sent) || !finished {
 		t.Errorf("heard %d of %d ticks, and the work has finished: %t", len(heard), len(sent), finished)
+	}
+}
+
+func TestSettlingAbandonsBackgroundWorkButNoMessage(t *testing.T) {
+	d, heard := NewDriven(), false
+	topic, rest := Topic{Name: "last words"}, d.Rest.Node("", "rest")
+	rest.Subscribe(topic, "", func([]byte, int64) { heard = true })
+	ctx, interrupt := context.WithCancel(t.Context())
+	loop := d.Loop.Node("", "loop")
+	loop.Background(func() {
+		interrupt()
+		<-t.Context().Done()
+	}, func() {})
+	d.Advance(0)
+	d.Settle(ctx)
+	loop.Publisher(topic, "")(nil)
+	d.Advance(0)
+	d.Settle(ctx)
+	if !heard {
+		t.Error("the message was lost")
 	}
 }

@@ -42,7 +42,7 @@ func TestTheTorqueThatStopsAJointDoesNotMakeItFrozen(t *testing.T) {
 		for k := 0; k < states && trouble == nil; k++ {
 			local.Epoch += 2e6
 			state.Stamp, state.Position[0], state.Velocity[0] = c.Now(), state.Position[0]+step, -state.Velocity[0]
-			c.States.Accept(state)
+			_, _ = c.States.Accept(state) // only its sensors count
 			c.Command[0] = torque
 			trouble = c.checkFrozen()
 		}

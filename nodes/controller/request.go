@@ -32,11 +32,12 @@ type request struct {
 	report msgs.MotionReport
 	worst  []float64 // error on the whole reference
 
-	certificate              *certifier.Certificate // nil until it has a bound
-	submittedAt, certifiedAt time.Duration
-	unsettled                int64         // the latest stamp at which the start condition was not met
-	outset                   control.Point // of its reference
-	sag                      []float64     // the error at which the robot rests before it
+	certificate *certifier.Certificate // nil until it has a bound
+	submittedAt time.Duration
+	dueAt       int64         // the stamp since which only the start condition has kept it waiting
+	unsettled   int64         // the latest stamp at which the start condition was not met
+	outset      control.Point // of its reference
+	sag         []float64     // the error at which the robot rests before it
 }
 
 // unmade marks the report as that of a motion without a bound.
@@ -191,7 +192,7 @@ func (d *deployment) accept(r *request, text string) {
 			d.refuse(r, err)
 			return
 		}
-		r.certificate, r.certifiedAt, r.unsettled = certificate, d.c.Steady(), d.c.States.Stamp
+		r.certificate, r.dueAt, r.unsettled = certificate, d.c.States.Stamp, d.c.States.Stamp
 		r.worst = make([]float64, len(certificate.MaxError))
 		if certificate.Measured != nil {
 			r.job.checkError = certificate.Measured.CheckError

@@ -31,7 +31,7 @@ func (d *deployment) next() *job {
 	early := r.goal != nil && s.Stamp+int64(nodes.Seconds(r.Start+control.LeadIn)) < r.goal.start
 	switch {
 	case d.stage != passed || !c.settled() || early:
-		r.certifiedAt, r.unsettled = c.Steady(), s.Stamp
+		r.dueAt, r.unsettled = s.Stamp, s.Stamp
 	case d.ready(r):
 		if err := r.schedule(s.Stamp); err != nil {
 			d.refuse(r, err)
@@ -39,10 +39,10 @@ func (d *deployment) next() *job {
 		}
 		d.begin(r)
 		return r.job
-	case c.Steady()-r.certifiedAt > stuckTime && !r.replanned:
+	case time.Duration(s.Stamp-r.dueAt) > stuckTime && !r.replanned:
 		c.hold(control.Rest(s.Q))
 		d.requeue(r).replanned = true
-	case c.Steady()-r.certifiedAt > settleTime:
+	case time.Duration(s.Stamp-r.dueAt) > settleTime:
 		d.refuse(r, fmt.Errorf("the robot, %s from its held position, is not measured steadily inside the start set: "+
 			"something pushes it, or assume.start_error is too small", c.largest(units.Error, c.Mover.Error)))
 	}

@@ -46,6 +46,7 @@ type operation struct {
 	started    []nodes.Node
 	controller *controller.Controller
 	recorder   *recorder.Recorder
+	ctx        context.Context // the nodes'
 	cancel     context.CancelFunc
 	closeAt    time.Duration // when the job is done; 0 while that is not known
 }
@@ -70,7 +71,7 @@ func (r Rig) Train(ctx context.Context, c *config.Config) (directory string, err
 	}
 	for stopped := false; !stopped && ctx.Err() == nil; { // the certificate needs no robot
 		o.Advance(time.Second)
-		o.Settle()
+		o.Settle(ctx)
 		stopped, err = o.Stopped()
 	}
 	return o.recorder.Directory, errors.Join(err, ctx.Err())
@@ -80,6 +81,7 @@ func (r Rig) Train(ctx context.Context, c *config.Config) (directory string, err
 func (r Rig) start(ctx context.Context, c *config.Config, helpers ...string) (*operation, error) {
 	o := &operation{bridge: bridge{Driven: bus.NewDriven()}, rig: r}
 	ctx, o.cancel = context.WithCancel(ctx)
+	o.ctx = ctx
 	c = c.Clone()
 	c.Safety.Simulated, c.Safety.AutoStart, c.Result.Exit = false, true, true
 	if c.Safety.DryRun || c.Reference.FromTopic {
@@ -116,7 +118,7 @@ func (r Rig) start(ctx context.Context, c *config.Config, helpers ...string) (*o
 func (o *operation) operate(ctx context.Context) (err error) {
 	for range warmUp / nodes.StatusPeriod {
 		o.Advance(nodes.StatusPeriod)
-		o.Settle()
+		o.Settle(ctx)
 	}
 	if _, err := o.Stopped(); err != nil || ctx.Err() != nil {
 		return errors.Join(err, ctx.Err())
@@ -164,7 +166,7 @@ func (o *operation) judge() (done bool, err error) {
 func (o *operation) close() (err error) {
 	o.cancel()
 	o.Advance(0)
-	o.Settle()
+	o.Settle(o.ctx)
 	for _, n := range slices.Backward(o.started) {
 		err = errors.Join(err, n.Close())
 	}
