@@ -57,6 +57,9 @@ var (
 	ControllerStateTopic = bus.Topic{Name: "pss/controller_state", QoS: bus.QoS{Depth: 10}}
 )
 
+// Recalled is the reason of a bound that took no time, since the same motion was certified before.
+const Recalled = "certified before"
+
 // StatusPeriod is how often the controller and the recorder say how they are.
 const StatusPeriod = 100 * time.Millisecond
 

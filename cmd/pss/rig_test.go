@@ -141,7 +141,8 @@ func TestTheWholeJobOnARig(t *testing.T) {
 			t.Errorf("with no trial: %+v", m)
 		}
 		rig, _ = ownRig(t, "pendulum", 2, "delay=8")
-		if m := summaryOf(t, into(t, exitNotProof, "deploy", certified, "--rig", rig, "--trajectory", move)).Motions[0]; m.Status != certifier.Refused {
+		m := summaryOf(t, into(t, exitNotProof, "deploy", certified, "--rig", rig, "--trajectory", move)).Motions[0]
+		if m.Status != certifier.Refused {
 			t.Errorf("on a robot that does not bear them: %+v", m)
 		}
 	})

@@ -42,6 +42,7 @@ type verdicts struct {
 	unfit  error // why not even a recheck can mend that
 	// claims are those of the latest motions, any of which the controller may go on to make.
 	claims  map[uint32]*claim
+	archive *archive
 	abandon context.CancelFunc // ends the work on the latest motion
 	// recheck is the deployment's check of the robot, until it has been judged.
 	recheck *experiment.Log
@@ -54,6 +55,7 @@ type claim struct {
 	problem     certifier.Problem
 	certificate *certifier.Certificate
 	set         *certifier.Set
+	recalled    bool // from the archive
 }
 
 // New declares the certifier on its bus.
@@ -61,7 +63,9 @@ func New(n nodes.Base) *Certifier {
 	c := &Certifier{Follower: nodes.Follower{Base: n}}
 	c.publishBound, c.publishFunnel = bus.Publish[*msgs.Bound](c, nodes.BoundTopic), bus.Publish[*msgs.Funnel](c, nodes.FunnelTopic)
 	c.Follow(func() {
-		c.verdicts = verdicts{claims: map[uint32]*claim{}, abandon: func() {}, untried: result.Untried(c.Experiment)}
+		c.verdicts = verdicts{
+			claims: map[uint32]*claim{}, archive: &archive{}, abandon: func() {}, untried: result.Untried(c.Experiment),
+		}
 	}, func(*msgs.Estimator) { c.withdraw(errNewWeights, bus.Info) })
 	c.ReceiveSamples(n.Parameters.Rig.LossySamples, c.onSamples)
 	nodes.Receive(&c.Follower, nodes.MotionTopic, func(m *msgs.MotionRequest) string { return m.Run }, c.onMotion)
@@ -158,6 +162,9 @@ func (c *Certifier) judge(number uint32, last bool, find func() (claim, error)) 
 			Controller: verdict.Hashes.Controller, Reference: verdict.Hashes.Reference, MaxError: verdict.MaxError, Certificate: text,
 		}
 		c.Logf(bus.Info, "run %d: %s: %s%s", number, verdict.Status, verdict.Claim, verdict.Reason)
+		if p.recalled {
+			c.bound.Reason = nodes.Recalled
+		}
 		c.judged, c.claim = number, nil
 		if certifier.Bounded(verdict.Status) {
 			c.claim = &p

@@ -94,7 +94,15 @@ func (c *Certifier) judgeMotion(m msgs.MotionRequest) {
 	x, data, set, broken := c.Experiment, c.data, c.stored.set, c.broken
 	ctx, abandon := context.WithCancel(c.Context)
 	c.abandon = abandon
+	archive := c.archive // which only this work touches
 	c.judge(m.Number, false, func() (p claim, err error) {
+		asked := questionOf(&m)
+		known, found := archive.take(asked)
+		if found && broken == nil {
+			archive.put(asked, known)
+			known.recalled = true
+			return known, nil
+		}
 		p.problem, p.set = x.Problem(x.Initial), set
 		p.problem.Load.Least, p.problem.Load.Most = m.LeastLoad, m.MostLoad
 		p.problem.Reference, err = control.ParseReference(m.Reference, nodes.MotionTopic.Name, x.Model.Names())
@@ -104,6 +112,9 @@ func (c *Certifier) judgeMotion(m msgs.MotionRequest) {
 			return p, nil
 		}
 		p.certificate, err = p.problem.Recertify(ctx, data, set)
+		if err == nil && certifier.Bounded(p.certificate.Status) {
+			archive.put(asked, p)
+		}
 		return p, err
 	})
 }

@@ -170,18 +170,20 @@ func (d *deployment) onBound(m *msgs.Bound) {
 	case m.Reference != r.hash || m.Controller != r.job.hash:
 		d.refuse(r, errors.New("the certificate is about another controller or reference"))
 	default:
-		d.accept(r, m.Certificate)
+		d.accept(r, m.Certificate, m.Reason == nodes.Recalled)
 	}
 }
 
-func (d *deployment) accept(r *request, text string) {
+func (d *deployment) accept(r *request, text string, recalled bool) {
 	var certificate *certifier.Certificate
 	var err error
 	d.c.Background(func() { certificate, err = certifier.Parse(text) }, func() {
 		if d.pending != r || r.certificate != nil {
 			return
 		}
-		d.pace = (d.c.Steady() - r.submittedAt).Seconds() / r.Reference.Duration()
+		if !recalled {
+			d.pace = (d.c.Steady() - r.submittedAt).Seconds() / r.Reference.Duration()
+		}
 		if err == nil && (certificate.Load.Least != r.load.Least || certificate.Load.Most != r.load.Most) {
 			err = errors.New("the certificate is about another load")
 		}

@@ -59,7 +59,8 @@ func New(n nodes.Base) *Listener {
 	l.Follow(func() {
 		l.ends, l.hearing = l.Steady()+startUp, false
 		if dry {
-			l.states, l.seen = feedback.New(&l.Base, l.Experiment.Model, l.Experiment.Timeout()), trace.NewStore(len(l.Experiment.Model.Joints))
+			x := l.Experiment
+			l.states, l.seen = feedback.New(&l.Base, x.Model, x.Timeout()), trace.NewStore(len(x.Model.Joints))
 		}
 	}, nil)
 	qos, state := bus.QoS{BestEffort: dry, Depth: listenDepth}, &msgs.JointState{}

@@ -312,7 +312,8 @@ func TestTheCertifierWatchesAMotionWhileItJudgesAnother(t *testing.T) {
 	c.tap.lenient = true
 	o := c.getUnderWay()
 	c.endpoints["controller"].Drop = func(topic string) bool { return topic == "/"+nodes.BoundTopic.Name }
-	bus.Publish[*msgs.MotionRequest](c.wire, nodes.MotionTopic)(&msgs.MotionRequest{Run: c.controller().Run(), Number: 3, Reference: "nothing"})
+	other := &msgs.MotionRequest{Run: c.controller().Run(), Number: 3, Reference: "nothing"}
+	bus.Publish[*msgs.MotionRequest](c.wire, nodes.MotionTopic)(other)
 	c.wait(10 * time.Millisecond)
 	c.endpoints["controller"].Drop = nil
 	c.command = func(u []float64) { u[0] += 3 }

@@ -163,3 +163,19 @@ func TestARobotThatSticksWhereALoadLeftItGoesOn(t *testing.T) {
 	m.tell(0)
 	m.keeps(0.5)
 }
+
+func TestARepeatedMotionIsCertifiedOnceForEachLoad(t *testing.T) {
+	m := carrying(t, load, 0, 0)
+	m.keeps(0.6)
+	cycle := func() (bound float64, recalled bool) {
+		m.keeps(0.5)
+		return m.keeps(0.6), m.bounds[len(m.bounds)-1].Reason == nodes.Recalled
+	}
+	first, early := cycle()
+	second, again := cycle()
+	m.tell(0)
+	told, stale := cycle()
+	if early || !again || stale || second != first || told >= first {
+		t.Errorf("the bounds are %g, %g and %g, and were recalled: %t, %t and %t", first, second, told, early, again, stale)
+	}
+}

@@ -150,7 +150,8 @@ func TestDeployment(t *testing.T) {
 		"outside its range": {{Positions: []float64{2.5}, TimeFromStart: 3e9}},
 		"finite":            {{Positions: []float64{math.NaN()}, TimeFromStart: 3e9}},
 	} {
-		bus.Publish[*msgs.JointTrajectory](r.wire, nodes.ReferenceTopic)(&msgs.JointTrajectory{JointNames: []string{"hinge"}, Points: poses})
+		trajectory := &msgs.JointTrajectory{JointNames: []string{"hinge"}, Points: poses}
+		bus.Publish[*msgs.JointTrajectory](r.wire, nodes.ReferenceTopic)(trajectory)
 		r.wait(time.Second)
 		r.expect(controller.Holding, fault.Reference, words)
 		if len(r.runs) != 1 || math.Abs(r.truth.Position[0]+0.5) > 0.005 {
