@@ -183,7 +183,8 @@ func local(t *testing.T, declare func(bus.Bus), args ...string) *rosBus {
 	t.Helper()
 	started, result := make(chan *rosBus, 1), make(chan error, 1)
 	go func() {
-		result <- run(t.Context(), "watchdog", append([]string{"--ros-args"}, args...), func(_ string, b bus.Bus, c *config.Config) (Node, error) {
+		line := append([]string{"--ros-args"}, args...)
+		result <- run(t.Context(), "watchdog", line, func(_ string, b bus.Bus, c *config.Config) (Node, error) {
 			declare(b)
 			started <- b.(*rosBus)
 			return testNode{config: c}, nil

@@ -1,6 +1,7 @@
 package ros
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -37,28 +38,19 @@ func TestLaunchSimulationLearnsThroughKillsAndAnswersTheTools(t *testing.T) {
 		fixture.Check(t, syscall.Kill(p.child(t, node), syscall.SIGKILL))
 	}
 	o.until(t, "the end of episode 2", func() bool { return o.ended.Number == 2 })
-	for topic, kind := range map[string]string{"setup": "Setup", "plan": "EpisodePlan", "samples": "Samples", "estimator": "Estimator", "bound": "Bound", "status": "Status"} {
+	latchedKinds := map[string]string{
+		"setup": "Setup", "plan": "EpisodePlan", "samples": "Samples", "estimator": "Estimator", "bound": "Bound", "status": "Status",
+	}
+	echo := strings.Fields("topic echo --once --no-daemon --qos-durability transient_local --qos-reliability reliable")
+	for topic, kind := range latchedKinds {
 		kind = "pss_control/msg/" + kind
-		ros2(
-			t,
-			[]string{
-				"topic",
-				"echo",
-				"--once",
-				"--no-daemon",
-				"--qos-durability",
-				"transient_local",
-				"--qos-reliability",
-				"reliable",
-				"/pss/" + topic,
-				kind,
-			},
-			"---",
-		)
+		ros2(t, append(echo, "/pss/"+topic, kind), "---")
 		ros2(t, []string{"interface", "show", kind}, "# ")
 	}
 	ros2(t, []string{"topic", "echo", "--once", "--no-daemon", "/diagnostics", "diagnostic_msgs/msg/DiagnosticArray"}, "pss_control: ")
-	ros2(t, []string{"topic", "pub", "--once", "--keep-alive", discovery, "/pss/estimator", "pss_control/msg/Estimator", "{version: 99, json: junk}"})
+	// The tool waits for the first subscriber alone, which need not be the controller.
+	publish := []string{"topic", "pub", "--once", "--keep-alive", discovery}
+	ros2(t, append(publish, "/pss/estimator", "pss_control/msg/Estimator", "{version: 99, json: junk}"))
 	call(t, "save", "saved-1")
 	o.reach(t, "running", 7)
 	ros2(t, []string{"topic", "echo", "--once", "--no-daemon", "/pss/funnel", "pss_control/msg/Funnel"}, "level:")
@@ -149,8 +141,10 @@ func TestLaunchLearnerAndCertifierOnALossySecondHost(t *testing.T) {
 	enter := fmt.Sprint("nsenter -n -m -t ", host.Process.Pid, " ")
 	shell(t, fmt.Sprintf(`ip link add near type veth peer name far netns %d; ip addr add 10.77.0.1/24 dev near; ip link set near up
 %[2]s sh -ec 'ip link set lo up; ip addr add 10.77.0.2/24 dev far; ip link set far up'
-%[2]s nft 'add table ip loss; add chain ip loss in { type filter hook input priority 0; }; add rule ip loss in iifname far numgen random mod 10 0 drop'
-%[2]s nft 'add chain ip loss out { type filter hook output priority 0; }; add rule ip loss out oifname far numgen random mod 10 0 drop'`, host.Process.Pid, enter))
+%[2]s nft 'add table ip loss; add chain ip loss in { type filter hook input priority 0; }'
+%[2]s nft 'add chain ip loss out { type filter hook output priority 0; }'
+%[2]s nft 'add rule ip loss in iifname far numgen random mod 10 0 drop'
+%[2]s nft 'add rule ip loss out oifname far numgen random mod 10 0 drop'`, host.Process.Pid, enter))
 	t.Cleanup(func() { shell(t, "ip link delete near") })
 	out := filepath.Join(t.TempDir(), "out")
 	config := parameters(
@@ -216,7 +210,7 @@ func TestLaunchGazebo(t *testing.T) {
 
 // Here the stamps are the manager's, with its jitter, and the rate is found on the rig.
 func TestLaunchOnROS2Control(t *testing.T) {
-	d, out := newDrive(t), t.TempDir()
+	d, out := newDrive(t), cmp.Or(os.Getenv("PSS_KEEP"), t.TempDir())
 	dry := launch(t, "hardware", d.arguments("dry_run:=3", "config:="+parameters(t, plain...), "out:="+out+"/dry")...)
 	dry.wait(t)
 	mustContain(t, dry.output(), "all joints are present", "assume.velocity_error")
@@ -231,40 +225,15 @@ func TestLaunchOnROS2Control(t *testing.T) {
 
 func TestLaunchOnARoughRigThenDeploy(t *testing.T) {
 	out := t.TempDir()
-	file := parameters(
-		t,
-		"control.rate: 500.0",
-		"safety.check_effort: 0.0",
-		"learning.episodes: 3",
-		"plant.free_running: true",
-		"plant.jitter: 0.2",
-		"plant.drop: 0.01",
-		"rig.command_type: joint_state",
-		"control.kd: 10.0",
-		"assume.period: 0.01",
-		"assume.delay: 0.006",
-		"assume.start_error: 0.02",
-	)
+	file := parameters(t, append(plain, "learning.episodes: 3", "rig.command_type: joint_state", "control.kd: 10.0",
+		"plant.free_running: true", "plant.jitter: 0.2", "plant.drop: 0.01",
+		"assume.period: 0.01", "assume.delay: 0.006", "assume.start_error: 0.02")...)
 	o := observe(t, nil)
-	rig, learning := runNode(
-		t,
-		"simulator",
-		"rough",
-		"--params-file",
-		file,
-	), launch(
-		t,
-		"hardware",
-		"config:=rough,"+file,
-		"out:="+out+"/run",
-	)
+	rig := runNode(t, "simulator", "rough", "--params-file", file)
+	learning := launch(t, "hardware", "config:=rough,"+file, "out:="+out+"/run")
 	armUntilDone(t, o, out+"/run")
-	if s := finished(
-		t,
-		out+"/run",
-		0.01,
-	); s.Runs["learned"].RMSError[0] > s.Runs["nominal_qp"].RMSError[0]/5 ||
-		s.Certificate.Status != certifier.Proved {
+	s := finished(t, out+"/run", 0.01)
+	if s.Runs["learned"].RMSError[0] > s.Runs["nominal_qp"].RMSError[0]/5 || s.Certificate.Status != certifier.Proved {
 		t.Fatal("too little gain from learning, or no proof")
 	}
 	learning.interrupt()

@@ -127,6 +127,12 @@ class Client:
         else:
             raise AssertionError(answer)
 
+    def summarise(self) -> None:
+        print(dict(self.seen))
+        worst, widest = (1000 * max(column) for column in zip(*self.endings, strict=True))
+        share = max(error / bound for error, bound in self.endings)
+        print(f"worst final error {worst:.3f} mrad, widest bound {widest:.2f} mrad, worst share {share:.2f}")
+
 
 def main(count: int, reach: float) -> None:
     rclpy.init()
@@ -157,10 +163,7 @@ def main(count: int, reach: float) -> None:
         if number % 4 == 1:
             client.get(handle.cancel_goal_async())
         client.judge(place, client.get(result))
-    print(dict(client.seen))
-    worst, widest = (max(column) for column in zip(*client.endings, strict=True))
-    share = max(error / bound for error, bound in client.endings)
-    print(f"worst final error {1000 * worst:.3f} mrad, widest bound {1000 * widest:.2f} mrad, worst share {share:.2f}")
+    client.summarise()
     assert min(client.seen[what] for what in ("succeeded", "preempted", "feedback")) > 0
     assert client.seen["markers"] > 0 or len(home) == 1  # the origin of a pendulum's link does not move
     assert client.seen["canceled"] + client.seen["canceled without a certificate"] > 0

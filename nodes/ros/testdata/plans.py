@@ -1,0 +1,73 @@
+"""Has move_group plan and execute motions, stops every fourth, and checks where the robot ends.
+
+Usage: plans.py COUNT REACH. The goals stay within REACH of where the robot is found.
+"""
+
+import random
+import sys
+from collections.abc import Sequence
+
+import rclpy
+from goals import Client
+from moveit_msgs.action import MoveGroup
+from moveit_msgs.msg import Constraints, JointConstraint, MoveItErrorCodes
+from pss_control.msg import MotionReport
+from rclpy.action import ActionClient
+from std_msgs.msg import String
+
+GOAL_REGION = 1e-6  # rad, so that the plan ends at the goal itself
+MOVING = 0.05  # rad/s
+
+
+def request(joints: Sequence[str], place: Sequence[float], scale: float) -> MoveGroup.Goal:
+    goal = MoveGroup.Goal()
+    goal.request.group_name, goal.request.allowed_planning_time = "arm", 10.0
+    goal.request.start_state.is_diff = True
+    goal.request.max_velocity_scaling_factor = goal.request.max_acceleration_scaling_factor = scale
+    wanted = [
+        JointConstraint(
+            joint_name=name, position=q, tolerance_above=GOAL_REGION, tolerance_below=GOAL_REGION, weight=1.0
+        )
+        for name, q in zip(joints, place, strict=True)
+    ]
+    goal.request.goal_constraints = [Constraints(joint_constraints=wanted)]
+    return goal
+
+
+def main(count: int, reach: float) -> None:
+    rclpy.init()
+    client, chance = Client(), random.Random(1)
+    reports: list[MotionReport] = []
+    client.node.create_subscription(MotionReport, "pss/motion_report", reports.append, 100)
+    events = client.node.create_publisher(String, "trajectory_execution_event", 1)
+    move = ActionClient(client.node, MoveGroup, "move_action")
+    client.until(lambda: move.server_is_ready() and events.get_subscription_count() > 0)
+    home = list(client.state.feedback.positions)
+    for number in range(count):
+        place = [q + reach * chance.uniform(-1, 1) for q in home]
+        place[0] = home[0] + (-1) ** number * reach * chance.uniform(0.7, 1)
+        stopped = number % 4 == 1
+        reports.clear()
+        goal = request(client.state.joint_names, place, 0.1 if stopped else chance.uniform(0.2, 1))
+        result = client.get(move.send_goal_async(goal)).get_result_async()
+        if stopped:
+            client.until(lambda: result.done() or abs(client.state.reference.velocities[0]) > MOVING)  # noqa: B023
+            events.publish(String(data="stop"))
+        code = client.get(result).result.error_code.val
+        assert code == (MoveItErrorCodes.PREEMPTED if stopped else MoveItErrorCodes.SUCCESS), (number, code)
+        client.until(lambda: len(reports) > 0 and not any(client.state.reference.velocities))
+        errors = [abs(q - wanted) for q, wanted in zip(client.state.feedback.positions, place, strict=True)]
+        if stopped:
+            assert errors[0] > reach / 4, "it went on to the goal"
+            client.seen["stopped"] += 1
+            client.wait(0.5)  # for the stop's own report
+            continue
+        assert all(error <= bound for error, bound in zip(errors, reports[-1].bound, strict=True)), (errors, reports)
+        client.endings += zip(errors, reports[-1].bound, strict=True)
+        client.seen["succeeded"] += 1
+    client.summarise()
+    print("all is well")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), float(sys.argv[2]))
