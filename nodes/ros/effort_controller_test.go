@@ -136,3 +136,14 @@ func TestEffortControllerHasTheLastWordWhenItsManagerIsSignalled(t *testing.T) {
 		})
 	}
 }
+
+// From Jazzy on, the manager destroys a controller while another thread may be in one of its callbacks.
+func TestEffortControllerIsUnloadedAndLoadedWhileCommandsCome(t *testing.T) {
+	c := newCommander(t)
+	for range 4 {
+		ros2(t, []string{"run", "controller_manager", "unspawner", "effort_controller"}, "Unloaded")
+		c.settlesOn(t, stale)
+		ros2(t, []string{"run", "controller_manager", "spawner", "effort_controller"}, "activated")
+		c.settlesOn(t, commanded)
+	}
+}

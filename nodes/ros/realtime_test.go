@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -84,8 +84,10 @@ func startAndEndTwo(t *testing.T, prefix string, start func(t *testing.T, namesp
 	}
 	for _, p := range all {
 		p.wait(t)
-		if strings.Contains(p.output(), "failed to terminate") {
-			t.Error("the launch had to kill a node")
+		for _, name := range []string{"simulator", "controller", "recorder", "watchdog", "learner", "certifier"} {
+			if regexp.MustCompile(`process\[` + name + `-\d+\] failed to terminate`).MatchString(p.output()) {
+				t.Errorf("the launch had to kill the %s", name)
+			}
 		}
 	}
 }

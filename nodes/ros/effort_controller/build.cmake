@@ -2,7 +2,7 @@ find_package(pluginlib REQUIRED)
 find_package(std_msgs REQUIRED)
 
 add_library(pss_effort_controller SHARED
-  ${CMAKE_CURRENT_LIST_DIR}/effort_controller.cpp ${CMAKE_CURRENT_LIST_DIR}/ending.cpp)
+  ${CMAKE_CURRENT_LIST_DIR}/effort_controller.cpp ${CMAKE_CURRENT_LIST_DIR}/ending.cpp ${CMAKE_CURRENT_LIST_DIR}/mailbox.cpp)
 rosidl_get_typesupport_target(own_messages ${PROJECT_NAME} rosidl_typesupport_cpp)
 target_link_libraries(pss_effort_controller ${own_messages} ${std_msgs_TARGETS})
 if(TARGET controller_interface::controller_interface)

@@ -3,11 +3,10 @@
 // The manager writes a command interface to the hardware in every cycle, so a drive cannot tell an old torque from
 // a new one. The timeout therefore runs here, inside the manager's loop.
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <cmath>
 #include <limits>
-#include <mutex>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -18,6 +17,7 @@
 #include <std_msgs/msg/float64_multi_array.hpp>
 
 #include "ending.hpp"
+#include "mailbox.hpp"
 
 namespace pss_control {
 namespace {
@@ -25,36 +25,15 @@ namespace {
 using controller_interface::CallbackReturn;
 using controller_interface::InterfaceConfiguration;
 using rclcpp_lifecycle::State;
-using Clock = std::chrono::steady_clock;
 
-constexpr double kUnlimited = std::numeric_limits<double>::infinity();
-// The default of safety.state_timeout, s. It serves until a fallback arrives.
-constexpr double kDefaultTimeout = 0.025;
 // Smooths an encoder's steps, and is short beside the time in which the damping stops a joint, s.
 constexpr double kVelocityFilter = 0.005;
 // The longest ride through an ending of the manager, which leaves time for a ramp before it gives up waiting, s.
 constexpr double kLongestEnding = 1;
-// The last command stays this long before the manager may end: hardware may send late, and report has to run, s.
+// The last command stays this long before the manager may end: hardware may send late, and a timer asks for the
+// brakes, s.
 constexpr double kSettling = 0.05;
 constexpr std::chrono::milliseconds kReportPeriod{10};
-
-// What one joint gets when the commands end. See Fallback.msg.
-struct JointFallback {
-  double resting = 0;
-  double damping = 0;
-  double stale = 0;
-  double limit = kUnlimited;
-  double rate = kUnlimited;
-};
-
-// All that the subscriptions hand to the loop. Its sizes are fixed, so a copy does not allocate.
-struct Orders {
-  std::vector<double> efforts;
-  Clock::time_point received;  // the clock's epoch until the first command
-  std::vector<JointFallback> fallback;
-  double timeout = kDefaultTimeout;
-  double ride_through = 0;
-};
 
 struct Joint {
   double position = std::numeric_limits<double>::quiet_NaN();
@@ -65,10 +44,6 @@ struct Joint {
 enum class Phase { kIdle, kForwarding, kRidingThrough, kStale };
 
 double seconds(Clock::duration duration) { return std::chrono::duration<double>(duration).count(); }
-
-bool all_finite(const std::vector<double> &values, size_t count) {
-  return values.size() == count && std::all_of(values.begin(), values.end(), [](double x) { return std::isfinite(x); });
-}
 
 // From Jazzy on, a read can fail, and get_optional replaces get_value.
 template <typename Interface>
@@ -102,16 +77,24 @@ class EffortController : public controller_interface::ControllerInterface {
       RCLCPP_ERROR(node->get_logger(), "the parameter joints must list the joints, in the order of a command");
       return CallbackReturn::ERROR;
     }
+    const auto mailbox = std::make_shared<Mailbox>(names_, node->get_logger());
+    mailbox_ = mailbox;
     forget();
     const auto newest = rclcpp::QoS(1).best_effort();  // an effort that is sent again is an old one
     commands_ = node->create_subscription<std_msgs::msg::Float64MultiArray>(
-        "~/commands", newest, [this](const std_msgs::msg::Float64MultiArray &message) { take_command(message); });
+        "~/commands", newest,
+        [mailbox](const std_msgs::msg::Float64MultiArray &message) { mailbox->take_command(message); });
     fallbacks_ = node->create_subscription<msg::Fallback>(
-        "pss/fallback", newest, [this](const msg::Fallback &message) { take_fallback(message); });
+        "pss/fallback", newest, [mailbox](const msg::Fallback &message) { mailbox->take_fallback(message); });
     // The request expires, so that a subscriber that joins after the next arming does not hear it.
     const auto expiring = rclcpp::QoS(1).transient_local().lifespan(std::chrono::seconds(1));
-    brake_ = rclcpp::create_publisher<std_msgs::msg::Bool>(*node, "pss/brake", expiring);
-    reporter_ = node->create_wall_timer(kReportPeriod, [this] { report(); });
+    const auto brake = rclcpp::create_publisher<std_msgs::msg::Bool>(*node, "pss/brake", expiring);
+    reporter_ = node->create_wall_timer(kReportPeriod, [mailbox, brake, logger = node->get_logger()] {
+      if (mailbox->brakes_wanted.exchange(false)) {
+        brake->publish(std_msgs::msg::Bool().set__data(true));
+        RCLCPP_WARN(logger, "the commands have ended: sending the stale command, and braking");
+      }
+    });
     return CallbackReturn::SUCCESS;
   }
 
@@ -138,7 +121,7 @@ class EffortController : public controller_interface::ControllerInterface {
     const double step = std::max(period.seconds(), 0.0);
     const bool is_ending = ending();
     if (!is_ending) {
-      collect();
+      mailbox_->collect(orders_);
     }
     enter(next_phase(is_ending));
     bool arrived = true;
@@ -166,58 +149,9 @@ class EffortController : public controller_interface::ControllerInterface {
 
   // Drops all that was heard while the controller was not active.
   void forget() {
-    const std::lock_guard<std::mutex> lock(mutex_);
-    orders_.efforts.assign(names_.size(), 0);
-    orders_.fallback.assign(names_.size(), {});
-    orders_.received = {};
-    inbox_ = orders_;
+    orders_ = mailbox_->forget();
     joints_.assign(names_.size(), {});
     phase_ = Phase::kIdle;
-  }
-
-  void take_command(const std_msgs::msg::Float64MultiArray &message) {
-    if (!all_finite(message.data, names_.size())) {
-      complain("a command is dropped: it needs one finite effort for each of the parameter joints");
-      return;
-    }
-    const std::lock_guard<std::mutex> lock(mutex_);
-    inbox_.efforts = message.data;
-    inbox_.received = Clock::now();
-  }
-
-  void take_fallback(const msg::Fallback &message) {
-    const size_t count = message.joints.size();
-    const bool whole = all_finite(message.resting, count) && all_finite(message.damping, count) &&
-                       all_finite(message.stale, count) && all_finite({message.timeout, message.ride_through}, 2) &&
-                       message.effort_limit.size() == count && message.effort_rate.size() == count;
-    if (!whole || message.timeout <= 0) {
-      complain("a fallback is dropped: it needs finite values for each joint, and a timeout");
-      return;
-    }
-    const auto or_unlimited = [](double limit) { return limit > 0 ? limit : kUnlimited; };
-    const std::lock_guard<std::mutex> lock(mutex_);
-    for (size_t i = 0; i < count; ++i) {
-      const size_t j = std::find(names_.begin(), names_.end(), message.joints[i]) - names_.begin();
-      if (j < names_.size()) {
-        inbox_.fallback[j] = {message.resting[i], std::max(message.damping[i], 0.0), message.stale[i],
-                              or_unlimited(message.effort_limit[i]), or_unlimited(message.effort_rate[i])};
-      }
-    }
-    inbox_.timeout = message.timeout;
-    inbox_.ride_through = message.ride_through;
-  }
-
-  void complain(const char *text) {
-    constexpr int kQuietMilliseconds = 1000;
-    RCLCPP_ERROR_THROTTLE(get_node()->get_logger(), *get_node()->get_clock(), kQuietMilliseconds, "%s", text);
-  }
-
-  // The loop never waits for a subscription: it keeps the previous orders for a cycle instead.
-  void collect() {
-    const std::unique_lock<std::mutex> lock(mutex_, std::try_to_lock);
-    if (lock.owns_lock()) {
-      orders_ = inbox_;
-    }
   }
 
   // The steady clock counts, since a simulator's may be paused or reset.
@@ -241,7 +175,7 @@ class EffortController : public controller_interface::ControllerInterface {
 
   void enter(Phase next) {
     if (next != phase_) {
-      brakes_wanted_ = next == Phase::kStale;
+      mailbox_->brakes_wanted = next == Phase::kStale;
     }
     phase_ = next;
   }
@@ -280,23 +214,11 @@ class EffortController : public controller_interface::ControllerInterface {
     static_cast<void>(command_interfaces_[j].set_value(effort));  // Jazzy's can fail; the next cycle writes again
   }
 
-  // Publishes and logs for the loop, which may do neither.
-  void report() {
-    if (brakes_wanted_.exchange(false)) {
-      brake_->publish(std_msgs::msg::Bool().set__data(true));
-      RCLCPP_WARN(get_node()->get_logger(), "the commands have ended: sending the stale command, and braking");
-    }
-  }
-
   std::vector<std::string> names_;
+  std::shared_ptr<Mailbox> mailbox_;
   rclcpp::SubscriptionBase::SharedPtr commands_;
   rclcpp::SubscriptionBase::SharedPtr fallbacks_;
-  rclcpp::Publisher<std_msgs::msg::Bool>::SharedPtr brake_;
   rclcpp::TimerBase::SharedPtr reporter_;
-  std::atomic<bool> brakes_wanted_{false};
-
-  std::mutex mutex_;
-  Orders inbox_;  // under mutex_
 
   // The loop's own.
   Orders orders_;
