@@ -81,7 +81,7 @@ func TestEveryParameterThatIsNamedExists(t *testing.T) {
 		sections = append(sections, section)
 	}
 	named := regexp.MustCompile("[` '](?:" + strings.Join(slices.Compact(sections), "|") + `)\.([a-z_0-9]+)[` + "`:]")
-	fileEndings := []string{"csv", "json", "yaml", "urdf", "md", "go", "py"}
+	fileEndings := []string{"csv", "json", "yaml", "urdf", "html", "bin", "md", "go", "py"}
 	for page, text := range pages(t) {
 		for _, match := range named.FindAllStringSubmatch(text, -1) {
 			name := match[0][1 : len(match[0])-1]
