@@ -32,6 +32,10 @@ type adversary struct {
 	// startLevels, if set, replace those of the stated assumptions.
 	startLevels []float64
 
+	// change, if set, may alter the robot before each command.
+	change func(now float64, theta robot.Parameters)
+
+	theta                   robot.Parameters // the engine's
 	engine                  *plant.Builtin
 	dynamics                *robot.Dynamics
 	q, v, e, rate           []float64
@@ -69,6 +73,7 @@ func (a *adversary) prepare(reference *control.Reference) {
 	for j := range n {
 		smooth.Nominal[smooth.Coulomb(j)] = 0
 	}
+	a.theta = smooth.Nominal
 	a.engine = plant.NewBuiltin(&smooth, a.q)
 	a.engine.Place(a.q, a.v)
 	a.engine.Extra = a.torques
@@ -140,11 +145,15 @@ func (a *adversary) run(reference *control.Reference, see func(t float64, e, rat
 	a.prepare(reference)
 	c, dither := control.NewController(a.Model, a.Settings), control.Dither{Seed: a.random.Uint64()}
 	c.Use(a.Estimator)
+	c.Carry(a.Load.Least)
 	if a.data != nil {
 		dither.Share = 1
 	}
 	for before, now, end := int64(0), int64(0), int64(1e9*reference.Duration()); now < end; {
 		a.observe(reference, now)
+		if a.change != nil {
+			a.change(float64(now)/1e9, a.theta)
+		}
 		trueVelocity := slices.Clone(a.v)
 		a.scheme()
 		if now == 0 && slices.Max(a.Settings.Filter) > 0 { // the filter starts inside the start set

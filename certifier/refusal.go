@@ -14,7 +14,9 @@ import (
 	"pss_control/certifier/check"
 	"pss_control/certifier/diagnosis"
 	"pss_control/certifier/funnel"
+	"pss_control/certifier/measured"
 	"pss_control/config"
+	"pss_control/internal/units"
 	"pss_control/trace"
 )
 
@@ -33,7 +35,9 @@ func (p *Problem) explain(ctx context.Context, found *Set, c *Certificate, err e
 	} else if found.Allowances() != nil && refusal.Code == CodeNoise {
 		refusal.Reason += p.unexplained(found, c, floats.MaxIdx(found.Assumed().PositionError))
 	}
-	if p.Diagnose && (failed || refusal.Code == CodeRange || refusal.Code == CodeFence) {
+	if refusal.Code == CodeRange && !measured.CoversPositions(p.Model, c.Range, p.Reference) {
+		refusal.Reason += ". Record the robot there, or keep the reference inside"
+	} else if p.Diagnose && (failed || refusal.Code == CodeRange || refusal.Code == CodeFence) {
 		refusal.Reason += ". " + p.remedy(ctx, found, c.Data.Origin)
 	}
 	return refusal
@@ -42,49 +46,45 @@ func (p *Problem) explain(ctx context.Context, found *Set, c *Certificate, err e
 // unexplained says what in the data made a joint's allowances so wide.
 func (p *Problem) unexplained(found *Set, c *Certificate, j int) string {
 	need := found.Allowances().Unexplained[j]
-	return fmt.Sprintf(". The model leaves a torque of %.2g unexplained at joint %q, %.1f s into the data, "+
-		"as when the robot is pushed from outside or the model is poor", need.Value, p.Model.Joints[j].Name, float64(need.Sample)*c.Data.Period)
+	return fmt.Sprintf(". The model leaves a torque of %s unexplained at joint %q, %.1f s into the data, "+
+		"as when the robot is pushed from outside or the model is poor",
+		units.Torque(p.Model.Joints[j], need.Value), p.Model.Joints[j].Name, float64(need.Sample)*c.Data.Period)
 }
 
+// word puts a funnel's failure into words.
 func (p *Problem) word(found *Set, f *funnel.Failure) *Refusal {
-	joint := p.Model.Joints[f.Joint].Name
-	at := fmt.Sprintf("at %.2f s, joint %q", f.Time, joint)
+	joint := p.Model.Joints[f.Joint]
+	at := fmt.Sprintf("at %.2f s, joint %q", f.Time, joint.Name)
+	need, limit := units.Torque(joint, f.Need), units.Torque(joint, f.Limit)
 	switch f.Kind {
 	case funnel.Unstable:
 		t := p.Timing(found.Set)
 		return check.Refuse(CodeGain, "joint %q is unstable with these gains, at a period of %.3g ms and a delay of %.3g ms",
-			joint, 1e3*t.Period, 1e3*t.Delay)
+			joint.Name, 1e3*t.Period, 1e3*t.Delay)
 	case funnel.Singular:
 		return check.Refuse(CodeGain, "the estimator's mass matrix is singular at %.2f s", f.Time)
 	case funnel.EffortNeeded:
-		return check.Refuse(
-			CodeEffort,
-			"the effort limit is too low for this reference: %s needs at least %.3g and has %.3g",
-			at,
-			f.Need,
-			f.Limit,
-		)
+		return check.Refuse(CodeEffort, "the effort limit is too low for this reference: %s needs at least %s and has %s", at, need, limit)
 	case funnel.EffortLimit:
-		return check.Refuse(CodeEffort, "%s may need %.3g inside the funnel, and its effort limit is %.3g. The reference takes %.3g "+
-			"of that, and the rest is friction and feedback. The largest term is the %v", at, f.Need, f.Limit, f.Feedforward, f.Dominant())
+		return check.Refuse(CodeEffort, "%s may need %s inside the funnel, and its effort limit is %s. The reference takes %s of that, "+
+			"and the rest is friction and feedback. The largest term is the %v", at, need, limit, units.Torque(joint, f.Feedforward), f.Dominant())
 	case funnel.EffortRateLimit:
-		return check.Refuse(
-			CodeEffort,
-			"%s may need its torque to change at %.3g per second, and its effort-rate limit is %.3g",
-			at,
-			f.Need,
-			f.Limit,
-		)
+		return check.Refuse(CodeEffort, "%s may need its torque to change by %s per second, and its effort-rate limit is %s", at, need, limit)
 	case funnel.Fence:
 		return check.Refuse(CodeFence, "%s may reach a position or speed fence inside the funnel. The largest term is the %v", at, f.Dominant())
 	}
-	cause := f.Dominant()
-	where := fmt.Sprintf("the funnel does not close at %.2f s, where joint %q is at %.3g. The largest term is the %v, "+
-		"which alone would hold it %.2g off; the feedback's answer to that disturbs the robot by more again", f.Time, joint, p.Reference.Point(f.Time).Position[f.Joint], cause, f.Shares[cause])
+	return p.wordOpenTube(found, f)
+}
+
+func (p *Problem) wordOpenTube(found *Set, f *funnel.Failure) *Refusal {
+	joint, cause := p.Model.Joints[f.Joint], f.Dominant()
+	where := fmt.Sprintf("the funnel does not close at %.2f s, where joint %q is at %.3g %s. The largest term is the %v, "+
+		"which alone would hold it %s off; the feedback's answer to that disturbs the robot by more again",
+		f.Time, joint.Name, p.Reference.Point(f.Time).Position[f.Joint], joint.Unit("rad"), cause, units.Error(joint, f.Shares[cause]))
 	// No data pin a robot down much below its arbitrary torque.
 	const pinned = 3
-	if found.Robots() != nil &&
-		(len(found.Robots().Slabs) == 0 || cause == funnel.Uncertainty && f.Shares[cause] > pinned*f.Shares[funnel.ArbitraryTorque]) {
+	uncertain := cause == funnel.Uncertainty && f.Shares[cause] > pinned*f.Shares[funnel.ArbitraryTorque]
+	if robots := found.Robots(); robots != nil && (len(robots.Slabs) == 0 || uncertain) {
 		return check.Refuse(CodeData, "too little data: %s", where)
 	}
 	return check.Refuse(CodeGain, "too little gain: %s", where)

@@ -3,8 +3,6 @@ package certifier
 import (
 	"context"
 	"fmt"
-	"math"
-	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/floats"
@@ -12,6 +10,7 @@ import (
 	"pss_control/certifier/check"
 	"pss_control/config"
 	"pss_control/control"
+	"pss_control/internal/units"
 	"pss_control/trace"
 )
 
@@ -58,12 +57,12 @@ func slower(factor float64) change {
 	}}
 }
 
-// remedy tries changes, the mildest first, and offers the first that gives a bound. A rig's
-// gains were found as the highest that it bears, so they are only ever lowered.
+// remedy tries changes, the mildest first, and offers the first that gives a bound. Gains that a rig's
+// check motions ran with were found as the highest that it bears, so they are only ever lowered.
 func (p *Problem) remedy(ctx context.Context, found *Set, origin trace.Origin) string {
 	changes := []change{p.stiffer(1.5), slower(2), p.stiffer(0.7), p.stiffer(2), p.stiffer(0.5), slower(4), p.stiffer(4), p.stiffer(8)}
 	tried := "gains from half to eight times as fast"
-	if origin == trace.Rig {
+	if origin == trace.Rig && (p.Trial == nil || p.Trial.WorstError != nil) {
 		changes, tried = []change{slower(2), p.stiffer(0.7), p.stiffer(0.5), slower(4)}, "gains down to half as fast"
 	}
 	for _, change := range changes {
@@ -73,37 +72,32 @@ func (p *Problem) remedy(ctx context.Context, found *Set, origin trace.Origin) s
 			continue
 		}
 		if bound, bounded := changed.roughBound(ctx, found); bounded {
-			return fmt.Sprintf("%s, the bound would be %g", change.text, bound)
+			return fmt.Sprintf("%s, the bound would be %s", change.text, bound)
 		}
 	}
 	return fmt.Sprintf("No remedy was found among %s, and a reference up to four times as slow", tried)
 }
 
-// roughBound is the largest of the joints' bounds, to two digits, if there are any.
-func (p *Problem) roughBound(ctx context.Context, found *Set) (float64, bool) {
+// roughBound is the largest of the joints' bounds, in words, if there are any.
+func (p *Problem) roughBound(ctx context.Context, found *Set) (string, bool) {
 	var verdict check.Verdict
 	if p.Bound(ctx, found.Set, found.guide(p), &verdict) != nil {
-		return 0, false
+		return "", false
 	}
-	return control.RoundUp(slices.Max(verdict.MaxError), 2), true
+	return units.Largest(units.Bound, p.Model.Joints, verdict.MaxError), true
 }
 
 // otherAssumptions tries the assumptions that fit, and measured allowances where the data are a real robot's.
 func (p *Problem) otherAssumptions(ctx context.Context, data *trace.Data, fitting config.Assume, c *Certificate) (text string) {
-	bound := func(other Problem) float64 {
-		other.Diagnose = false
-		verdict, _, _ := other.Certify(ctx, data) // the caller sees the context's error
-		if !Bounded(verdict.Status) {
-			return math.Inf(1)
-		}
-		return control.RoundUp(slices.Max(verdict.MaxError), 2)
-	}
 	wider := *p
 	wider.Assume = fitting
 	wider.Stated = func(name string) bool { return name != "assume.drive_gain" || p.Stated != nil && p.Stated(name) }
 	text = "Those give no proof either"
-	if proved := bound(wider); !math.IsInf(proved, 1) {
-		text, c.Proposal = fmt.Sprintf("With those, %g would be proved", proved), proposal(fitting)
+	wider.Diagnose, wider.Witnessed = false, false
+	verdict, _, _ := wider.Certify(ctx, data) // the caller sees the context's error
+	if Bounded(verdict.Status) {
+		text = fmt.Sprintf("With those, %s would be proved", units.Largest(units.Bound, p.Model.Joints, verdict.MaxError))
+		c.Proposal = proposal(fitting)
 	}
 	if data.Provenance.Origin == trace.Simulator {
 		return text
@@ -116,7 +110,7 @@ func (p *Problem) otherAssumptions(ctx context.Context, data *trace.Data, fittin
 	}
 	unstated.Settings = p.Settings.Filtering()
 	if bound, bounded := unstated.roughBound(ctx, found); bounded {
-		text += fmt.Sprintf(". With no assumption stated, and velocity from the positions, %g would be validated", bound)
+		text += fmt.Sprintf(". With no assumption stated, and velocity from the positions, %s would be validated", bound)
 	}
 	return text
 }

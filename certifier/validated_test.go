@@ -265,3 +265,15 @@ func TestOnlyAStartInTheStartSetCounts(t *testing.T) {
 		}
 	}
 }
+
+func TestAProofFromANoisyLogAllowsForEffortsThatMayBeMeasured(t *testing.T) {
+	for name, gain := range map[string]float64{"rough": 0.15, "pendulum": 0} {
+		l := newLogged(t, name)
+		_, verdict, _ := l.certify(t, l.data(t, trace.Provenance{Origin: trace.Log, UnstatedEffort: true}, nil),
+			"control.kp:=400", "control.kd:=32", "assume.position_error:=0.0002", "assume.velocity_error:=0.02", "assume.delay:=0.001")
+		if verdict.Status != certifier.Proved || verdict.Assumptions["drive_gain"] != gain {
+			t.Errorf("%s: %s with a drive gain of %v: %s", name, verdict.Status, verdict.Assumptions["drive_gain"], verdict.Reason)
+		}
+		fixture.Mentions(t, verdict.Remark, "log.effort")
+	}
+}

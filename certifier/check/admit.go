@@ -26,7 +26,7 @@ func (s *Set) Admit(data *trace.Data, load robot.Payload, guide witness.SetGuide
 	if err != nil {
 		return err
 	}
-	a, loaded := s.assumedOf(certain), measured.Robot{Model: s.model, Tip: s.tip, Load: load}
+	a, loaded := s.assumedOf(certain), measured.Robot{Model: s.model, Tip: s.tip, Load: load, Noise: s.assume.PositionError}
 	torque := loaded.LoadTorque(certain)
 	a.Torque = floats.AddTo(torque, torque, a.Torque)
 	if !s.robots.Admits(a, certain, guide) {

@@ -13,6 +13,7 @@ import (
 	"pss_control/certifier/set"
 	"pss_control/config"
 	"pss_control/control"
+	"pss_control/internal/units"
 	"pss_control/robot"
 	"pss_control/trace"
 )
@@ -30,7 +31,6 @@ const Difference = "A validated bound is no proof: it rests on allowances measur
 
 // describe writes what the claim rests on.
 func (s *Set) describe(c *Verdict) {
-	c.Range = s.ranges
 	if s.learned == nil {
 		c.Assumptions = describe(s.assume)
 		return
@@ -120,12 +120,13 @@ func (p *Problem) claim(found *Set, proved *funnel.Funnel, c *Verdict) {
 }
 
 func (p *Problem) keeps(c *Verdict) string {
-	subject, unit := "every joint", "rad"
+	subject := "every joint"
 	if len(c.Joints) == 1 {
 		subject = fmt.Sprintf("joint %q", c.Joints[0])
 	}
-	if slices.ContainsFunc(p.Model.Joints, func(j robot.Joint) bool { return j.Prismatic }) {
-		unit = "rad or m"
+	bound := units.Largest(units.Bound, p.Model.Joints, c.MaxError)
+	if slices.ContainsFunc(p.Model.Joints, func(j robot.Joint) bool { return j.Prismatic != p.Model.Joints[0].Prismatic }) {
+		bound = units.Bound(robot.Joint{}, floats.Max(c.MaxError)) + " or mm"
 	}
 	load := ""
 	if p.Load.Least == p.Load.Most && p.Load.Most > 0 {
@@ -133,8 +134,7 @@ func (p *Problem) keeps(c *Verdict) string {
 	} else if p.Load.Most > 0 {
 		load = fmt.Sprintf(", with any load of %g to %g kg", p.Load.Least, p.Load.Most)
 	}
-	return fmt.Sprintf("keeps %s within %g %s of this reference for all of its %.4g s%s.",
-		subject, control.RoundUp(floats.Max(c.MaxError), 2), unit, p.Reference.Duration(), load)
+	return fmt.Sprintf("keeps %s within %s of this reference for all of its %.4g s%s.", subject, bound, p.Reference.Duration(), load)
 }
 
 // remark says what the data behind a validated bound could not show.

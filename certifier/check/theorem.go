@@ -14,6 +14,7 @@ import (
 // Bound writes the claim into a blank verdict. Its error is a *Refusal, a *funnel.Failure, the guide's or the context's.
 func (p *Problem) Bound(ctx context.Context, found *Set, guide witness.FunnelGuide, c *Verdict) error {
 	found.describe(c)
+	c.Range = measured.Near(p.Model, found.ranges, p.Reference)
 	proved, err := p.attempt(ctx, found, guide)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 
 	"pss_control/certifier/measured"
 	"pss_control/certifier/timing"
+	"pss_control/internal/units"
 	"pss_control/robot"
 	"pss_control/trace"
 )
@@ -157,5 +158,5 @@ func (c *Verdict) Refuse(r *Refusal) {
 
 // String gives the bound in millimetres.
 func (t *Tip) String() string {
-	return fmt.Sprintf("link %q stays within %.4g mm", t.Link, 1e3*t.MaxError)
+	return fmt.Sprintf("link %q stays within %s", t.Link, units.Bound(units.Tool, t.MaxError))
 }

@@ -25,7 +25,8 @@ type history struct {
 	worstSlope, worstAcceleration, worstLateSlope float64
 
 	Joint
-	// byCause holds each cell's shares, and latest the last of them.
+	peak float64 // of the error
+	// byCause holds the recent cells' shares, and latest the last of them.
 	byCause [causes][]float64
 	latest  [causes]float64
 }
@@ -133,15 +134,19 @@ func (t *tube) record(c *cell) {
 		}
 		h.latest = t.shares(j)
 		for cause, share := range h.latest {
-			h.byCause[cause] = append(h.byCause[cause], share)
+			h.byCause[cause] = remember(h.byCause[cause], share, h.lags)
 		}
 		h.record(joint.next.Input)
-		h.bounds, h.acceleration = append(h.bounds, bounds), append(h.acceleration, joint.next.Acceleration)
+		h.bounds, h.acceleration = remember(h.bounds, bounds, t.memory), remember(h.acceleration, joint.next.Acceleration, t.memory)
 		h.worstSlope, h.worstAcceleration = joint.worstSlope, max(h.worstAcceleration, joint.next.Acceleration)
 		h.worstLateSlope = max(h.worstLateSlope, joint.lateSlope)
 		errors[j] = bounds[outError].Size()
 		h.Error, h.Rate = append(h.Error, errors[j]), append(h.Rate, bounds[outRate].Size())
 		h.Disturbance = append(h.Disturbance, t.disturbance(c, j))
+		if errors[j] > h.peak {
+			h.peak = errors[j]
+			h.splitError()
+		}
 	}
 	t.result.Tip = max(t.result.Tip, t.tipError(c, errors[:]))
 	t.checkLimits(c)
@@ -184,13 +189,12 @@ func (t *tube) failure(kind Kind, c *cell, j int) *Failure {
 	return &Failure{Kind: kind, Time: c.time, Joint: j, Shares: t.history[j].latest}
 }
 
-// summary splits the largest error among the causes, by what each contributed up to then.
-func (h *history) summary() Joint {
-	peak, k := floats.MaxIdx(h.Error), &h.kernels[outError]
+// splitError splits the latest cell's error among the causes, by what each contributed up to then.
+func (h *history) splitError() {
+	k := &h.kernels[outError]
 	for cause, shares := range h.byCause {
-		h.Shares[cause] = (convolve(k.size, shares[:peak]) + last(k.size)*shares[peak]) / k.total
+		h.Shares[cause] = (convolve(k.size, shares[:len(shares)-1]) + last(k.size)*last(shares)) / k.total
 	}
-	h.Shares[StartSet] += entry(k.free, peak, 0) + entry(k.sagged, peak, 0)
-	floats.Scale(h.Error[peak]/floats.Sum(h.Shares[:]), h.Shares[:])
-	return h.Joint
+	h.Shares[StartSet] += entry(k.free, h.closed-1, 0) + entry(k.sagged, h.closed-1, 0)
+	floats.Scale(h.peak/floats.Sum(h.Shares[:]), h.Shares[:])
 }

@@ -52,7 +52,7 @@ func (e *effort) lookBack(c *cell) {
 	}
 	count := 0
 	for i := range n {
-		count = max(count, min(len(e.history[i].kernels[outFeedback].triangles)-2, len(e.weighted[0])))
+		count = max(count, min(len(e.history[i].kernels[outFeedback].triangles)-2, len(e.weighted[i*n])))
 	}
 	e.answerCentres(c)
 	e.sum = slices.Grow(e.sum[:0], count)[:count]
@@ -156,17 +156,17 @@ func (e *effort) record(t *tube, c *cell, bounds []float64) {
 	n := e.joints
 	for i := range n {
 		e.push[i], e.drift[i] = e.pushOn(t, c, i)
-		e.bounds[i] = append(e.bounds[i], bounds[i])
+		e.bounds[i] = remember(e.bounds[i], bounds[i], e.memory)
 	}
 	// The entries are for the cell before this one, which this one's torque completes.
 	for i := range n {
-		centre := 0.0
+		centre, lags := 0.0, e.history[i].lags
 		for k := range n {
 			torque := e.spanned(t, k)
 			centre += e.inverse[i*n+k] * torque.Centre()
-			e.weighted[i*n+k] = append(e.weighted[i*n+k], e.inverse[i*n+k]*torque.Radius())
+			e.weighted[i*n+k] = remember(e.weighted[i*n+k], e.inverse[i*n+k]*torque.Radius(), lags)
 		}
-		e.centres[i] = append(e.centres[i], centre)
+		e.centres[i] = remember(e.centres[i], centre, lags)
 	}
 	for k := range n {
 		e.torques[0][k], e.torques[1][k] = t.joint[k].guess.Load, e.torques[0][k]

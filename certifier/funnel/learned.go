@@ -67,7 +67,7 @@ func (l *learned) sagTorque(c *cell, j int) (torque float64) {
 
 // recentFeedback is the largest of a free response on those cells, given its bounds before time zero, by cell, and after those.
 func (l *learned) recentFeedback(before float64, byCell []float64, tail float64) (feedback float64) {
-	closed := len(l.history[0].bounds)
+	closed := l.history[0].closed
 	if closed < l.memory {
 		feedback = before
 	}

@@ -64,7 +64,7 @@ func (problem *Problem) Prove(ctx context.Context) (*Funnel, error) {
 		return nil, err
 	}
 	for j := range p.history {
-		p.result.Joints = append(p.result.Joints, p.history[j].summary())
+		p.result.Joints = append(p.result.Joints, p.history[j].Joint)
 	}
 	return &p.result, nil
 }

@@ -45,7 +45,9 @@ type kernel struct {
 // response bounds one joint's outputs on each cell, from bounds on its inputs in that cell and the earlier ones (Lemma 4).
 type response struct {
 	kernels [outputs]kernel
-	// The inputs so far. A cell of lag straddles two cells of time, so each entry holds its cell and the one before.
+	// closed counts the cells so far, of which no kernel reaches back further than lags.
+	closed, lags int
+	// The recent inputs. A cell of lag straddles two cells of time, so each entry holds its cell and the one before.
 	centre, radius, kick []float64
 	latest               witness.Input
 	// largest and firstKick weigh the kernel's tail, and d₁ at time zero.
@@ -91,8 +93,8 @@ func newResponse(l loop, decayRate func(*mat.Dense) float64, clf *control.CLF, s
 	decay.drift = interval.Rounding(stepDepth) * max(norm, 1) * decay.conditioning() / (length * decay.rate)
 	from := func(x vector) *trajectory { return &trajectory{&a, &step, &growth, length, x} }
 	impulse := vector{stateRate: 1}
-	r := &response{}
 	values, slopes := integrate(from(impulse), &out, decay, cells), integrate(from(a.apply(&impulse)), &out, decay, cells)
+	r := &response{lags: max(len(values[0].ends), len(slopes[0].ends))}
 	for o := range r.kernels {
 		r.kernels[o] = newKernel(&values[o], &slopes[o], math.Abs(out[o][stateRate]), cell)
 	}
@@ -249,6 +251,14 @@ func entry(values []float64, i int, otherwise float64) float64 {
 	return otherwise
 }
 
+// remember appends to a history of which only the latest entries matter, so that a long reference needs no more memory.
+func remember[T any](history []T, value T, latest int) []T {
+	if len(history) >= 2*latest {
+		history = history[:copy(history, history[len(history)-latest:])]
+	}
+	return append(history, value)
+}
+
 // convolve weighs a history by all lags but the shortest, for the cell after its last.
 func convolve(weights, history []float64) float64 {
 	weights = weights[:len(weights)-1]
@@ -261,14 +271,14 @@ func last(values []float64) float64 { return values[len(values)-1] }
 // past bounds what the start and the earlier cells add to an output on the next cell.
 func (r *response) past(o int) interval.Interval {
 	k := &r.kernels[o]
-	radius := convolve(k.size, r.radius) + convolve(k.kick, r.kick) + entry(k.free, len(r.centre), k.freeTail)
-	radius += entry(k.sagged, len(r.centre), k.saggedTail)
+	radius := convolve(k.size, r.radius) + convolve(k.kick, r.kick) + entry(k.free, r.closed, k.freeTail)
+	radius += entry(k.sagged, r.closed, k.saggedTail)
 	return interval.Around(convolve(k.mean, r.centre), radius)
 }
 
 // output adds to the past what the next cell's own input does.
 func (r *response) output(o int, past interval.Interval, now witness.Input) interval.Interval {
-	k, m := &r.kernels[o], len(r.centre)
+	k, m := &r.kernels[o], r.closed
 	push, kick := now.Push.Hull(r.latest.Push), max(now.Kick, r.latest.Kick)
 	firstKick := r.firstKick
 	if m == 0 {
@@ -282,13 +292,14 @@ func (r *response) output(o int, past interval.Interval, now witness.Input) inte
 
 // record ends a cell.
 func (r *response) record(now witness.Input) {
-	if len(r.centre) == 0 {
+	if r.closed == 0 {
 		r.firstKick = now.Kick
 	}
 	push := now.Push.Hull(r.latest.Push)
-	r.centre = append(r.centre, push.Centre())
-	r.radius = append(r.radius, push.Radius())
-	r.kick = append(r.kick, max(now.Kick, r.latest.Kick))
+	r.centre = remember(r.centre, push.Centre(), r.lags)
+	r.radius = remember(r.radius, push.Radius(), r.lags)
+	r.kick = remember(r.kick, max(now.Kick, r.latest.Kick), r.lags)
+	r.closed++
 	r.latest = now
 	r.largest = witness.Input{Push: r.largest.Push.Hull(now.Push), Kick: max(r.largest.Kick, now.Kick)}
 }

@@ -121,6 +121,7 @@ func (r *trial) gaps(truth robot.Parameters) (gap, rate, torque []float64) {
 	}
 	law := control.NewController(m, r.Settings)
 	law.Use(r.Estimator)
+	law.Carry(r.Load.Least)
 	law.Velocity.Sense(0, then.Position)
 	law.Step(r.Reference, now-age, then.Position, then.Velocity, 1, control.Dither{}, torque)
 	acting := slices.Clone(torque)
@@ -247,6 +248,9 @@ func TestTheTubeHoldsTheTrueAcceleration(t *testing.T) {
 		"stiction":             {false, tiny, 0.3, 0.3, func(p *Problem) { weight(p, "stiction", 0.3) }},
 		"load friction":        {false, tiny, 3, 0.05, func(p *Problem) { weight(p, "load_friction", 0.03) }},
 		"torque gain":          {false, tiny, tiny, 0.7, func(p *Problem) { weight(p, "torque_gain", -0.3); p.Assume.Torque = both(0.1) }},
+		"load":                 {false, tiny, tiny, 0.6, func(p *Problem) { p.Load = robot.Payload{Most: 0.002} }},
+		"load's place":         {false, tiny, tiny, 0.4, func(p *Problem) { p.Load = robot.Payload{Least: 0.002, Most: 0.002, Reach: 0.2} }},
+		"load's inertia":       {false, 0.01, tiny, 0.1, func(p *Problem) { p.Load = robot.Payload{Least: 0.01, Most: 0.01} }},
 		"coupled friction":     {false, tiny, 3, 0.5, func(p *Problem) { weight(p, "coupled_friction", 0.3) }},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -321,7 +325,7 @@ func TestTheToolsBoundHoldsItsPlaceUnderTheJointsErrors(t *testing.T) {
 // falsify returns the largest share of the bound on the gap that a true robot uses.
 func (r *trial) falsify(t *testing.T) (used float64) {
 	for range 400 {
-		gap, rate, torque := r.gaps(r.drawRobot(t))
+		gap, rate, torque := r.gaps(r.loaded(r.drawRobot(t)))
 		for j := range gap {
 			joint := &r.joint[j]
 			// The nominal loop holds the damping, and the rest of unfiltered is the inertia's error.

@@ -3,6 +3,9 @@ package measured
 import (
 	"fmt"
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"pss_control/certifier/interval"
 	"pss_control/control"
@@ -76,6 +79,26 @@ func turnsToward(position, target float64) float64 {
 	return 2 * math.Pi * math.Round((target-position)/(2*math.Pi))
 }
 
+// Near returns the ranges with each continuous joint's moved by whole turns to the reference's start.
+func Near(m *robot.Model, ranges []Range, r *control.Reference) []Range {
+	ranges, start := slices.Clone(ranges), r.Point(0).Position
+	for j := range ranges {
+		if ends := ranges[j].Position[:]; m.Joints[j].Continuous {
+			floats.AddConst(turnsToward(floats.Sum(ends)/2, start[j]), ends)
+		}
+	}
+	return ranges
+}
+
+// CoversPositions reports whether the ranges cover a reference, if it were slow enough.
+func CoversPositions(m *robot.Model, ranges []Range, r *control.Reference) bool {
+	ranges = slices.Clone(ranges)
+	for j := range ranges {
+		ranges[j].Speed = [2]float64{math.Inf(-1), math.Inf(1)}
+	}
+	return Covers(m, ranges, r) == nil
+}
+
 // Covers says where a reference first leaves the ranges, if it does. A robot at rest needs no speed in them.
 func Covers(m *robot.Model, ranges []Range, r *control.Reference) error {
 	at := control.NewPoint(len(ranges))
@@ -87,7 +110,7 @@ func Covers(m *robot.Model, ranges []Range, r *control.Reference) error {
 			joint, position, speed := m.Joints[j], at.Position[j], at.Velocity[j]
 			positions := interval.New(within.Position[0], within.Position[1])
 			if joint.Continuous {
-				position += turnsToward(position, positions.Centre())
+				positions = positions.Shift(turnsToward(positions.Centre(), position))
 			}
 			if !positions.Has(position) {
 				return fmt.Errorf("at %.2f s the reference takes joint %q to %.4g, and the data cover %.4g to %.4g",

@@ -187,7 +187,8 @@ func TestCertifyShowsNoTorqueErrorsOfOtherData(t *testing.T) {
 	}
 }
 
-func TestCertifyExitsZeroOnlyOnWhatIsAccepted(t *testing.T) {
+// noisyLog is a pendulum's, rounded as by real sensors.
+func noisyLog(t *testing.T) string {
 	var noisy strings.Builder
 	for i, line := range strings.Split(strings.TrimSpace(read(t, pendulumLog(t, 15, 0.5))), "\n") {
 		var at, q, v, u float64
@@ -196,7 +197,11 @@ func TestCertifyExitsZeroOnlyOnWhatIsAccepted(t *testing.T) {
 		}
 		noisy.WriteString(line + "\n")
 	}
-	log := fixture.Write(t, "log.csv", noisy.String())
+	return fixture.Write(t, "log.csv", noisy.String())
+}
+
+func TestCertifyExitsZeroOnlyOnWhatIsAccepted(t *testing.T) {
+	log := noisyLog(t)
 	estimator := filepath.Join(into(t, 0, "learn", log, "--urdf", "pendulum"), result.EstimatorName)
 	certify := func(status int, more ...string) string {
 		args := append([]string{"certify", log, "--urdf", "pendulum", "--estimator", estimator}, more...)

@@ -34,6 +34,7 @@ func TestAResultOfVersion1OpensWholeAndCertifies(t *testing.T) {
 	if again.MaxError[0] > old.Certificate.MaxError[0] || again.Hashes.Reference != hashes.Reference || again.Hashes.Model != hashes.Model {
 		t.Errorf("%v is now %v, about %+v", old.Certificate.MaxError, again.MaxError, again.Hashes)
 	}
+	fixture.Mentions(t, pss(t, exitFailed, "verify", directory), "has no witness", "pss certify "+directory)
 	into(t, 0, "learn", directory)
 	into(t, 0, "run", "--config", "pendulum", "--episodes", "0", "-p", "learning.initial:="+filepath.Join(directory, result.EstimatorName))
 }

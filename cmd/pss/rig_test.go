@@ -96,13 +96,10 @@ func TestTheWholeJobOnARig(t *testing.T) {
 	if slices.ContainsFunc(rows, func(row []float64) bool { return row[1] < -0.3 || row[1] > 0.9 }) {
 		t.Error("the robot went further from the reference than its reach")
 	}
-	if again := summaryOf(
-		t,
-		into(t, exitNotProof, "certify", learned),
-	); !slices.Equal(
-		again.Certificate.MaxError,
-		summary.Certificate.MaxError,
-	) {
+	certified := into(t, exitNotProof, "certify", learned)
+	pss(t, 0, "verify", learned)
+	pss(t, 0, "verify", certified)
+	if again := summaryOf(t, certified); !slices.Equal(again.Certificate.MaxError, summary.Certificate.MaxError) {
 		t.Errorf("certified again to %v, and not %v", again.Certificate, summary.Certificate)
 	}
 
