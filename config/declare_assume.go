@@ -10,18 +10,18 @@ type Assume struct {
 	StickSpeed    float64   `name:"stick_speed" default:"0.01" unit:"rad/s" range:"0,100" doc:"Below this speed, Coulomb friction may take any value up to its full size."`
 	Rotor         []float64 `name:"rotor_inertia" unit:"kg·m²" range:"0,1e9" doc:"Largest reflected rotor inertia. Empty: 30% of the joint's own inertia, or twice the URDF's if that is more."`
 	Residual      []float64 `name:"residual" unit:"N·m" range:"0,1e9" doc:"Bound on a remaining torque r(q) that depends on position alone. Empty: none."`
-	Lipschitz     []float64 `name:"residual_slope" unit:"N·m/rad" range:"0,1e9" doc:"Lipschitz constant of r(q), against the Euclidean norm. Empty: r is constant."`
-	Torque        []float64 `name:"torque" unit:"N·m" range:"0,1e9" doc:"Bound on an arbitrary torque. Empty: for one joint, what gives it 0.032 rad/s²; else 0.02% of the effort limit or, if smaller, what gives the joint 0.1 rad/s²."`
+	Lipschitz     []float64 `name:"residual_slope" unit:"N·m/rad" range:"0,1e9" doc:"How fast that torque may change with the position. Distance is Euclidean. Empty: it is constant."`
+	Torque        []float64 `name:"torque" unit:"N·m" range:"0,1e9" doc:"Largest torque that the model leaves unexplained, of any shape. Empty: for one joint, what gives it 0.032 rad/s²; else 0.02% of the effort limit or, if smaller, what gives the joint 0.1 rad/s²."`
 	PositionError []float64 `name:"position_error" unit:"rad" range:"0,100" doc:"Bound on the position measurement's error. Empty: exact."`
 	VelocityError []float64 `name:"velocity_error" unit:"rad/s" range:"0,1000" doc:"Bound on the velocity measurement's error. Empty: exact."`
 	Period        float64   `name:"period" unit:"s" range:"0,1" doc:"Longest time between two joint states. 0: the control period, or the data's usual period if that is longer."`
 	Delay         float64   `name:"delay" unit:"s" range:"0,1" doc:"Longest time from a state's stamp until its command acts. It may differ at every step."`
 	DelayMin      float64   `name:"delay_min" unit:"s" range:"0,1" doc:"Shortest such time."`
-	Loss          float64   `name:"loss" range:"0,0.5" doc:"Share of the time by which joint states may lie further apart than assume.period, as when some are lost."`
-	Gap           float64   `name:"gap" unit:"s" range:"0,0.1" doc:"Most that one step is late, and most lateness that piles up beyond that share."`
-	DriveGain     float64   `name:"drive_gain" range:"0,0.5" doc:"Share by which a commanded torque may act more or less than a logged one did. Unless stated: 0, or 0.15 where efforts were measured."`
+	Loss          float64   `name:"loss" range:"0,0.5" doc:"Share of the time that may pass with joint states overdue, as when some are lost."`
+	Gap           float64   `name:"gap" unit:"s" range:"0,0.1" doc:"Longest that a joint state may be overdue. No more lateness than this piles up beyond assume.loss."`
+	DriveGain     float64   `name:"drive_gain" range:"0,0.5" doc:"Share by which a commanded torque may act more or less than a logged one did. Unless stated: 0, or 0.15 where efforts may be measured ones."`
 	Jerk          float64   `name:"jerk" default:"20000" unit:"rad/s³" range:"0,1e12" doc:"In the data, apart from jumps in torque, no joint's acceleration changed faster than this."`
-	StartError    []float64 `name:"start_error" unit:"rad" range:"0,100" doc:"Position extent of the start set {V ≤ c₀}, on top of the measurement error. Empty: 0.001 for one joint, else 0.0001."`
+	StartError    []float64 `name:"start_error" unit:"rad" range:"0,100" doc:"How far off the reference the robot may start, on top of the measurement error. Empty: 0.001 for one joint, else 0.0001."`
 }
 
 // Certificate steers the certifier.

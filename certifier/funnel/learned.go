@@ -83,21 +83,32 @@ func (l *learned) disturb(t *tube, c *cell) {
 		l.network.Variation(l.networkChange, c.at[:n], t.wide[:n], t.narrow[:n])
 	}
 	for j := range n {
-		low, high, step := t.bothMotions(c, j)
-		drive := l.Estimator.Drive(j)
 		viscous := math.Abs(l.viscous(j)) * l.Learned.FrictionShare * t.trueSpeeds(c, j).Size()
-		inertial := floats.Dot(c.row(c.mass, j), c.at[2*n:])
-		arbitrary := l.Assume.Torque[j] * max(1, math.Abs(inertial)/l.Learned.Inertial[j])
-		friction := l.friction(t, c, j)
-		t.addTorque(DriveGain, j, interval.Around(0, l.Assume.DriveGain*t.command[j]))
+		t.addTorque(ArbitraryTorque, j, l.arbitraryTorque(c, j))
+		t.addTorque(DriveGain, j, t.driveGain(j))
+		t.addTorque(Friction, j, l.friction(t, c, j).Widen(viscous))
+		t.addTorque(MeasurementError, j, l.jointTerms(t, c, j))
 		if l.Learned.Reserve != nil {
-			smooth := t.commandedDrive(c, j, robot.Steady).Size() + l.feedforward(c, j) + t.joint[j].payload.answered
-			t.command[j] = min(t.command[j], smooth+arbitrary+l.startTorque(c, j)+l.Learned.Reserve[j])
+			t.command[j] = min(t.command[j], l.reservedCommand(t, c, j))
 		}
-		t.addTorque(ArbitraryTorque, j, interval.Around(0, arbitrary))
-		t.addTorque(Friction, j, friction.Widen(viscous))
-		t.addTorque(MeasurementError, j, interval.Around(0, drive.Change(robot.Steady, low, high, step)+l.networkChange[j]))
 	}
+}
+
+func (l *learned) arbitraryTorque(c *cell, j int) interval.Interval {
+	inertial := floats.Dot(c.row(c.mass, j), c.at[2*l.joints:])
+	return interval.Around(0, l.Assume.Torque[j]*max(1, math.Abs(inertial)/l.Learned.Inertial[j]))
+}
+
+// jointTerms is the change of those, and of the network, between the commanded state and the true one.
+func (l *learned) jointTerms(t *tube, c *cell, j int) interval.Interval {
+	low, high, step := t.bothMotions(c, j)
+	return interval.Around(0, l.Estimator.Drive(j).Change(robot.Steady, low, high, step)+l.networkChange[j])
+}
+
+// reservedCommand bounds a command by the allowances A9 and A11.
+func (l *learned) reservedCommand(t *tube, c *cell, j int) float64 {
+	smooth := t.commandedDrive(c, j, robot.Steady).Size() + l.feedforward(c, j) + t.joint[j].payload.answered
+	return smooth + l.arbitraryTorque(c, j).Size() + l.startTorque(c, j) + l.Learned.Reserve[j]
 }
 
 // friction is the compensation less the true friction. Each of two forms encloses it: one is tight while the joint slides.

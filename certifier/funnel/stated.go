@@ -61,14 +61,23 @@ func (s *stated) disturb(t *tube, c *cell) {
 	t.majorant.Inverse(s.Set.Norms, s.whole)
 	for j := range s.joints {
 		t.addTorque(Nonlinearity, j, interval.Around(0, s.other[j].XX+t.modelRounding(s.whole, j)+t.modelRounding(s.other, j)))
-		t.addTorque(ArbitraryTorque, j, interval.Around(0, s.Assume.Torque[j]))
-		t.addTorque(DriveGain, j, interval.Around(0, s.Assume.DriveGain*t.command[j]))
+		t.addTorque(ArbitraryTorque, j, s.arbitraryTorque(j))
+		t.addTorque(DriveGain, j, t.driveGain(j))
 		t.addTorque(Friction, j, s.friction(t, c, j))
 		t.addTorque(Uncertainty, j, interval.Around(0, s.residualChange(t, j)))
-		t.addTorque(EstimatorError, j, t.commandedDrive(c, j, robot.Steady).Widen(t.networkChange[j]))
+		t.addTorque(EstimatorError, j, s.jointTerms(t, c, j))
 		s.parameterError(t, c, j)
 		s.massError(t, c, j)
 	}
+}
+
+func (s *stated) arbitraryTorque(j int) interval.Interval {
+	return interval.Around(0, s.Assume.Torque[j])
+}
+
+// jointTerms are the law's, which no robot of the set has, and the change of its network from the cell's centre.
+func (s *stated) jointTerms(t *tube, c *cell, j int) interval.Interval {
+	return t.commandedDrive(c, j, robot.Steady).Widen(t.networkChange[j])
 }
 
 // friction is the compensation less the true friction, beyond what the mismatch holds of both.

@@ -256,6 +256,11 @@ func (t *tube) feedbackBox(c *cell, j int) (torque float64) {
 	return torque
 }
 
+// driveGain is by how much a command may act more or less than the model has it.
+func (t *tube) driveGain(j int) interval.Interval {
+	return interval.Around(0, t.Assume.DriveGain*t.command[j])
+}
+
 // driveGravity is the gravity torque that the drive adds, less the one that the law took off at the command's state.
 func (t *tube) driveGravity(c *cell) {
 	var step [robot.MaxJoints]float64

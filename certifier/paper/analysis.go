@@ -16,7 +16,7 @@ import (
 const (
 	// The paper's Fig. 2 takes ten queries around each sample, with σ = 0.01.
 	queriesPerSample, querySpread = 10, 0.01
-	// mapBudget caps queries × samples × joints², which is about the work.
+	// mapBudget caps queries × samples × joints³, which is about the work.
 	mapBudget = 1.5e8
 	mapBins   = 40
 	// huge stands for an infinite bound in JSON.
@@ -120,7 +120,7 @@ func (p *Problem) Analyse(c Constants, data, learned, nominal []control.Observat
 	plain := p.along(nil, c, data, nominal)
 	a.Nominal = &plain
 	n, random := len(p.Model.Joints), rand.New(rand.NewPCG(2, 2))
-	budget := int(mapBudget) / (len(data) * n * n)
+	budget := int(mapBudget) / (len(data) * n * n * n)
 	var states []control.Observation
 	for _, o := range data {
 		for range queriesPerSample {

@@ -15,9 +15,11 @@ import (
 
 const (
 	// reweightings bring the enclosing ellipsoid close to the smallest one.
-	reweightings = 10
+	reweightings = 8
 	// From that round on, each drops the lighter half of the rows, down to so many for each parameter.
-	firstThinning, fewestPerParameter = 2, 64
+	firstThinning, fewestPerParameter = 1, 16
+	// mostWork caps rows × parameters², which leaves a six-joint arm about 7000 rows. The programs still see them all.
+	mostWork = 2e7
 	// ridge lets the early rounds, which only need a change of coordinates, factor a nearly singular matrix.
 	ridge = 1e-10
 )
@@ -39,15 +41,14 @@ type ellipsoid struct {
 // Each round changes to coordinates in which G is the identity, so rounding never builds up.
 func searchEllipsoid(rows *mat.Dense, target []float64) (*ellipsoid, error) {
 	count, p := rows.Dims()
-	e := &ellipsoid{
-		centre: make([]float64, p), shape: mat.NewDense(p, p, nil),
-		rows: mat.DenseCopyOf(rows), target: slices.Clone(target), weight: slices.Repeat([]float64{1}, count),
+	e := &ellipsoid{centre: make([]float64, p), shape: mat.NewDense(p, p, nil), chosen: firstRows(count, p)}
+	e.rows, e.weight = mat.NewDense(len(e.chosen), p, nil), slices.Repeat([]float64{1}, len(e.chosen))
+	for to, from := range e.chosen {
+		e.rows.SetRow(to, rows.RawRowView(from))
+		e.target = append(e.target, target[from])
 	}
 	for k := range p {
 		e.shape.Set(k, k, 1)
-	}
-	for i := range count {
-		e.chosen = append(e.chosen, i)
 	}
 	for round := range reweightings {
 		for i := 0; i < len(e.weight) && round > 0; i++ {
@@ -62,6 +63,18 @@ func searchEllipsoid(rows *mat.Dense, target []float64) (*ellipsoid, error) {
 		}
 	}
 	return e, nil
+}
+
+// firstRows chooses the first p, which are the prior's and bound every direction, and of the others all or an even spread.
+func firstRows(count, p int) (chosen []int) {
+	share := mostWork / float64(count*p*p)
+	for i := range count {
+		// Multiples of the golden ratio fall in step with no period of the joints or windows.
+		if _, fraction := math.Modf(float64(i) * math.Phi); i < p || fraction < share {
+			chosen = append(chosen, i)
+		}
+	}
+	return chosen
 }
 
 func (e *ellipsoid) dropLighterHalf() {

@@ -16,8 +16,8 @@ import (
 const (
 	// Beyond that many parameters, the programs keep only the rows that matter most.
 	fewParameters = 16
-	// On an arm, that many rows and that distance in z cost about 2% of the bound, and save three quarters of the time.
-	rowsPerParameter, nearEnough = 24, 0.005
+	// On an arm, that many rows and that distance in z cost about 5% of the bound, and save five sixths of the time.
+	rowsPerParameter, nearEnough = 14, 0.015
 	// slack widens each scaled constraint, so that rounding cannot make a set look empty.
 	slack = 1e-6
 	// Passes end once the slabs narrow by less than that share.

@@ -216,7 +216,10 @@ func (p *LP) worst(among []int) int {
 		if value <= highs[i] && value >= lows[i] {
 			continue
 		}
-		excess := max(value-highs[i], lows[i]-value)
+		excess := value - highs[i]
+		if excess < 0 {
+			excess = lows[i] - value
+		}
 		if excess*scale[i] > furthest && excess > p.slack(i) && !slices.Contains(p.basis, i) {
 			found, furthest = i, excess*scale[i]
 		}
