@@ -133,7 +133,8 @@ func TestNoRunLeavesTheFunnel(t *testing.T) {
 			return []string{"robot.urdf:=pendulum", "plant.perturbation:=0.1", "learning.episodes:=0", "control.kp:=400", "control.kd:=25"}
 		},
 		"slow_loop": func(*testing.T) []string {
-			return []string{"two_link", "learning.episodes:=2", "control.rate:=500", "control.kp:=100", "control.kd:=15", "plant.delay:=1", "assume.delay:=0.002",
+			return []string{"two_link", "learning.episodes:=2", "control.rate:=500", "control.kp:=100", "control.kd:=15",
+				"plant.delay:=1", "assume.delay:=0.002",
 				"assume.delay_min:=0.002", "control.effort_rate_limit:=2000"}
 		},
 		"filtered": func(*testing.T) []string {

@@ -35,7 +35,13 @@ func (a *adversary) handleLoad() {
 // worstShare is the largest share of a bound that the robot's runs with a changing load reach.
 func worstShare(t *testing.T, p *certifier.Problem, m *robot.Model, startLevels, bound []float64) (used float64) {
 	for seed := range uint64(4) {
-		a := &adversary{Problem: p, robot: m, random: rand.New(rand.NewPCG(seed, 2)), startLevels: startLevels, joint: int(seed) % len(bound)}
+		a := &adversary{
+			Problem:     p,
+			robot:       m,
+			random:      rand.New(rand.NewPCG(seed, 2)),
+			startLevels: startLevels,
+			joint:       int(seed) % len(bound),
+		}
 		a.handleLoad()
 		fixture.Check(t, a.run(p.Reference, func(_ float64, e, _ []float64) {
 			for j := range e {

@@ -67,11 +67,23 @@ func (p *Problem) word(found *Set, f *funnel.Failure) *Refusal {
 		return check.Refuse(CodeEffort, "the effort limit is too low for this reference: %s needs at least %s and has %s", at, need, limit)
 	case funnel.EffortLimit:
 		return check.Refuse(CodeEffort, "%s may need %s inside the funnel, and its effort limit is %s. The reference takes %s of that, "+
-			"and the rest is friction and feedback. The largest term is the %v", at, need, limit, units.Torque(joint, f.Feedforward), f.Dominant())
+			"and the rest is friction and feedback. The largest term is the %v", at, need, limit, units.Torque(joint, f.Feedforward),
+			f.Dominant())
 	case funnel.EffortRateLimit:
-		return check.Refuse(CodeEffort, "%s may need its torque to change by %s per second, and its effort-rate limit is %s", at, need, limit)
+		return check.Refuse(
+			CodeEffort,
+			"%s may need its torque to change by %s per second, and its effort-rate limit is %s",
+			at,
+			need,
+			limit,
+		)
 	case funnel.Fence:
-		return check.Refuse(CodeFence, "%s may reach a position or speed fence inside the funnel. The largest term is the %v", at, f.Dominant())
+		return check.Refuse(
+			CodeFence,
+			"%s may reach a position or speed fence inside the funnel. The largest term is the %v",
+			at,
+			f.Dominant(),
+		)
 	}
 	return p.wordOpenTube(found, f)
 }
@@ -103,9 +115,14 @@ func (p *Problem) diagnose(ctx context.Context, data *trace.Data, cause *check.C
 	}
 	finding := diagnosis.Explain(ctx, cause.Survey, data, p.Settings, cause.Timed)
 	if finding.ChangedAt > 0 {
-		return check.Refuse(CodeChanged, "%v: the robot changed about %.1f s into the data (%.0f%% of the way), as when a payload is added. "+
-			"One robot fits the data before that, and another the data after it",
-			cause, finding.ChangedAt*c.Data.Period, math.Round(100*finding.ChangedAt/float64(data.Samples)))
+		return check.Refuse(
+			CodeChanged,
+			"%v: the robot changed about %.1f s into the data (%.0f%% of the way), as when a payload is added. "+
+				"One robot fits the data before that, and another the data after it",
+			cause,
+			finding.ChangedAt*c.Data.Period,
+			math.Round(100*finding.ChangedAt/float64(data.Samples)),
+		)
 	}
 	faults = append(faults, finding.Faults...)
 	if len(faults) == 0 {

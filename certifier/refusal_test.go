@@ -28,15 +28,19 @@ func TestRefusalsGiveTheRightReason(t *testing.T) {
 	}{
 		"outside the tolerance": {[]string{"pendulum", "plant.urdf:=" + heavy}, certifier.CodeModel, "assume.tolerance from 0.3"},
 		"more friction":         {[]string{"pendulum", "plant.coulomb:=0.2"}, certifier.CodeModel, "assume.coulomb from [0.1]"},
-		"more noise":            {[]string{"rough", "plant.velocity_noise:=0.04"}, certifier.CodeNoise, "assume.velocity_error from [0.02]"},
-		"noise and none stated": {[]string{"pendulum", "plant.velocity_noise:=0.005"}, certifier.CodeNoise, "assume.velocity_error from [0.0]"},
-		"a coarse encoder":      {[]string{"pendulum", "plant.encoder_bits:=12"}, certifier.CodeNoise, "assume.position_error from [0.0]"},
-		"delay":                 {[]string{"pendulum", "plant.delay:=2"}, certifier.CodeTiming, "assume.delay from 0.0"},
-		"lost states":           {[]string{"pendulum", "plant.drop:=0.01"}, certifier.CodeTiming, "assume.loss from 0.0"},
-		"an unstated torque":    {[]string{"pendulum", "plant.cable:=0.15"}, certifier.CodeTorque, "assume.torque from [0.002]"},
-		"effort limit":          {[]string{"pendulum", "control.effort_limit:=1.3", "reference.file:=" + swing}, certifier.CodeEffort, `"hinge" needs at least`},
-		"effort-rate limit":     {[]string{"rough", "control.effort_rate_limit:=60"}, certifier.CodeEffort, "effort-rate limit"},
-		"too little gain":       {[]string{"pendulum", "control.kp:=0.5", "control.kd:=1", "assume.torque:=0.1"}, certifier.CodeGain, "control.kp"},
+		"more noise": {[]string{"rough", "plant.velocity_noise:=0.04"}, certifier.CodeNoise,
+			"assume.velocity_error from [0.02]"},
+		"noise and none stated": {[]string{"pendulum", "plant.velocity_noise:=0.005"}, certifier.CodeNoise,
+			"assume.velocity_error from [0.0]"},
+		"a coarse encoder":   {[]string{"pendulum", "plant.encoder_bits:=12"}, certifier.CodeNoise, "assume.position_error from [0.0]"},
+		"delay":              {[]string{"pendulum", "plant.delay:=2"}, certifier.CodeTiming, "assume.delay from 0.0"},
+		"lost states":        {[]string{"pendulum", "plant.drop:=0.01"}, certifier.CodeTiming, "assume.loss from 0.0"},
+		"an unstated torque": {[]string{"pendulum", "plant.cable:=0.15"}, certifier.CodeTorque, "assume.torque from [0.002]"},
+		"effort limit": {[]string{"pendulum", "control.effort_limit:=1.3", "reference.file:=" + swing}, certifier.CodeEffort,
+			`"hinge" needs at least`},
+		"effort-rate limit": {[]string{"rough", "control.effort_rate_limit:=60"}, certifier.CodeEffort, "effort-rate limit"},
+		"too little gain": {[]string{"pendulum", "control.kp:=0.5", "control.kd:=1", "assume.torque:=0.1"}, certifier.CodeGain,
+			"control.kp"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -13,7 +13,10 @@ import (
 func (c *Certificate) Judge(a *paper.Analysis) {
 	if a == nil || len(a.Levels) == 0 {
 		c.Refuse(
-			check.Refuse(CodeData, "too little data: Theorem 2 is checked at points only after training episodes and a run of the nominal QP"),
+			check.Refuse(
+				CodeData,
+				"too little data: Theorem 2 is checked at points only after training episodes and a run of the nominal QP",
+			),
 		)
 		return
 	}

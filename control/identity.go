@@ -39,18 +39,8 @@ func (l *Law) Hash(m *robot.Model, e *Estimator) string {
 // HashVersion1 is the identity that a certificate of version 1 holds for these settings.
 func (l *Law) HashVersion1(m *robot.Model, e *Estimator) string {
 	const format = "{Period:%v MinNorm:%v Kp:%v Kd:%v SlackWeight:%v EffortLimit:%v EffortRate:%v DriveGravity:%v} %s"
-	text := fmt.Sprintf(
-		format,
-		l.Period,
-		l.MinNorm,
-		l.Kp,
-		l.Kd,
-		l.SlackWeight,
-		l.EffortLimit,
-		l.EffortRate,
-		l.DriveGravity,
-		m.KinematicsHash(),
-	)
+	text := fmt.Sprintf(format, l.Period, l.MinNorm, l.Kp, l.Kd, l.SlackWeight, l.EffortLimit, l.EffortRate, l.DriveGravity,
+		m.KinematicsHash())
 	return Hash(text + l.weightsText(m, e))
 }
 

@@ -22,7 +22,13 @@ func TestTheTipsPowerHoldsTheTorqueOfAMassNearIt(t *testing.T) {
 		d.Pose(fixture.Uniform(random, n, 2))
 		tip.Follow(d, v, a)
 		for try := range 50 {
-			offset, within := geom.Vec{X: random.NormFloat64(), Y: random.NormFloat64(), Z: random.NormFloat64()}, reach*float64(min(try, 1))
+			offset, within := geom.Vec{
+				X: random.NormFloat64(),
+				Y: random.NormFloat64(),
+				Z: random.NormFloat64(),
+			}, reach*float64(
+				min(try, 1),
+			)
 			theta := make(Parameters, len(d.Nominal))
 			*theta.Body(body) = NewInertia(urdf.Inertial{Mass: 1, Centre: offset.Scale(within / offset.Norm())}, part.Frame)
 			d.Inverse(theta, v, a, torque)

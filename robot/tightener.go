@@ -19,7 +19,14 @@ func (h *Harmonics) Tightener() *Tightener {
 	}
 	n := h.joints
 	vector := func(length int) []float64 { return make([]float64, length) }
-	t := &Tightener{Harmonics: h, wide: vector(n), narrow: vector(n), bend: vector(n * n * n), turned: vector(n * n * n), nudged: vector(n * n * n)}
+	t := &Tightener{
+		Harmonics: h,
+		wide:      vector(n),
+		narrow:    vector(n),
+		bend:      vector(n * n * n),
+		turned:    vector(n * n * n),
+		nudged:    vector(n * n * n),
+	}
 	for field := range t.speeds {
 		t.speeds[field] = vector(n * n)
 	}
@@ -90,7 +97,14 @@ func (t *Tightener) coriolis(i int, wide, narrow float64) Jet {
 	weigh := func(symbols []float64) Jet {
 		row, s := symbols[i*size:(i+1)*size], &t.speeds
 		return Jet{
-			F: floats.Dot(row, s[0]), X: floats.Dot(row, s[1]), XX: floats.Dot(row, s[2]), Y: floats.Dot(row, s[3]), XY: floats.Dot(row, s[4]),
+			F: floats.Dot(
+				row,
+				s[0],
+			),
+			X:  floats.Dot(row, s[1]),
+			XX: floats.Dot(row, s[2]),
+			Y:  floats.Dot(row, s[3]),
+			XY: floats.Dot(row, s[4]),
 		}
 	}
 	torque, turned, nudged := weigh(t.christoffel.values), weigh(t.turned), weigh(t.nudged)

@@ -82,16 +82,17 @@ func TestTheLoopsTermsHoldWhatSamplingAdds(t *testing.T) {
 	lossy.Gap, lossy.Late.Burst, lossy.LateSquared.Burst = gap, gap, gap*gap
 	const peakAtTheGap = 15 * math.Pi // rad/s
 	for name, s := range map[string]sampling{
-		"mean age":          {Timing: timing.Timing{Period: fast, Delay: 0.002}, amplitude: 0.01, frequency: 20},
-		"chain of lags":     {Timing: regular(fast, 0.005), amplitude: 0.001, frequency: 200},
-		"lead":              {Timing: regular(fast, 0.002), jerk: 100},
-		"steady noise":      {Timing: regular(0.001, fast), noise: 0.001},
-		"filtered noise":    {Timing: regular(0.001, fast), noise: 0.001, frequency: 300, filter: 0.005},
-		"chords":            {Timing: regular(0.004, fast), amplitude: 0.1, frequency: 60, filter: 1e-4},
-		"earlier commands":  {Timing: regular(fast, 0.002), early: 1},
-		"lost feedback":     {Timing: lossy, amplitude: 0.01, frequency: peakAtTheGap},
-		"lost feedforward":  {Timing: lossy, jerk: 100},
-		"measured lateness": {Timing: lossy, amplitude: 0.01, frequency: peakAtTheGap, overdue: []timing.Missed{{Bucket: timing.Bucket{Burst: 0.05}}, {}}},
+		"mean age":         {Timing: timing.Timing{Period: fast, Delay: 0.002}, amplitude: 0.01, frequency: 20},
+		"chain of lags":    {Timing: regular(fast, 0.005), amplitude: 0.001, frequency: 200},
+		"lead":             {Timing: regular(fast, 0.002), jerk: 100},
+		"steady noise":     {Timing: regular(0.001, fast), noise: 0.001},
+		"filtered noise":   {Timing: regular(0.001, fast), noise: 0.001, frequency: 300, filter: 0.005},
+		"chords":           {Timing: regular(0.004, fast), amplitude: 0.1, frequency: 60, filter: 1e-4},
+		"earlier commands": {Timing: regular(fast, 0.002), early: 1},
+		"lost feedback":    {Timing: lossy, amplitude: 0.01, frequency: peakAtTheGap},
+		"lost feedforward": {Timing: lossy, jerk: 100},
+		"measured lateness": {Timing: lossy, amplitude: 0.01, frequency: peakAtTheGap,
+			overdue: []timing.Missed{{Bucket: timing.Bucket{Burst: 0.05}}, {}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newProof(newProblem(t, false, func(p *Problem) {

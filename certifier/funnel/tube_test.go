@@ -244,14 +244,21 @@ func TestTheTubeHoldsTheTrueAcceleration(t *testing.T) {
 		"estimator's terms":    {true, tiny, tiny, 0.9, func(p *Problem) { weight(p, "offset", 0.2) }},
 		"estimator's net":      {true, 0.001, tiny, 0.9, network},
 		"network":              {false, tiny, tiny, 0.4, func(p *Problem) { network(p); p.Assume.PositionError = both(0.001) }},
-		"ripple":               {false, tiny, tiny, 0.5, func(p *Problem) { weight(p, "ripple_sine", 3); p.Assume.PositionError = both(0.001) }},
-		"stiction":             {false, tiny, 0.3, 0.3, func(p *Problem) { weight(p, "stiction", 0.3) }},
-		"load friction":        {false, tiny, 3, 0.05, func(p *Problem) { weight(p, "load_friction", 0.03) }},
-		"torque gain":          {false, tiny, tiny, 0.7, func(p *Problem) { weight(p, "torque_gain", -0.3); p.Assume.Torque = both(0.1) }},
-		"load":                 {false, tiny, tiny, 0.6, func(p *Problem) { p.Load = robot.Payload{Most: 0.002} }},
-		"load's place":         {false, tiny, tiny, 0.4, func(p *Problem) { p.Load = robot.Payload{Least: 0.002, Most: 0.002, Reach: 0.2} }},
-		"load's inertia":       {false, 0.01, tiny, 0.1, func(p *Problem) { p.Load = robot.Payload{Least: 0.01, Most: 0.01} }},
-		"coupled friction":     {false, tiny, 3, 0.5, func(p *Problem) { weight(p, "coupled_friction", 0.3) }},
+		"ripple": {false, tiny, tiny, 0.5, func(p *Problem) {
+			weight(p, "ripple_sine",
+				3)
+			p.Assume.PositionError = both(0.001)
+		}},
+		"stiction":      {false, tiny, 0.3, 0.3, func(p *Problem) { weight(p, "stiction", 0.3) }},
+		"load friction": {false, tiny, 3, 0.05, func(p *Problem) { weight(p, "load_friction", 0.03) }},
+		"torque gain":   {false, tiny, tiny, 0.7, func(p *Problem) { weight(p, "torque_gain", -0.3); p.Assume.Torque = both(0.1) }},
+		"load":          {false, tiny, tiny, 0.6, func(p *Problem) { p.Load = robot.Payload{Most: 0.002} }},
+		"load's place": {false, tiny, tiny, 0.4, func(p *Problem) {
+			p.Load = robot.Payload{Least: 0.002, Most: 0.002,
+				Reach: 0.2}
+		}},
+		"load's inertia":   {false, 0.01, tiny, 0.1, func(p *Problem) { p.Load = robot.Payload{Least: 0.01, Most: 0.01} }},
+		"coupled friction": {false, tiny, 3, 0.5, func(p *Problem) { weight(p, "coupled_friction", 0.3) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p, used := newProblem(t, c.stated, c.change), 0.0

@@ -2,7 +2,6 @@ package paper
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -36,7 +35,8 @@ func (c Constants) Fill(m *robot.Model, tolerance float64) Constants {
 	}
 	shortest := max(1-tolerance, 0.1)
 	normA, normB := mobility*(math.Pow(shortest, -3)-1), gravity*(1/shortest-1)
-	for constant, estimate := range map[*float64]float64{&c.NormA: normA, &c.NormB: normB, &c.LB: normB, &c.LA: normA * float64(min(n-1, 2))} {
+	for constant, estimate := range map[*float64]float64{&c.NormA: normA, &c.NormB: normB, &c.LB: normB,
+		&c.LA: normA * float64(min(n-1, 2))} {
 		if *constant < 0 {
 			*constant = control.RoundUp(estimate, 3)
 		}
@@ -86,14 +86,8 @@ func NewUncertainty(p *Problem, e *control.Estimator, c Constants, data []contro
 		estimate, size := floats.Dot(u.with.A, o.Effort)+u.with.B, floats.Norm(o.Effort, 2)
 		u.joints = u.appendJoints(u.joints, o.Effort)
 		u.records = append(u.records, record{
-			floats.Norm(
-				u.with.Gradient,
-				2,
-			),
-			math.Abs(o.Derivative - estimate),
-			floats.Dot(u.plain.A, o.Effort) + u.plain.B,
-			c.LA*size + c.LB,
-			c.NormA*size + c.NormB,
+			norm: floats.Norm(u.with.Gradient, 2), loss: math.Abs(o.Derivative - estimate), estimate: floats.Dot(u.plain.A, o.Effort) + u.plain.B,
+			lipschitz: c.LA*size + c.LB, bounded: c.NormA*size + c.NormB,
 		})
 		rows = append(append(rows, o.Effort...), 1)
 	}
@@ -133,17 +127,6 @@ func (u *Uncertainty) At(t float64, q, v []float64) *control.Projection {
 		low[i], high[i] = -epsilon, epsilon
 	}
 	return &u.with
-}
-
-// Contains reports whether (a, b) lies in the latest Δ(x).
-func (u *Uncertainty) Contains(a []float64, b float64) bool {
-	point := append(slices.Clone(a), b)
-	for i := range len(u.lp.Low) - len(point) {
-		if math.Abs(floats.Dot(u.lp.Row(i)[:len(point)], point)) > u.lp.High[i]*(1+1e-9)+1e-9 {
-			return false
-		}
-	}
-	return true
 }
 
 // Supremum is the largest a·torque + b over the latest Δ(x), the LP of Remark 2. It is infinite where the inputs were not diverse enough.

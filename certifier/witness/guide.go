@@ -43,7 +43,8 @@ type FunnelGuide interface {
 	Close(try Try)
 }
 
-// Try returns the guesses that follow from one for each joint, which are nil if the tube is past any use, and whether they lie inside those.
+// Try returns the guesses that follow from one for each joint, which are nil if the tube is past any use,
+// and whether they lie inside those.
 type Try func(guesses []Guess) (next []Guess, holds bool)
 
 // Solver proposes multipliers of the constraints that make the bound on direction·z small.

@@ -19,8 +19,12 @@ func verifyCommand() *cobra.Command {
 			} else if err != nil {
 				return err
 			}
-			say(command.OutOrStdout(), "The certificate follows from its witness, model, reference, assumptions and %d samples (origin: %s).",
-				certificate.Data.Samples, certificate.Data.Origin)
+			say(
+				command.OutOrStdout(),
+				"The certificate follows from its witness, model, reference, assumptions and %d samples (origin: %s).",
+				certificate.Data.Samples,
+				certificate.Data.Origin,
+			)
 			say(command.OutOrStdout(), "%s: %s", certificate.Status, certificate.Claim)
 			return nil
 		},

@@ -50,7 +50,8 @@ func TestVerifyRefusesAResultAfterAnyChangeThatMatters(t *testing.T) {
 	const certificate, summary, parameters = result.CertificateName, result.SummaryName, result.ParametersName
 	const bound = `("status": "proved",(?s:.*?)"max_error": \[\s*0\.)`
 	for cause, edits := range map[string][]edit{
-		"certificate's max_error":       {{certificate, bound, "${1}0"}, {summary, `(?s)(.*"status": "proved",\s*"max_error": \[\s*0\.)`, "${1}0"}},
+		"certificate's max_error": {{certificate, bound, "${1}0"},
+			{summary, `(?s)(.*"status": "proved",\s*"max_error": \[\s*0\.)`, "${1}0"}},
 		"summary.json":                  {{summary, `(?s)(.*"status": "proved",\s*"max_error": \[\s*0\.)`, "${1}0"}},
 		"certificate's funnel.error":    {{certificate, `("error": \[\s*\[\s*0\.)`, "${1}0"}},
 		"certificate's claim":           {{certificate, `for all of its 2 s`, "for all of its 20 s"}},

@@ -24,7 +24,7 @@
   package: ./certifier/funnel
   mutants:
     - [arbitrary torque, "s.Assume.Torque[j]", "0"]
-    - [drive gain, "s.Assume.DriveGain*t.command[j]", "0"]
+    - [drive gain, "t.addTorque(DriveGain, j, t.driveGain(j))", ""]
     - [friction, "t.addTorque(Friction, j, s.friction(t, c, j))", ""]
     - [estimator's terms, "t.commandedDrive(c, j, robot.Steady).Widen(t.networkChange[j])", "interval.Around(0, t.networkChange[j])"]
     - [estimator's network, ".Widen(t.networkChange[j])", ""]
@@ -35,15 +35,16 @@
 - file: certifier/funnel/learned.go
   package: ./certifier/funnel
   mutants:
-    - [measured torque, "interval.Around(0, arbitrary)", "interval.Point(0)"]
-    - [learned friction, "friction.Widen(viscous)", "friction.Scale(0).Widen(viscous)"]
+    - [measured torque, "t.addTorque(ArbitraryTorque, j, l.arbitraryTorque(c, j))", ""]
+    - [learned friction, "l.friction(t, c, j).Widen(viscous)", "interval.Around(0, viscous)"]
     - [friction's drift, "drift := share * level.Size()", "drift := 0 * share"]
-    - [learned terms, "drive.Change(robot.Steady, low, high, step)+", "0*drive.Change(robot.Steady, low, high, step)+"]
-    - [measured drive gain, "l.Assume.DriveGain*t.command[j]", "0"]
+    - [learned terms, "Change(robot.Steady, low, high, step)+", "Change(robot.Steady, low, high, step)*0+"]
+    - [measured drive gain, "t.addTorque(DriveGain, j, t.driveGain(j))", ""]
 - file: certifier/funnel/response.go
   package: ./certifier/funnel
   mutants:
-    - [free response, " + entry(k.free, len(r.centre), k.freeTail)", ""]
+    - [free response, " + entry(k.free, r.closed, k.freeTail)", ""]
+    - [release from the sag, "radius += entry(k.sagged, r.closed, k.saggedTail)", ""]
     - [earlier kicks, " + convolve(k.kick, r.kick)", ""]
     - [rare rate, "k.total*now.Rare.Rate + ", ""]
     - [rare burst, " + k.rise*now.Rare.Burst", ""]
@@ -71,6 +72,64 @@
     - [slab's ends, " + after.edge + before.edge", ""]
     - [slab's timing, " + after.earlyTiming - before.lateTiming", ""]
     - [slab's integrals, "after.margin - before.margin + ", ""]
+- file: certifier/funnel/payload.go
+  package: ./certifier/funnel
+  mutants:
+    - [load, "t.addModel(Payload, j, c.carried.push[j].beyondLaw(load, shake).Scale(-1))", ""]
+    - [load's place, "e.spread+e.lever*force", "e.lever*force"]
+    - [load's acceleration, "e.spread+e.lever*force", "e.spread"]
+    - [load's compensation, ".Shift(-load.Least * e.centre)", ""]
+    - [load's own acceleration, "return direct + ", "return 0*direct + "]
+    - [load's turned acceleration, " + ch.second(q, rate)", " + 0*ch.second(q, rate)"]
+    - [load's Coriolis terms, " + 2*ch.second(speed, v)", ""]
+    - [load's centripetal terms, " + ch.second(v, v)", ""]
+    - [load's turned speed, "(v, v) + third", "(v, v) + 0*third"]
+    - [load's overshoot, "max(least, (total-1)/2, give*give)", "least"]
+- file: certifier/measured/residual.go
+  package: ./certifier
+  tests: NewDataMayShowALoad
+  mutants:
+    - [load in new data, "r.addLoad(dynamics, tip, &all[i])", "_ = tip"]
+- file: robot/tightener.go
+  package: ./robot
+  tests: Harmonics
+  mutants:
+    - [harmonics' second derivatives, "mass.XY += bend[k] * t.narrow[k]", ""]
+    - [harmonics' Coriolis terms, ".plus(t.coriolis(i, wide, narrow))", ""]
+- file: certifier/set/polytope.go
+  package: ./certifier
+  tests: Forgery
+  mutants:
+    - [checker's ellipsoid, "width := math.Sqrt(total) + blur", "width := 1 + blur"]
+    - [checker's firmness, "1-mat.Norm(&gram, 2)-blur*blur-sums", "1-blur*blur-sums"]
+    - [checker's dual rest, "bound += s.Span(rest).High + ", "bound += "]
+    - [checker's member, " || slices.ContainsFunc(s.constraints, misses)", " || misses == nil"]
+- file: certifier/funnel/close.go
+  package: ./certifier
+  tests: Forgery
+  mutants:
+    - [checker's push, "g.Push.Inside(outer.Push) && ", ""]
+    - [checker's kick, "g.Kick < outer.Kick &&", "true &&"]
+    - [checker's acceleration, "g.Acceleration < outer.Acceleration && ", ""]
+    - [checker's gap, "g.Gap < outer.Gap && ", ""]
+    - [checker's load, " && g.Load.Inside(outer.Load)", ""]
+- file: certifier/funnel/loop.go
+  package: ./certifier
+  tests: Forgery
+  mutants:
+    - [checker's decay, "if !d.factor.Factorize(p) || !falls.Factorize(fall) {", "if d.factor.Factorize(p) && !falls.Factorize(fall) {"]
+- file: certifier/check/verify.go
+  package: ./cmd/pss
+  tests: VerifyRefuses
+  mutants:
+    - [verify's hashes, "plain(hashes), plain(stored.Hashes)", "plain(hashes), plain(hashes)"]
+    - [verify's comparison, "plain(rebuilt), plain(stored)", "plain(stored), plain(stored)"]
+- file: certifier/check/stated.go
+  package: ./certifier
+  tests: Whatever|NoisyLog
+  mutants:
+    - [defaults on noisy data, "if p.Measures(data) {", "if false {"]
+    - [gain of a noisy log, " || source.UnstatedEffort && !p.exact(data)", ""]
 - file: certifier/check/theorem.go
   package: ./certifier
   tests: Outside|RigsData
