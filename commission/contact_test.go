@@ -210,3 +210,29 @@ func TestRecheckTellsAnotherRobotFromAnotherDay(t *testing.T) {
 		})
 	}
 }
+
+func TestASweepKnocksOnARobotThatHasFrozenAtRest(t *testing.T) {
+	first := newBench(t, "two_link", "")
+	known := first.findings().Estimator
+	b := newBench(t, "two_link", "velocity_noise=0 freeze_at=0.001")
+	recheck, err := NewRecheck(b.rig.Model, first.settings, known, robot.Payload{}, 0.3, b.q)
+	fixture.Check(t, err)
+	_, err = b.run(recheck.Step, 0.4)
+	if b.fault(err, Silent).CanHold() {
+		t.Error("it asks for no brakes")
+	}
+	b.stayedWithin(0.05)
+}
+
+func TestRecheckAllowsForAPayloadAndNoMore(t *testing.T) {
+	first := newBench(t, "two_link", "")
+	known := first.findings().Estimator
+	for changes, passes := range map[string]bool{"payload=0": true, "payload=1": true, "payload=4": false} {
+		b := newBench(t, "two_link", changes)
+		recheck, err := NewRecheck(b.rig.Model, first.settings, known, robot.Payload{Most: 1, Reach: 0.1}, 0.3, b.q)
+		fixture.Check(t, err)
+		if done, err := b.run(recheck.Step, 5); done != passes {
+			t.Errorf("%s: %v", changes, err)
+		}
+	}
+}

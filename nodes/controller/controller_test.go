@@ -74,3 +74,22 @@ func TestAHeavyRotorIsApproachedWithinItsEffort(t *testing.T) {
 		t.Errorf("it accelerates at %g", peak)
 	}
 }
+
+func TestASilentJointThatLagsFarMoreThanInTheCheckMotionsIsFrozen(t *testing.T) {
+	c, local := unarmed(t)
+	c.state, c.weights.Hash, c.current = Running, "learned", &job{law: c.Mover, checkError: []float64{1e-4}}
+	state := &msgs.JointState{Name: []string{"hinge"}, Position: []float64{0}, Velocity: []float64{0}}
+	for _, lag := range []float64{0, 4e-4, 1e-3} {
+		var trouble *fault.Fault
+		c.Mover.Error[0] = lag
+		for range 100 {
+			local.Epoch += 2e6
+			state.Stamp = c.Now()
+			_, _ = c.States.Accept(state) // only its sensors count
+			trouble = c.checkFrozen()
+		}
+		if frozen := trouble != nil; frozen != (lag > 5e-4) {
+			t.Errorf("at a lag of %g: %v", lag, trouble)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
@@ -81,6 +82,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	debug.SetGCPercent(800) // the heap is small, and a fifth of the time went into collecting it
 	scratch, _ = os.MkdirTemp("", "nodes")
 	status := m.Run()
 	_ = os.RemoveAll(scratch)

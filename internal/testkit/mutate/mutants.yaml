@@ -159,14 +159,22 @@
     - [frozen feedback, " || sensors[j].Frozen() {", " {"]
     - [standing under torque, "c.resists(j) || ", ""]
     - [tight margin of a silent robot, "case c.silent():", "case false:"]
-    - [lag of a silent robot, " || c.lags(j)", ""]
 - file: commission/silence.go
   package: ./nodes/system
   tests: Freezes
   mutants:
     - [a silent joint's probe alternates, "max(c.joints[j].repeated-silentTime, 0)", "0"]
     - [knock on a silent robot, "return c.time - c.began", "return 0"]
+- file: commission/silence.go
+  package: ./commission
+  tests: Knocks
+  mutants:
     - [knock in a silent sweep, "return max(c.silence()-2*silentTime, 0)", "return 0"]
+- file: nodes/controller/frozen.go
+  package: ./nodes/controller
+  tests: Lags
+  mutants:
+    - [lag of a silent robot, " || c.lags(j)", ""]
 - file: nodes/controller/payload.go
   package: ./nodes/system
   tests: Load
