@@ -37,13 +37,8 @@ func TestTheTrueRobotIsNeverExcluded(t *testing.T) {
 			"assume.torque:=0.01",
 		}
 		if seed%2 == 1 {
-			settings = append(
-				settings,
-				"assume.position_error:=0.0003",
-				"assume.velocity_error:=0.01",
-				"assume.delay:=0.0015",
-				"assume.delay_min:=0.0005",
-			)
+			settings = append(settings, "assume.position_error:=0.0003", "assume.velocity_error:=0.01",
+				"assume.delay:=0.0015", "assume.delay_min:=0.0005")
 		}
 		if seed%3 == 0 { // positions that are far better than the velocities, for triangular windows
 			settings = append(settings, "assume.position_error:=0.00002", "assume.velocity_error:=0.02")
@@ -72,14 +67,8 @@ func TestTheTrueRobotIsNeverExcluded(t *testing.T) {
 		for _, slab := range set.Robots().Slabs { // Lemma 1, against the true parameters
 			off := math.Abs(floats.Dot(slab.Row, x.Base.Of(truth.Nominal)) - slab.Torque.Centre())
 			if off > slab.Torque.Radius()+p.Assume.Residual[slab.Joint] {
-				t.Fatalf(
-					"seed %d: a slab of shape %d at sample %d is %g off, and %g wide",
-					seed,
-					slab.Shape,
-					slab.Sample,
-					off,
-					slab.Torque.Radius(),
-				)
+				t.Fatalf("seed %d: a slab of shape %d at sample %d is %g off, and %g wide", seed, slab.Shape, slab.Sample,
+					off, slab.Torque.Radius())
 			}
 			if a.residual == nil {
 				tightest[slab.Shape] = max(tightest[slab.Shape], off/slab.Torque.Radius())
@@ -107,10 +96,7 @@ func randomSettings(t *testing.T, random *rand.Rand) []string {
 		set("seed", float64(random.IntN(1e5))),
 		set("control.rate", 1/period),
 		set("assume.torque", between(0.001, 0.03)),
-		set(
-			"control.kp",
-			frequency*frequency,
-		),
+		set("control.kp", frequency*frequency),
 		set("control.kd", frequency*between(1.2, 2.5)),
 		set("assume.start_error", between(1e-5, 3e-3)),
 	}

@@ -66,24 +66,15 @@ func (p *Problem) word(found *Set, f *funnel.Failure) *Refusal {
 	case funnel.EffortNeeded:
 		return check.Refuse(CodeEffort, "the effort limit is too low for this reference: %s needs at least %s and has %s", at, need, limit)
 	case funnel.EffortLimit:
-		return check.Refuse(CodeEffort, "%s may need %s inside the funnel, and its effort limit is %s. The reference takes %s of that, "+
-			"and the rest is friction and feedback. The largest term is the %v", at, need, limit, units.Torque(joint, f.Feedforward),
-			f.Dominant())
+		return check.Refuse(CodeEffort, "%s may need %s inside the funnel, and its effort limit is %s. "+
+			"The reference takes %s of that, and the rest is friction and feedback. The largest term is the %v",
+			at, need, limit, units.Torque(joint, f.Feedforward), f.Dominant())
 	case funnel.EffortRateLimit:
-		return check.Refuse(
-			CodeEffort,
-			"%s may need its torque to change by %s per second, and its effort-rate limit is %s",
-			at,
-			need,
-			limit,
-		)
+		return check.Refuse(CodeEffort, "%s may need its torque to change by %s per second, and its effort-rate limit is %s",
+			at, need, limit)
 	case funnel.Fence:
-		return check.Refuse(
-			CodeFence,
-			"%s may reach a position or speed fence inside the funnel. The largest term is the %v",
-			at,
-			f.Dominant(),
-		)
+		return check.Refuse(CodeFence, "%s may reach a position or speed fence inside the funnel. The largest term is the %v",
+			at, f.Dominant())
 	}
 	return p.wordOpenTube(found, f)
 }

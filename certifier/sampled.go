@@ -12,12 +12,8 @@ import (
 // Judge gives the status that points alone can give: sampled where Theorem 2's condition held on a level set.
 func (c *Certificate) Judge(a *paper.Analysis) {
 	if a == nil || len(a.Levels) == 0 {
-		c.Refuse(
-			check.Refuse(
-				CodeData,
-				"too little data: Theorem 2 is checked at points only after training episodes and a run of the nominal QP",
-			),
-		)
+		c.Refuse(check.Refuse(CodeData,
+			"too little data: Theorem 2 is checked at points only after training episodes and a run of the nominal QP"))
 		return
 	}
 	held := slices.IndexFunc(a.Levels, func(level paper.Level) bool { return level.Holds })

@@ -192,11 +192,7 @@ func TestAValidatedBoundIsAtLeastTwiceTheCheckMotionsError(t *testing.T) {
 
 func TestARigsDataValidateNoControllerThatIsTooSlowOrStartsTooFarOff(t *testing.T) {
 	l := newLogged(t, "rough")
-	data, gains := l.data(
-		t,
-		trace.Provenance{Origin: trace.Rig},
-		nil,
-	), []string{
+	data, gains := l.data(t, trace.Provenance{Origin: trace.Rig}, nil), []string{
 		"control.kp:=900",
 		"control.kd:=48",
 		"control.velocity_filter:=0.005",

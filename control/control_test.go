@@ -81,15 +81,8 @@ func TestQPAgreesWithEnumeration(t *testing.T) {
 		n := 1 + random.IntN(4)
 		p, root := NewQP(n), mat.NewDense(n, n, fixture.Uniform(random, n*n, 1))
 		mat.NewDense(n, n, p.H).Mul(root, root.T())
-		p.Gradient, p.Low, p.Excess, p.Weight = fixture.Uniform(
-			random,
-			n,
-			1,
-		), fixture.Uniform(
-			random,
-			n,
-			1,
-		), 2*random.NormFloat64(), math.Pow10(
+		p.Gradient, p.Low, p.Excess, p.Weight = fixture.Uniform(random, n, 1), fixture.Uniform(random, n,
+			1), 2*random.NormFloat64(), math.Pow10(
 			random.IntN(5),
 		)
 		for i := range n {
@@ -187,17 +180,7 @@ func TestDitherFadesAtAFence(t *testing.T) {
 func TestNetworkVariationIsABound(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 0))
 	for range 2000 {
-		net, centre, radius := randomNetwork(
-			random,
-			2,
-			6,
-			2,
-			true,
-		), fixture.Uniform(
-			random,
-			2,
-			1.5,
-		), []float64{
+		net, centre, radius := randomNetwork(random, 2, 6, 2, true), fixture.Uniform(random, 2, 1.5), []float64{
 			random.Float64(),
 			random.Float64(),
 		}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"pss_control/internal/testkit/fixture"
 	"pss_control/urdf"
 )
@@ -29,6 +31,12 @@ func TestHarmonicsBoundEveryDerivative(t *testing.T) {
 		n, d, majorant, harmonics := len(m.Joints), NewDynamics(m), NewMajorant(m), NewHarmonics(m, m.Nominal)
 		for range 100 {
 			x, wide, narrow := fixture.Uniform(random, 3*n, 4), fixture.Uniform(random, 3*n, 0.05), fixture.Uniform(random, 3*n, 0.05)
+			if random.IntN(3) == 0 { // the mass matrix's own derivatives, at a large acceleration
+				clear(x[n : 2*n])
+				floats.Scale(100, x[2*n:])
+				clear(wide[n:])
+				clear(narrow[n:])
+			}
 			spans := make([]Span, 3*n)
 			for i := range spans {
 				spans[i] = Span{math.Abs(x[i]) + math.Abs(wide[i]) + math.Abs(narrow[i]), math.Abs(wide[i]), math.Abs(narrow[i])}

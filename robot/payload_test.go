@@ -26,9 +26,7 @@ func TestTheTipsPowerHoldsTheTorqueOfAMassNearIt(t *testing.T) {
 				X: random.NormFloat64(),
 				Y: random.NormFloat64(),
 				Z: random.NormFloat64(),
-			}, reach*float64(
-				min(try, 1),
-			)
+			}, reach*float64(min(try, 1))
 			theta := make(Parameters, len(d.Nominal))
 			*theta.Body(body) = NewInertia(urdf.Inertial{Mass: 1, Centre: offset.Scale(within / offset.Norm())}, part.Frame)
 			d.Inverse(theta, v, a, torque)

@@ -97,10 +97,7 @@ func (t *Tightener) coriolis(i int, wide, narrow float64) Jet {
 	weigh := func(symbols []float64) Jet {
 		row, s := symbols[i*size:(i+1)*size], &t.speeds
 		return Jet{
-			F: floats.Dot(
-				row,
-				s[0],
-			),
+			F:  floats.Dot(row, s[0]),
 			X:  floats.Dot(row, s[1]),
 			XX: floats.Dot(row, s[2]),
 			Y:  floats.Dot(row, s[3]),

@@ -111,12 +111,8 @@ func provenance(data *trace.Data) trace.Provenance {
 // admissible refuses a robot or a controller that the theorem is not about.
 func (p *Problem) admissible() error {
 	if n := len(p.Model.Joints); n > MaxJoints {
-		return Refuse(
-			CodeSize,
-			"the proof handles at most %d joints, and this robot has %d; lock the others with robot.locked",
-			MaxJoints,
-			n,
-		)
+		return Refuse(CodeSize,
+			"the proof handles at most %d joints, and this robot has %d; lock the others with robot.locked", MaxJoints, n)
 	}
 	if !p.Provable() {
 		return Refuse(CodeMismatch, "the proof covers the tracking law with the structured estimator only")

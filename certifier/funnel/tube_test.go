@@ -276,10 +276,8 @@ func TestTheTubeHoldsAResidualThatDataPinAtTheCentre(t *testing.T) {
 	const time = 1.5
 	p := newProblem(t, true, func(p *Problem) { p.Assume.Residual, p.Assume.Lipschitz = []float64{1, 1}, []float64{2, 2} })
 	for j := range 2 {
-		p.Set.Slabs = append(
-			p.Set.Slabs,
-			set.Slab{Row: make([]float64, len(p.Base.Columns)), Joint: j, Centre: p.Reference.Point(time).Position},
-		)
+		p.Set.Slabs = append(p.Set.Slabs,
+			set.Slab{Row: make([]float64, len(p.Base.Columns)), Joint: j, Centre: p.Reference.Point(time).Position})
 	}
 	r := newTrial(t, p, time, 0.001, 1e-9)
 	r.steep = true
@@ -339,15 +337,8 @@ func (r *trial) falsify(t *testing.T) (used float64) {
 			damping := r.loops[j].damping
 			bound := sum(&joint.model).Widen(joint.unfiltered - damping*joint.now[outRate].Size())
 			if !bound.Has(gap[j]+damping*rate[j]) || math.Abs(gap[j]) > joint.next.Gap || math.Abs(torque[j]) > r.command[j] {
-				t.Fatalf(
-					"at %.1f s, joint %d: the gap %g is outside %v, or the command %g above %g",
-					r.c.time,
-					j,
-					gap[j],
-					bound,
-					torque[j],
-					r.command[j],
-				)
+				t.Fatalf("at %.1f s, joint %d: the gap %g is outside %v, or the command %g above %g", r.c.time, j, gap[j],
+					bound, torque[j], r.command[j])
 			}
 			used = max(used, math.Abs(gap[j])/joint.next.Gap)
 		}

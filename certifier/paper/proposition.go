@@ -86,8 +86,8 @@ func NewUncertainty(p *Problem, e *control.Estimator, c Constants, data []contro
 		estimate, size := floats.Dot(u.with.A, o.Effort)+u.with.B, floats.Norm(o.Effort, 2)
 		u.joints = u.appendJoints(u.joints, o.Effort)
 		u.records = append(u.records, record{
-			norm: floats.Norm(u.with.Gradient, 2), loss: math.Abs(o.Derivative - estimate), estimate: floats.Dot(u.plain.A, o.Effort) + u.plain.B,
-			lipschitz: c.LA*size + c.LB, bounded: c.NormA*size + c.NormB,
+			norm: floats.Norm(u.with.Gradient, 2), loss: math.Abs(o.Derivative - estimate),
+			estimate: floats.Dot(u.plain.A, o.Effort) + u.plain.B, lipschitz: c.LA*size + c.LB, bounded: c.NormA*size + c.NormB,
 		})
 		rows = append(append(rows, o.Effort...), 1)
 	}

@@ -27,10 +27,8 @@ func observations(random *rand.Rand, count int, mass, length float64) (data []co
 		t, u := 5*random.Float64(), 4*random.Float64()-2
 		q, v := math.Cos(2*t)+0.2*random.NormFloat64(), -2*math.Sin(2*t)+0.4*random.NormFloat64()
 		a, b := pendulumRate(mass, length, t, q, v)
-		data = append(
-			data,
-			control.Observation{Time: t, Position: []float64{q}, Velocity: []float64{v}, Effort: []float64{u}, Derivative: a*u + b},
-		)
+		data = append(data,
+			control.Observation{Time: t, Position: []float64{q}, Velocity: []float64{v}, Effort: []float64{u}, Derivative: a*u + b})
 	}
 	return data
 }

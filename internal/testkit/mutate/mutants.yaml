@@ -97,12 +97,15 @@
     - [harmonics' second derivatives, "mass.XY += bend[k] * t.narrow[k]", ""]
     - [harmonics' Coriolis terms, ".plus(t.coriolis(i, wide, narrow))", ""]
 - file: certifier/set/polytope.go
-  package: ./certifier
-  tests: Forgery
+  package: ./certifier/set
   mutants:
     - [checker's ellipsoid, "width := math.Sqrt(total) + blur", "width := 1 + blur"]
     - [checker's firmness, "1-mat.Norm(&gram, 2)-blur*blur-sums", "1-blur*blur-sums"]
     - [checker's dual rest, "bound += s.Span(rest).High + ", "bound += "]
+- file: certifier/set/polytope.go
+  package: ./certifier
+  tests: Forgery
+  mutants:
     - [checker's member, " || slices.ContainsFunc(s.constraints, misses)", " || misses == nil"]
 - file: certifier/funnel/close.go
   package: ./certifier
@@ -117,7 +120,7 @@
   package: ./certifier
   tests: Forgery
   mutants:
-    - [checker's decay, "if !d.factor.Factorize(p) || !falls.Factorize(fall) {", "if d.factor.Factorize(p) && !falls.Factorize(fall) {"]
+    - [checker's decay, "scaled.At(i, i)+d.rate)", "scaled.At(i, i))"]
 - file: certifier/check/verify.go
   package: ./cmd/pss
   tests: VerifyRefuses
