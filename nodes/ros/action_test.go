@@ -5,12 +5,16 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"pss_control/certifier"
 	"pss_control/internal/testkit/fixture"
 	"pss_control/msgs"
+	"pss_control/nodes"
 	"pss_control/nodes/bus"
 	"pss_control/nodes/link"
 	"pss_control/result"
@@ -49,13 +53,12 @@ func inLockstep(t *testing.T, command string, joints []string, period time.Durat
 
 // deployed is a robot in lockstep whose deployment has passed its check.
 type deployed struct {
-	*observer
 	launch *program
 	result string // the directory that is deployed
 }
 
 // deployInLockstep takes the robot of PSS_RIG and the result in PSS_RESULT, or else learns on the project's own pendulum.
-func deployInLockstep(t *testing.T, settings ...string) deployed {
+func deployInLockstep(t *testing.T) deployed {
 	installed(t, "pss_control")
 	installed(t, "control_msgs")
 	command, learned := os.Getenv("PSS_RIG"), os.Getenv("PSS_RESULT")
@@ -74,10 +77,10 @@ func deployInLockstep(t *testing.T, settings ...string) deployed {
 	o := observe(t, nil)
 	inLockstep(t, command+" --day 3", summary.Joints, period)
 	out := filepath.Join(cmp.Or(os.Getenv("PSS_KEEP"), t.TempDir()), "deployed")
-	patient := parameters(t, append(settings, "safety.state_timeout: 5.0")...)
+	patient := parameters(t, "safety.state_timeout: 5.0")
 	p := launch(t, "hardware", "deploy:="+learned, "config:="+patient, "use_sim_time:=true", "out:="+out)
 	armWithin(t, o, runPatience, func() bool { return strings.Contains(p.output(), "passed its check") })
-	return deployed{o, p, learned}
+	return deployed{p, learned}
 }
 
 // runClient runs a script of testdata, which has its own time limits, to its happy end.
@@ -95,4 +98,37 @@ func TestLaunchAnActionClientIsServed(t *testing.T) {
 	deployInLockstep(t)
 	ros2(t, []string{"action", "list", "-t"}, "/pss/follow_joint_trajectory [control_msgs/action/FollowJointTrajectory]")
 	runClient(t, "goals.py", cmp.Or(os.Getenv("PSS_GOALS"), "8"), "0.25")
+}
+
+func TestLaunchTheControllerIsToldWhatItHolds(t *testing.T) {
+	robot := deployInLockstep(t)
+	summary, err := result.ReadSummary(robot.result)
+	fixture.Check(t, err)
+	var send func(*msgs.JointTrajectory)
+	var here atomic.Pointer[[]float64]
+	reports := make(chan msgs.MotionReport, 10)
+	user := local(t, func(b bus.Bus) {
+		send = bus.Publish[*msgs.JointTrajectory](b, nodes.ReferenceTopic)
+		bus.Receive(b, stateTopic, func(m *msgs.JointState) { here.Store(new(slices.Clone(m.Position))) })
+		bus.Receive(b, nodes.ReportTopic, func(m *msgs.MotionReport) { reports <- *m })
+	}, "-r", "__node:=user")
+	tell := func(kilograms string) {
+		ros2(t, []string{"topic", "pub", "--once", "/pss/payload", "std_msgs/msg/Float64", "{data: " + kilograms + "}"})
+	}
+	move := func() msgs.MotionReport {
+		place := slices.Clone(*here.Load())
+		place[0] += 0.05
+		end := msgs.TrajectoryPoint{Positions: place, TimeFromStart: int64(time.Second)}
+		user.call(func() { send(&msgs.JointTrajectory{JointNames: summary.Joints, Points: []msgs.TrajectoryPoint{end}}) })
+		return next(t, reports)
+	}
+
+	tell("40.0")
+	robot.launch.says(t, "said to hold 40 kg")
+	mustContain(t, move().Reason, "deploy.payload allows")
+	tell("0.0")
+	report := move()
+	if report.Status != certifier.Validated {
+		t.Errorf("with no load, the motion is %s: %s", report.Status, report.Reason)
+	}
 }
