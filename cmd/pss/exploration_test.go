@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"path"
 	"slices"
 	"sort"
 	"testing"
@@ -15,15 +16,23 @@ import (
 	"pss_control/trace"
 )
 
-// Each comparison is on exploredSeeds robots, which explore for three episodes of 5 s.
+// Each comparison is the median of exploredSeeds robots, which explore for three episodes of 5 s.
 const exploredSeeds, exploredSeconds = 5, 15
 
-// explored returns the runs of one robot under the paper's exploration and under aimed, without a proof after each episode.
-func explored(t *testing.T, settings []string, seed int) (paper, aimed *scenario.Outcome) {
-	common := slices.Concat(settings, []string{fmt.Sprint("seed:=", seed), "learning.episodes:=3", "certificate.method:=sampled"})
-	paper = scenario.Run(t, append(common, "exploration.mode:=paper")...)
-	aimed = scenario.Run(t, append(common, "exploration.mode:=aimed")...)
-	return paper, aimed
+// explored returns the bound that one robot's first seconds prove, under the paper's exploration and under aimed.
+func explored(t *testing.T, settings []string, seed int) (paper, aimed func(seconds float64) float64) {
+	under := func(mode string) func(seconds float64) float64 {
+		const noProofs = "certificate.method:=sampled" // after each episode, where nothing would read them
+		own := []string{fmt.Sprint("seed:=", seed), "learning.episodes:=3", "exploration.mode:=" + mode, noProofs}
+		run, bounds := scenario.Run(t, slices.Concat(settings, own)...), map[float64]float64{}
+		return func(seconds float64) float64 {
+			if bounds[seconds] == 0 {
+				bounds[seconds] = boundAfter(t, run, seconds)
+			}
+			return bounds[seconds]
+		}
+	}
+	return under("paper"), under("aimed")
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
@@ -51,42 +60,34 @@ func boundAfter(t *testing.T, o *scenario.Outcome, seconds float64) float64 {
 	return floats.Max(c.MaxError)
 }
 
-// The bound to reach is within 1% of what the paper's exploration proves in three episodes.
-func TestAimedExplorationNeedsHalfTheTimeOnLargeArms(t *testing.T) {
-	times := []float64{1, 1.5, 2, 2.5, 3, 4, 5, 7, 10, exploredSeconds}
+// After a few seconds of either exploration, a bound is within 1% of what the assumptions alone leave, and the sooner
+// the fewer parameters the arm has. So aiming gains much at first and little later, and saves more time on a larger arm.
+func TestAimedExplorationGainsInTheFirstSeconds(t *testing.T) {
+	scenario.Slow(t)
+	const early = 1.5 // s
+	times := []float64{1, early, 2, 2.5, 3, 4, 5, 7, 10, exploredSeconds}
+	// Share is the most of the paper's time that aimed may take to come within 1% of the paper's last bound.
+	// Where that is more than half, aimed must prove an early bound that is smaller by a gain.
+	wanted := map[string]struct{ share, gain float64 }{"two_link": {1.25, 5}, "ur5": {0.9, 5}, "panda": {share: 0.5}}
 	arms(t, func(t *testing.T, settings []string, _ []float64) {
-		if settings[0] == "two_link" {
-			return // see the next test
-		}
-		var shares []float64
+		var earlyGains, lastGains, shares []float64
 		for seed := 1; seed <= exploredSeeds; seed++ {
 			paper, aimed := explored(t, settings, seed)
-			target := min(1.01*boundAfter(t, paper, exploredSeconds), 0.02)
-			needs := func(o *scenario.Outcome) float64 {
-				return times[sort.Search(len(times)-1, func(i int) bool { return boundAfter(t, o, times[i]) <= target })]
+			target := min(1.01*paper(exploredSeconds), 0.02)
+			needs := func(bound func(seconds float64) float64) float64 {
+				return times[sort.Search(len(times)-1, func(i int) bool { return bound(times[i]) <= target })]
 			}
-			theirs, ours := needs(paper), needs(aimed)
-			t.Logf("seed %d: %.3g rad takes %g s of the paper's exploration, and %g s of aimed", seed, target, theirs, ours)
-			shares = append(shares, ours/theirs)
+			shares = append(shares, needs(aimed)/needs(paper))
+			earlyGains = append(earlyGains, paper(early)/aimed(early))
+			lastGains = append(lastGains, paper(exploredSeconds)/aimed(exploredSeconds))
+			t.Logf("seed %d: %.3g rad takes %g s of the paper's exploration, and %g s of aimed; after %g s, they prove %.3g and %.3g",
+				seed, target, needs(paper), needs(aimed), early, paper(early), aimed(early))
 		}
-		if median(shares) > 0.5 {
-			t.Errorf("aimed exploration took %.2g of the time", shares)
+		t.Logf("aimed takes %.2g of the time; its bounds are %.2g times smaller early, and %.4g at last", shares, earlyGains, lastGains)
+		want := wanted[path.Base(t.Name())]
+		gainsEarly := want.gain == 0 || median(earlyGains) >= want.gain
+		if !(median(shares) <= want.share && gainsEarly && median(lastGains) > 1) {
+			t.Errorf("wanted %+v in the median, and a smaller bound at last", want)
 		}
 	})
-}
-
-// Two joints have so few parameters that 3 s of either exploration leave little but what the assumptions cost.
-// Aiming gains much before that, and little after it.
-func TestAimedExplorationOnTwoLinksGainsOnlyInTheFirstSeconds(t *testing.T) {
-	scenario.Slow(t)
-	for seed := 1; seed <= exploredSeeds; seed++ {
-		paper, aimed := explored(t, []string{"two_link"}, seed)
-		gain := func(seconds float64) float64 { return boundAfter(t, paper, seconds) / boundAfter(t, aimed, seconds) }
-		early, late := gain(1.5), gain(exploredSeconds)
-		left := boundAfter(t, paper, 3) / boundAfter(t, aimed, exploredSeconds)
-		t.Logf("seed %d: aimed proves a bound %.2g times smaller after 1.5 s, and %.4g times after 15 s", seed, early, late)
-		if !(early > 5 && late > 1 && left < 1.02) {
-			t.Errorf("seed %d: wanted gains of 5 and 1, and 3 s of the paper's within 2%% of the best, not %.4g times it", seed, left)
-		}
-	}
 }

@@ -1,6 +1,7 @@
 // Package sqlite reads the two tables of a rosbag2 database straight from its
-// pages. That is several times as fast as an SQL driver, reads a file that was cut
-// short, and follows a write-ahead log without writing beside it.
+// pages. That reads a file that was cut short, and follows a write-ahead log without
+// writing beside it. It serves whole databases too: the SQLite library takes 2.5 times
+// as long (BenchmarkSQLiteLibrary), and inspect would no longer be ten times as fast as rosbags.
 package sqlite
 
 import (
