@@ -64,3 +64,25 @@ func TestTheArchitecturePageListsAllThatTheCheckerTrusts(t *testing.T) {
 		t.Errorf("not listed: %v", left)
 	}
 }
+
+func TestEachRowOfTheProofNamesAFunction(t *testing.T) {
+	page, err := os.ReadFile(filepath.Join(fixture.Root(), "docs", "proof.md"))
+	fixture.Check(t, err)
+	files, err := filepath.Glob(filepath.Join(fixture.Root(), "certifier", "*", "*.go"))
+	fixture.Check(t, err)
+	var source []byte
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		fixture.Check(t, err)
+		source = append(source, text...)
+	}
+	rows := regexp.MustCompile("(?m)^\\| `(\\w+)` \\|").FindAllSubmatch(page, -1)
+	for _, row := range rows {
+		if !regexp.MustCompile(`(?m)^func (\(.*?\) )?` + string(row[1]) + `\(`).Match(source) {
+			t.Errorf("there is no function %s", row[1])
+		}
+	}
+	if len(rows) < 20 {
+		t.Errorf("only %d rows name a function", len(rows))
+	}
+}

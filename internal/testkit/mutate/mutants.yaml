@@ -72,6 +72,14 @@
     - [slab's ends, " + after.edge + before.edge", ""]
     - [slab's timing, " + after.earlyTiming - before.lateTiming", ""]
     - [slab's integrals, "after.margin - before.margin + ", ""]
+- file: certifier/set/margins.go
+  package: ./certifier/set
+  mutants:
+    - [margin's trapezoid, "trapezoid(force) + ", ""]
+    - [margin's deviation, "c.deviation(out, step)", ""]
+    - [margin's point reading, "c.pointReading(out)", ""]
+    - [margin's mean reading, "c.meanReading(out)", ""]
+    - [margin's uncertain sign, "return c.coulomb[j]", "return 0"]
 - file: certifier/funnel/payload.go
   package: ./certifier/funnel
   mutants:
