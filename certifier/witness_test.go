@@ -120,7 +120,7 @@ var forgeries = map[string]func(w *witness.Witness, factor float64){
 
 func TestTheCheckerRebuildsTheVerdictAndNoForgeryLowersIt(t *testing.T) {
 	f := newForger(t)
-	fixture.Check(t, f.problem.Verify(t.Context(), f.data, &f.honest.Verdict, f.honest.Witness))
+	fixture.Check(t, f.problem.Verify(t.Context(), f.data, &f.honest.Verdict, f.honest.Witness, func(*check.Verdict) {}))
 	for _, forge := range forgeries {
 		for _, factor := range []float64{-1, 0, 0.01, 0.5, 0.9, 1.1, 3, 1e9, math.NaN(), math.Inf(1)} {
 			f.holds(t, func(w *witness.Witness) { forge(w, factor) })
@@ -135,6 +135,7 @@ func TestTheCheckerRebuildsTheVerdictAndNoForgeryLowersIt(t *testing.T) {
 		"a member outside the set": func(w *witness.Witness) { floats.Scale(1.5, w.Set.Member) },
 		"too quick a decay":        func(w *witness.Witness) { forgeries["decay"](w, 3) },
 		"a cell left out":          func(w *witness.Witness) { w.Funnel.Guesses = w.Funnel.Guesses[witness.GuessBytes:] },
+		"no set":                   func(w *witness.Witness) { w.Set = nil },
 		"a pass left out":          func(w *witness.Witness) { w.Set.Passes = w.Set.Passes[:1] },
 		"no multipliers":           func(w *witness.Witness) { w.Funnel.Multipliers = nil },
 	} {
@@ -166,6 +167,22 @@ func FuzzNoAlteredWitnessLowersTheBound(f *testing.F) {
 			}
 		})
 	})
+}
+
+func TestNoWitnessSetsStatedAssumptionsAside(t *testing.T) {
+	f := newForger(t)
+	log := *f.data
+	log.Provenance.Origin = trace.Log
+	f.problem.Assume.PositionError, f.problem.Assume.VelocityError = []float64{0}, []float64{0}
+	validated, _, err := f.problem.Certify(t.Context(), &log)
+	fixture.Check(t, err)
+	w, err := witness.Parse(validated.Witness)
+	fixture.Check(t, err)
+	_, err = f.problem.Rebuild(t.Context(), &log, w)
+	fixture.Check(t, err)
+	f.problem.Stated = func(name string) bool { return name == "assume.delay" }
+	_, err = f.problem.Rebuild(t.Context(), &log, w)
+	fixture.Fails(t, err, "stated assumptions aside")
 }
 
 func TestDefaultsProveNothingOfNoisyDataWhateverTheWitness(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"pss_control/certifier"
+	"pss_control/certifier/check"
 	"pss_control/certifier/paper"
 	"pss_control/control"
 )
@@ -34,24 +35,26 @@ func (x *Experiment) Certify(
 		return nil, nil, err
 	}
 	c.Paper = analysis
+	x.amend(p, h, c)
+	return c, set, ctx.Err()
+}
+
+// amend holds a certificate against the controller's own run, and against the targets.
+func (x *Experiment) amend(p certifier.Problem, h History, c *certifier.Certificate) {
 	h.holdAgainstOwnRun(p, c)
 	if wanted := &x.Config.Certificate; wanted.Aims() {
 		c.Remark = strings.TrimSpace(c.Remark + " " + c.Shortfall(wanted))
 	}
-	return c, set, ctx.Err()
 }
 
 // Verify returns nil only if the certificate about the experiment's own estimator follows from the history and the witness.
 func (x *Experiment) Verify(ctx context.Context, h History, stored *certifier.Certificate, witness string) error {
-	p, c := x.problemOf(x.Initial, h), *stored
-	if err := p.Verify(ctx, h.Data, &c.Verdict, witness); err != nil {
-		return err
-	}
-	h.holdAgainstOwnRun(p, &c)
-	if !certifier.Bounded(c.Status) {
-		return errors.New(c.Reason)
-	}
-	return nil
+	p := x.problemOf(x.Initial, h)
+	return p.Verify(ctx, h.Data, &stored.Verdict, witness, func(rebuilt *check.Verdict) {
+		c := certifier.Certificate{Verdict: *rebuilt}
+		x.amend(p, h, &c)
+		*rebuilt = c.Verdict
+	})
 }
 
 // problemOf adds to the problem what the user stated, and how the history divides the data.

@@ -2,6 +2,7 @@ package result
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"reflect"
 
 	"pss_control/certifier"
+	"pss_control/certifier/check"
 	"pss_control/config"
 	"pss_control/experiment"
 	"pss_control/robot"
@@ -52,17 +54,32 @@ func readClaim(directory string) (*certifier.Certificate, string, error) {
 		return nil, "", fmt.Errorf("%w: %s is the record of a deployment; verify the result that was deployed", ErrNoBound, directory)
 	case !certifier.Bounded(certificate.Status):
 		return nil, "", fmt.Errorf("%w: the certificate of %s is %s: %s", ErrNoBound, directory, certificate.Status, certificate.Reason)
-	case certificate.Hashes.Witness == "":
+	case certificate.Version < certifier.Version || certificate.Hashes.Witness == "":
 		return nil, "", fmt.Errorf("the certificate of %s has no witness, since an earlier release made it or its run was cut short; %s",
 			directory, recertify(directory))
 	case !reflect.DeepEqual(summary.Certificate, brief(certificate)):
 		return nil, "", fmt.Errorf("%s of %s does not say what its certificate does", SummaryName, directory)
+	}
+	if err := errors.Join(readsAs(directory, CertificateName, certificate), readsAs(directory, SummaryName, summary)); err != nil {
+		return nil, "", err
 	}
 	witness, err := os.ReadFile(filepath.Join(directory, WitnessName))
 	if err != nil {
 		return nil, "", fmt.Errorf("the result lacks its witness (%w); %s", err, recertify(directory))
 	}
 	return certificate, string(witness), nil
+}
+
+// readsAs checks that a file says to any reader what it said to us. Go ignores the case of a key, and keys that it does not know.
+func readsAs(directory, name string, parsed any) error {
+	text, err := os.ReadFile(filepath.Join(directory, name))
+	if err != nil {
+		return err
+	}
+	if key := check.FirstDifference(json.RawMessage(text), parsed); key != "" {
+		return fmt.Errorf("%s of %s has an entry that pss did not write: %s", name, directory, key)
+	}
+	return nil
 }
 
 func recertify(directory string) string {

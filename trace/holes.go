@@ -52,7 +52,9 @@ func (d *Data) Certain() (*Data, error) {
 		return d, nil
 	}
 	store := NewStore(d.Joints)
-	d.Replay(cutter{store})
+	samples := *d
+	samples.Gaps = Gaps{} // which are counted below
+	samples.Replay(cutter{store})
 	certain, err := store.Snapshot()
 	if err != nil {
 		return nil, err

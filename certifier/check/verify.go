@@ -25,9 +25,12 @@ func (p Problem) Rebuild(ctx context.Context, data *trace.Data, w *witness.Witne
 	verdict := p.Blank(data)
 	var found *Set
 	var err error
-	if w.Set != nil {
+	switch {
+	case w.Set != nil:
 		found, err = p.Fit(ctx, data, w.Set.Guide())
-	} else {
+	case p.Relies(data):
+		err = fmt.Errorf("%w: it sets the stated assumptions aside", witness.ErrWrong)
+	default:
 		found, err = p.Measure(data)
 	}
 	if err != nil {
@@ -41,11 +44,12 @@ func (p Problem) Rebuild(ctx context.Context, data *trace.Data, w *witness.Witne
 }
 
 // Verify returns nil only if the stored verdict is the one that follows from the problem, the data and the text of its witness.
-func (p Problem) Verify(ctx context.Context, data *trace.Data, stored *Verdict, witnessText string) error {
+// Amend sees the rebuilt verdict first, to add the remarks that the stored one got.
+func (p Problem) Verify(ctx context.Context, data *trace.Data, stored *Verdict, witnessText string, amend func(*Verdict)) error {
 	hashes := p.Blank(data).Hashes
 	hashes.Witness = control.Hash(witnessText)
-	if name := difference("", plain(hashes), plain(stored.Hashes)); name != "" {
-		return fmt.Errorf("the %s is not the one that the certificate names", hashed[name])
+	if name := FirstDifference(hashes, stored.Hashes); name != "" {
+		return fmt.Errorf("the %s is not the one that the certificate names", cmp.Or(hashed[name], name))
 	}
 	w, err := witness.Parse(witnessText)
 	if err != nil {
@@ -56,18 +60,20 @@ func (p Problem) Verify(ctx context.Context, data *trace.Data, stored *Verdict, 
 		return err
 	}
 	rebuilt.Hashes = hashes
-	if strings.HasPrefix(stored.Remark, rebuilt.Remark) { // others add remarks, and claim nothing by them
-		rebuilt.Remark = stored.Remark
+	amend(rebuilt)
+	if !Bounded(rebuilt.Status) {
+		return errors.New(rebuilt.Reason)
 	}
-	if name := difference("", plain(rebuilt), plain(stored)); name != "" {
+	if name := FirstDifference(rebuilt, stored); name != "" {
 		return fmt.Errorf("the certificate's %s is not the one that follows", name)
 	}
 	return nil
 }
 
-var hashed = map[string]string{
-	"model": "model", "reference": "reference", "controller": "controller or estimator", "data": "recording", "witness": "witness",
-}
+// FirstDifference returns the path of the first place where the JSON of two values differs, or "".
+func FirstDifference(a, b any) string { return difference("", plain(a), plain(b)) }
+
+var hashed = map[string]string{"controller": "controller or estimator", "data": "recording"}
 
 // plain returns a value as JSON has it: maps, lists, numbers and text. One that JSON cannot hold is unlike any other.
 func plain(value any) (tree any) {

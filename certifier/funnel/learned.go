@@ -107,8 +107,20 @@ func (l *learned) jointTerms(t *tube, c *cell, j int) interval.Interval {
 
 // reservedCommand bounds a command by the allowances A9 and A11.
 func (l *learned) reservedCommand(t *tube, c *cell, j int) float64 {
-	smooth := t.commandedDrive(c, j, robot.Steady).Size() + l.feedforward(c, j) + t.joint[j].payload.answered
+	smooth := t.commandedDrive(c, j, robot.Steady).Size() + l.feedforward(c, j) + l.loadsCommand(t, c, j)
 	return smooth + l.arbitraryTorque(c, j).Size() + l.startTorque(c, j) + l.Learned.Reserve[j]
+}
+
+// loadsCommand is what a command takes for a load: its torque, and what the joint terms add for that, which the law leaves to the feedback.
+func (l *learned) loadsCommand(t *tube, c *cell, j int) float64 {
+	if l.Load.Most == 0 {
+		return 0
+	}
+	low, high := t.commandedMotions(c, j)
+	drive, step := l.Estimator.Drive(j), robot.JointMotion{Load: t.joint[j].payload.answered}
+	low.Load, high.Load = low.Load-step.Load, high.Load+step.Load
+	friction := (1 + l.Learned.FrictionShare) * drive.Change(robot.Friction, low, high, step)
+	return step.Load + drive.Change(robot.Steady, low, high, step) + friction
 }
 
 // friction is the compensation less the true friction. Each of two forms encloses it: one is tight while the joint slides.

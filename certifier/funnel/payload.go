@@ -155,7 +155,7 @@ type payloadTorques struct {
 // payload is the law's compensation less the load's torque. It acts through the tip alone, so W is applied to the tip's twists.
 func (t *tube) payload(c *cell) {
 	n, load, force := t.joints, &t.Load, c.carried.force
-	commanded := t.onReference(c, max(t.back, t.ahead)+t.Timing.Gap)
+	commanded := t.onReference(c, max(t.back, t.ahead))
 	var inTube, furthest, unit stateBox
 	copy(inTube[:], t.offCentre)
 	for j := range n {

@@ -114,3 +114,22 @@ func TestAJointThatRestsAtItsSagIsInsideItsResponse(t *testing.T) {
 		t.Errorf("the released joint used %.3f of its bound", used)
 	}
 }
+
+// The arm holds a known load at a steady speed, against friction that grows with the torque.
+func TestTheCommandHoldsTheFrictionThatALoadCauses(t *testing.T) {
+	const mass, share = 8.0, 0.2
+	p := newProblem(t, false, func(p *Problem) {
+		weight(p, "load_friction", share)
+		p.Estimator.Parameters[p.Model.Rotor(0)], p.Estimator.Parameters[p.Model.Rotor(1)] = 3, 1
+		p.Load = robot.Payload{Least: mass, Most: mass}
+		p.Learned.Reserve, p.Learned.Tremor = []float64{0, 0}, []float64{0, 0}
+	})
+	r, torque := newTrial(t, p, 1.5, 1e-9, 1e-9), make([]float64, 2)
+	dynamics := robot.NewDynamics(p.Model)
+	dynamics.Pose(r.c.at[:2])
+	dynamics.Inverse(r.loaded(r.theta), r.c.at[2:4], r.c.at[4:], torque)
+	needed, allowed := (1+share)*math.Abs(torque[0]-r.c.torque[0]), r.robots.(*learned).loadsCommand(r.tube, r.c, 0)
+	if allowed < needed*(1-1e-9) || allowed > 1.1*needed {
+		t.Errorf("the load takes %g of a command, and %g is allowed", needed, allowed)
+	}
+}

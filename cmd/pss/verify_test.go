@@ -57,6 +57,8 @@ func TestVerifyRefusesAResultAfterAnyChangeThatMatters(t *testing.T) {
 		"certificate's claim":           {{certificate, `for all of its 2 s`, "for all of its 20 s"}},
 		"certificate's data.origin":     {{certificate, `"origin": "simulator"`, `"origin": "rig"`}},
 		"certificate's assumptions":     {{certificate, `"tolerance": 0.3`, `"tolerance": 0.9`}},
+		"certificate's remark":          {{certificate, `"reason": "",`, `"reason": "", "remark": "It holds with any load.",`}},
+		"pss did not write":             {{certificate, `"max_error": \[`, `"max_error": [1e-9], "MAX_ERROR": [`}},
 		"the model is not":              {{result.ModelName, `mass value="0.25"`, `mass value="0.26"`}},
 		"the reference is not":          {{result.ReferenceName, `\n0,1,`, "\n0,1.001,"}},
 		"controller or estimator is":    {{parameters, `(control.kp: \[?)45`, "${1}46"}},

@@ -38,6 +38,7 @@
     - [measured torque, "t.addTorque(ArbitraryTorque, j, l.arbitraryTorque(c, j))", ""]
     - [learned friction, "l.friction(t, c, j).Widen(viscous)", "interval.Around(0, viscous)"]
     - [friction's drift, "drift := share * level.Size()", "drift := 0 * share"]
+    - [load's friction, " + friction\n", " + 0*friction\n"]
     - [learned terms, "Change(robot.Steady, low, high, step)+", "Change(robot.Steady, low, high, step)*0+"]
     - [measured drive gain, "t.addTorque(DriveGain, j, t.driveGain(j))", ""]
 - file: certifier/funnel/response.go
@@ -130,11 +131,16 @@
   mutants:
     - [checker's decay, "scaled.At(i, i)+d.rate)", "scaled.At(i, i))"]
 - file: certifier/check/verify.go
+  package: ./certifier
+  tests: AssumptionsAside
+  mutants:
+    - [verify's stated assumptions, "case p.Relies(data):", "case false:"]
+- file: certifier/check/verify.go
   package: ./cmd/pss
   tests: VerifyRefuses
   mutants:
-    - [verify's hashes, "plain(hashes), plain(stored.Hashes)", "plain(hashes), plain(hashes)"]
-    - [verify's comparison, "plain(rebuilt), plain(stored)", "plain(stored), plain(stored)"]
+    - [verify's hashes, "(hashes, stored.Hashes)", "(hashes, hashes)"]
+    - [verify's comparison, "(rebuilt, stored)", "(stored, stored)"]
 - file: certifier/check/stated.go
   package: ./certifier
   tests: Whatever|NoisyLog
