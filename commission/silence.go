@@ -3,6 +3,8 @@ package commission
 import (
 	"fmt"
 	"math"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // A sensor without noise says the same of a joint that sticks as when it is frozen. Only torque tells the two apart,
@@ -58,6 +60,14 @@ func (c *Contact) pushKnock() {
 	share := math.Exp2(min(t/knockDoubling-knockDoublings, 0)) * math.Sin(2*math.Pi*t/knockPeriod)
 	for j := range c.push {
 		c.push[j] += share * c.largestProbe(j)
+	}
+	if t > 0 && c.stage == settling && !c.settings.DriveGravity {
+		// That it did not fall may only seem so. Unless it began to, half of its weight is wrong by the least.
+		borne := 0.5
+		if floats.Dot(c.weight, c.position()) < floats.Dot(c.weight, c.home) {
+			borne = 1
+		}
+		floats.AddScaled(c.push, borne, c.drive)
 	}
 }
 

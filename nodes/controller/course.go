@@ -128,11 +128,11 @@ func (c *Controller) finish(outcome experiment.Outcome) {
 }
 
 func (c *Controller) logRun(j *job, outcome experiment.Outcome) {
-	if j.pilot != nil {
+	if j.pilot != nil || j.kind == experiment.KindMotion { // a motion has its report
 		return
 	}
 	title := nodes.Title(j.kind)
-	if j.kind == experiment.KindMotion || j.kind == experiment.KindEpisode {
+	if j.kind == experiment.KindEpisode {
 		title += fmt.Sprint(" ", j.number)
 	}
 	if outcome != experiment.Finished {

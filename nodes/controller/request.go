@@ -200,7 +200,8 @@ func (d *deployment) accept(r *request, text string, recalled bool) {
 			r.job.checkError = certificate.Measured.CheckError
 		}
 		r.report.Bound, r.report.MaxError = certificate.MaxError, make([]float64, len(certificate.MaxError))
-		d.c.Logf(bus.Info, "motion %d is %s", r.job.number, promise(certificate, d.c.largest(units.Bound, certificate.MaxError)))
+		d.c.Logf(bus.Info, "motion %d, with the move to its start, is %s",
+			r.job.number, promise(certificate, d.c.largest(units.Bound, certificate.MaxError)))
 		if r.splice != nil {
 			d.switchOver(r)
 		}

@@ -220,3 +220,21 @@ func TestAResultOfVersion1Deploys(t *testing.T) {
 	_, err = system.Start("controller", other.wire, other.config)
 	fixture.Fails(t, err, "controller or estimator")
 }
+
+func TestADriveThatWeakensAsItWarmsKeepsItsBoundUntilThatIsWithdrawn(t *testing.T) {
+	m, strength := deployed(t), 1.0
+	m.command = func(u []float64) { u[0] *= strength }
+	for k := 0; strength > 0.7; k++ {
+		strength -= 0.03
+		pose := 0.7 - 0.3*float64(k%2)
+		report := m.move(pose, pose)
+		if report.Status != validated {
+			fixture.Mentions(t, report.Reason, "contradict")
+			return
+		}
+		if report.MaxError[0] > report.Bound[0] || math.Abs(m.q[0]-pose) > report.Bound[0] {
+			t.Fatalf("at %.2f of its strength: %+v", strength, report)
+		}
+	}
+	t.Error("a drive that lost three tenths of its torque still has a bound")
+}
