@@ -6,7 +6,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/control"
-	"pss_control/robot"
 	"pss_control/trace"
 )
 
@@ -14,14 +13,13 @@ import (
 // A window's unexplained acceleration times half its half-width is the speed of that motion, which the filter follows
 // as far as it can.
 func (r *Robot) Chatter(data *trace.Data, part Part, law *control.Law) []float64 {
-	n, theta := data.Joints, r.Estimator.Theta(r.Model)
+	n := data.Joints
 	chatter, unexplained, feedback := make([]float64, n), make([]float64, n), make([]float64, n)
-	mass, inverse := make([]float64, n*n), make([]float64, n*n)
-	r.scan(data, part, halfWidths[:r.long()], func(dynamics *robot.Dynamics, w *window) {
-		if !dynamics.InverseMass(theta, inverse) {
+	r.scan(data, part, halfWidths[:r.long()], func(w *window) {
+		mass, inverse := w.centre.mass, w.centre.inverse
+		if inverse == nil {
 			return
 		}
-		dynamics.Mass(theta, mass)
 		for j, residual := range w.residual {
 			unexplained[j] = math.Copysign(max(math.Abs(residual)-w.doubt[j], 0), residual)
 		}

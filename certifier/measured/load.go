@@ -28,8 +28,9 @@ func (r *Robot) LoadTorque(data *trace.Data) []float64 {
 	if r.Load.Most == 0 {
 		return largest
 	}
-	tip := robot.NewTip(r.Model, r.Tip)
-	r.scan(data, func(int) bool { return true }, halfWidths[:1], func(dynamics *robot.Dynamics, w *window) {
+	dynamics, tip := robot.NewDynamics(r.Model), robot.NewTip(r.Model, r.Tip)
+	r.scan(data, func(int) bool { return true }, halfWidths[:1], func(w *window) {
+		dynamics.Pose(w.centre.position)
 		tip.Follow(dynamics, w.centre.velocity, w.acceleration)
 		for j := range largest {
 			largest[j] = max(largest[j], Factor*r.loadTorque(tip, j).Size())

@@ -32,6 +32,8 @@ type node struct {
 	velocityError             []float64 // of the measured velocity
 	// smooth is the model's torque for the smoothed motion, without dry friction.
 	smooth []float64
+	// mass is nil until a window needs it, and its inverse also where it is singular.
+	mass, inverse []float64
 }
 
 // Robot is a learned model, and how its data are read.

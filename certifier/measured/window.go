@@ -90,8 +90,8 @@ func (p Part) touches(s *trace.Segment) bool {
 	return false
 }
 
-// scan visits the chosen windows of some half-widths, with the dynamics posed at each one's centre.
-func (r *Robot) scan(data *trace.Data, part Part, widths []float64, visit func(*robot.Dynamics, *window)) {
+// scan visits the chosen windows of some half-widths, whose centres it gives their mass matrices.
+func (r *Robot) scan(data *trace.Data, part Part, widths []float64, visit func(*window)) {
 	dynamics := robot.NewDynamics(r.Model)
 	for s := range data.All() {
 		if !part.touches(s) {
@@ -101,26 +101,42 @@ func (r *Robot) scan(data *trace.Data, part Part, widths []float64, visit func(*
 		for _, halfWidth := range widths {
 			windows(nodes, halfWidth, func(w *window) {
 				if part(w.centre.sample) {
-					dynamics.Pose(w.centre.position)
-					visit(dynamics, w)
+					r.weigh(dynamics, w.centre)
+					visit(w)
 				}
 			})
 		}
 	}
 }
 
+// weigh finds a node's mass matrix and its inverse, once for all windows around it.
+func (r *Robot) weigh(dynamics *robot.Dynamics, at *node) {
+	if at.mass != nil {
+		return
+	}
+	n := len(at.position)
+	matrices := make([]float64, 3*n*n)
+	factor, inverse := matrices[n*n:2*n*n], matrices[2*n*n:]
+	at.mass = matrices[:n*n]
+	dynamics.Pose(at.position)
+	dynamics.Mass(r.Estimator.Theta(r.Model), at.mass)
+	copy(factor, at.mass)
+	if robot.Factor(factor, n) < 0 {
+		robot.Invert(factor, inverse, n)
+		at.inverse = inverse
+	}
+}
+
 // torqueNeeded is what the long windows leave unexplained, with friction that may be off by that share.
 // It also returns each joint's largest |M·q̈| in them, and about how long they last together.
 func (r *Robot) torqueNeeded(data *trace.Data, part Part, frictionShare float64) (needs []Need, inertial []float64, seconds float64) {
-	n, theta := data.Joints, r.Estimator.Theta(r.Model)
+	n := data.Joints
 	needs, inertial = make([]Need, n), make([]float64, n)
-	mass := make([]float64, n*n)
-	r.scan(data, part, halfWidths[r.long():r.long()+1], func(dynamics *robot.Dynamics, w *window) {
+	r.scan(data, part, halfWidths[r.long():r.long()+1], func(w *window) {
 		seconds += w.late / 2
-		dynamics.Mass(theta, mass)
 		for j, residual := range w.residual {
 			needs[j].raise(math.Abs(residual)-w.doubt[j]-frictionShare*w.friction[j], w.centre.sample)
-			inertial[j] = max(inertial[j], math.Abs(floats.Dot(mass[j*n:(j+1)*n], w.acceleration)))
+			inertial[j] = max(inertial[j], math.Abs(floats.Dot(w.centre.mass[j*n:(j+1)*n], w.acceleration)))
 		}
 	})
 	return needs, inertial, seconds
@@ -130,11 +146,11 @@ func (r *Robot) torqueNeeded(data *trace.Data, part Part, frictionShare float64)
 // error of ε changes a window's acceleration by at most 4ε over the product of its halves.
 // It also returns the largest error of each measured velocity.
 func (r *Robot) positionNeeded(data *trace.Data, part Part, frictionShare float64, torque []float64) (needs []Need, velocity []float64) {
-	n, theta := data.Joints, r.Estimator.Theta(r.Model)
+	n := data.Joints
 	needs, velocity = make([]Need, n), make([]float64, n)
-	inverse := make([]float64, n*n)
-	r.scan(data, part, halfWidths[:r.long()], func(dynamics *robot.Dynamics, w *window) {
-		if !dynamics.InverseMass(theta, inverse) {
+	r.scan(data, part, halfWidths[:r.long()], func(w *window) {
+		inverse := w.centre.inverse
+		if inverse == nil {
 			return
 		}
 		for j := range n {
