@@ -66,8 +66,17 @@ func Deploy(given *config.Config) (*experiment.Experiment, error) {
 	return x, nil
 }
 
-// Untried reports whether a deployed result is that of pss certify, whose controller has not run on the robot.
-func Untried(x *experiment.Experiment) bool { return !IsRun(x.Config.Result.Deploy) }
+// Untried reports whether a deployed result's controller has never run on the robot.
+// That of pss certify has, if its samples hold check motions under the same controller.
+func Untried(x *experiment.Experiment) bool {
+	directory := x.Config.Result.Deploy
+	if IsRun(directory) {
+		return false
+	}
+	certificate, err := ReadCertificate(directory)
+	_, noSamples := os.Stat(filepath.Join(directory, SamplesName))
+	return err != nil || noSamples != nil || certificate.Measured == nil || certificate.Measured.CheckError == nil
+}
 
 // mismatch names what of an experiment a certificate is not about, if anything.
 func mismatch(x *experiment.Experiment, certificate *certifier.Certificate) string {
@@ -95,9 +104,9 @@ func DeployedHistory(x *experiment.Experiment) (experiment.History, error) {
 	if err != nil {
 		return experiment.History{}, err
 	}
-	history, err := ReadHistory(directory, len(x.Model.Joints))
+	history, err := readEvidence(directory, len(x.Model.Joints))
 	if err == nil && history.Data.Hash != certificate.Hashes.Data {
-		err = fmt.Errorf("the bag in %s does not hold the data that its certificate names", directory)
+		err = fmt.Errorf("%s does not hold the data that its certificate names", directory)
 	}
 	return history, err
 }
