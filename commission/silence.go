@@ -18,8 +18,8 @@ const (
 	rockPeriod = 0.1
 	// A knock on all joints alternates with knockPeriod, and ends at the first sign of life. It doubles every
 	// knockDoubling seconds, knockDoublings times, up to the largest probe.
-	knockPeriod, knockDoubling, knockDoublings = 0.06, 0.012, 10
-	longestKnock                               = knockDoublings*knockDoubling + knockPeriod
+	knockPeriod, knockDoubling, knockDoublings = 0.06, 0.01, 8
+	longestKnock                               = knockDoublings*knockDoubling + 0.7*knockPeriod // which holds a whole peak
 )
 
 // hear notes for how long each joint's reading has repeated. It precedes sense.
