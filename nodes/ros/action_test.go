@@ -96,7 +96,11 @@ func runClient(t *testing.T, script string, args ...string) {
 // PSS_GOALS is another number of goals.
 func TestLaunchAnActionClientIsServed(t *testing.T) {
 	deployInLockstep(t)
-	ros2(t, []string{"action", "list", "-t"}, "/pss/follow_joint_trajectory [control_msgs/action/FollowJointTrajectory]")
+	t.Cleanup(func() { shell(t, "ros2 daemon stop") }) // the list starts one, and is empty until that has found the nodes
+	eventually(t, "the action in the tool's list", func() bool {
+		const entry = "/pss/follow_joint_trajectory [control_msgs/action/FollowJointTrajectory]"
+		return strings.Contains(ros2(t, []string{"action", "list", "-t"}), entry)
+	})
 	runClient(t, "goals.py", cmp.Or(os.Getenv("PSS_GOALS"), "8"), "0.25")
 }
 
