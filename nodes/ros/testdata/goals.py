@@ -98,6 +98,13 @@ class Client:
         goal.trajectory.points = time_optimal(self.state.feedback.positions[::-1], place[::-1], scale)
         return goal
 
+    def far_place(self, home: Sequence[float], reach: float, chance: random.Random) -> list[float]:
+        """The first joint goes to its far side, so that the motion is long enough to interrupt."""
+        place = [q + reach * chance.uniform(-1, 1) for q in home]
+        side = 1 if self.state.feedback.positions[0] < home[0] else -1
+        place[0] = home[0] + side * reach * chance.uniform(0.7, 1)
+        return place
+
     def send(self, goal: FollowJointTrajectory.Goal) -> Any:
         return self.get(self.action.send_goal_async(goal, self.on_feedback))
 
@@ -141,9 +148,7 @@ def main(count: int, reach: float) -> None:
     client.refusals([q + reach for q in home])
     earlier = None
     for number in range(count):
-        side = (-1) ** number  # so that each motion is long enough to interrupt
-        place = [q + reach * chance.uniform(-1, 1) for q in home]
-        place[0] = home[0] + side * reach * chance.uniform(0.7, 1)
+        place = client.far_place(home, reach, chance)
         interrupted = number % 4 in (1, 2)
         handle = client.send(client.goal(place, 1 if interrupted else chance.uniform(1, FASTEST)))
         assert handle.accepted, number
@@ -164,7 +169,8 @@ def main(count: int, reach: float) -> None:
             client.get(handle.cancel_goal_async())
         client.judge(place, client.get(result))
     client.summarise()
-    assert min(client.seen[what] for what in ("succeeded", "preempted", "feedback")) > 0
+    assert min(client.seen[what] for what in ("succeeded", "feedback")) > 0
+    assert client.seen["preempted"] > client.seen["ended before its preemption"]
     assert client.seen["markers"] > 0 or len(home) == 1  # the origin of a pendulum's link does not move
     assert client.seen["canceled"] + client.seen["canceled without a certificate"] > 0
     print("all is well")

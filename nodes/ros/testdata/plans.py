@@ -44,8 +44,7 @@ def main(count: int, reach: float) -> None:
     client.until(lambda: move.server_is_ready() and events.get_subscription_count() > 0)
     home = list(client.state.feedback.positions)
     for number in range(count):
-        place = [q + reach * chance.uniform(-1, 1) for q in home]
-        place[0] = home[0] + (-1) ** number * reach * chance.uniform(0.7, 1)
+        place = client.far_place(home, reach, chance)
         stopped = number % 4 == 1
         reports.clear()
         goal = request(client.state.joint_names, place, 0.1 if stopped else chance.uniform(0.2, 1))
