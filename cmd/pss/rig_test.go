@@ -143,6 +143,14 @@ func TestTheWholeJobOnARig(t *testing.T) {
 			t.Errorf("on a robot that does not bear them: %+v", m)
 		}
 	})
+	t.Run("gains that made the check motions are not tried again", func(t *testing.T) {
+		move := smoothFile(t, 0.1, 0.5)
+		certified := into(t, exitNotProof, "certify", learned, "--trajectory", move)
+		rig, _ := ownRig(t, "pendulum", 2)
+		if m := summaryOf(t, into(t, 0, "deploy", certified, "--rig", rig, "--trajectory", move)).Motions[0]; m.Start > 10 {
+			t.Errorf("after a trial: %+v", m)
+		}
+	})
 	t.Run("the same rows give the same bag", func(t *testing.T) {
 		rig, _ := ownRig(t, "pendulum", 4)
 		first, second := deploy(t, 0, rig, moves[:1]), deploy(t, 0, rig, moves[:1])

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"gonum.org/v1/gonum/floats"
 
 	"pss_control/certifier"
+	"pss_control/experiment"
 	"pss_control/msgs"
 	"pss_control/nodes"
 	"pss_control/nodes/bus"
@@ -22,6 +24,9 @@ import (
 
 // listedMotions is how many of a deployment's latest motions its summary lists. The bag has them all.
 const listedMotions = 1000
+
+// flushPeriod is how often a deployment's bag is written out. Each time adds to its index, which stays in memory.
+const flushPeriod = 10 * time.Second
 
 // Recorder writes the bag as the run goes, and the result directory at its end.
 // It writes states and commands from the controller's samples, so their order is the true one.
@@ -58,7 +63,18 @@ func New(n nodes.Base) (*Recorder, error) {
 			ready(&msgs.Bool{Data: true})
 		}
 	})
+	r.Every(flushPeriod, func() {
+		if r.bag != nil && r.deployed() {
+			r.flush()
+		}
+	})
 	return r, nil
+}
+
+func (r *Recorder) flush() {
+	if !r.finished {
+		r.fail(r.bag.Flush())
+	}
 }
 
 func (r *Recorder) onAmendment() {
@@ -155,8 +171,8 @@ func (r *Recorder) onSamples(m *msgs.Samples) {
 	}
 	r.writeSteps(m)
 	r.write(nodes.SamplesTopic, m)
-	if ended && !r.finished {
-		r.fail(r.bag.Flush())
+	if ended && (!r.deployed() || m.Outcome != experiment.Finished) {
+		r.flush()
 		r.conclude()
 	}
 }

@@ -96,7 +96,7 @@ func TestAnHourOfGoalsLeavesMemoryFlat(t *testing.T) {
 	before, sent := heapAt(30*time.Minute), c.sent
 	after := heapAt(90 * time.Minute)
 	t.Logf("all nodes together held %.2f MB, and %.2f MB after an hour with %d goals", before, after, c.sent-sent)
-	if after > before+1 {
+	if after > before+0.25 {
 		t.Error("the heap grew")
 	}
 }
