@@ -273,3 +273,42 @@ func TestAProofFromANoisyLogAllowsForEffortsThatMayBeMeasured(t *testing.T) {
 		fixture.Mentions(t, verdict.Remark, "log.effort")
 	}
 }
+
+func TestARigsDelayIsNotTakenFromAnotherLoopsEstimator(t *testing.T) {
+	l := newLogged(t, "rough", "plant.delay:=6", "assume.delay:=0.006")
+	data, prompt := l.data(t, trace.Provenance{Origin: trace.Rig}, nil), *l.Initial
+	prompt.Delay, prompt.Lag = 0, 0
+	for _, estimator := range []*control.Estimator{l.Initial, &prompt} {
+		l.Initial = estimator
+		_, verdict, _ := l.certify(t, data)
+		if verdict.Measured == nil || math.Abs(verdict.Measured.Timing.Delay-0.006) > 0.0016 {
+			t.Errorf("an estimator with a latency of %g: %+v %s", estimator.Latency(), verdict.Measured, verdict.Reason)
+		}
+	}
+}
+
+func TestAGlitchInAnySampleRaisesTheAllowances(t *testing.T) {
+	const glitch = 0.01
+	l := newLogged(t, "rough")
+	for sample := 2000; sample < 2004; sample++ {
+		store := trace.NewStore(1)
+		for s := range l.History.Data.All() {
+			for k := range s.Len() {
+				q, v := s.Position(k)[0], s.Velocity(k)[0]
+				if s.Offset+k == sample {
+					q, v = q+glitch, v+1
+				}
+				store.Add(s.Stamp(k), []float64{q}, []float64{v}, s.Effort(k))
+			}
+			store.Break()
+		}
+		data, err := store.Snapshot()
+		fixture.Check(t, err)
+		p := l.Problem(l.Initial)
+		set, err := p.Measure(data)
+		fixture.Check(t, err)
+		if a := set.Assumed(); a.PositionError[0] < 0.45*glitch || a.VelocityError[0] < 0.9 {
+			t.Errorf("sample %d: the allowances are %v and %v", sample, a.PositionError, a.VelocityError)
+		}
+	}
+}

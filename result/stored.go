@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -107,11 +108,11 @@ func ReadHistory(directory string, joints int) (experiment.History, error) {
 // Origin says where the data of a result came from.
 func Origin(directory string) (trace.Origin, error) {
 	if !IsRun(directory) {
-		summary, err := ReadSummary(directory)
-		if err != nil || summary.Provenance == nil { // version 1 took every log for simulated
+		certificate, err := ReadCertificate(directory)
+		if err != nil {
 			return trace.Simulator, err
 		}
-		return summary.Provenance.Origin, nil
+		return cmp.Or(certificate.Data.Origin, trace.Simulator), nil // version 1 took every log for simulated
 	}
 	origin, enough := trace.Log, errors.New("one batch tells")
 	err := readSamples(directory, func(m *msgs.Samples) error {

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 
 	"pss_control/certifier"
 	"pss_control/certifier/check"
@@ -57,7 +59,9 @@ func readClaim(directory string) (*certifier.Certificate, string, error) {
 	case certificate.Version < certifier.Version || certificate.Hashes.Witness == "":
 		return nil, "", fmt.Errorf("the certificate of %s has no witness, since an earlier release made it or its run was cut short; %s",
 			directory, recertify(directory))
-	case !reflect.DeepEqual(summary.Certificate, brief(certificate)):
+	case certificate.Proposal != "" || certificate.Witness != "":
+		return nil, "", fmt.Errorf("%s of %s has an entry that pss did not write", CertificateName, directory)
+	case !repeats(summary, certificate):
 		return nil, "", fmt.Errorf("%s of %s does not say what its certificate does", SummaryName, directory)
 	}
 	if err := errors.Join(readsAs(directory, CertificateName, certificate), readsAs(directory, SummaryName, summary)); err != nil {
@@ -79,7 +83,27 @@ func readsAs(directory, name string, parsed any) error {
 	if key := check.FirstDifference(json.RawMessage(text), parsed); key != "" {
 		return fmt.Errorf("%s of %s has an entry that pss did not write: %s", name, directory, key)
 	}
-	return nil
+	own, err := json.Marshal(parsed)
+	if err == nil && tokens(text) != tokens(own) {
+		err = fmt.Errorf("%s of %s has an entry that pss did not write, or one twice", name, directory)
+	}
+	return err
+}
+
+// tokens counts the keys, values and brackets of a JSON text.
+func tokens(text []byte) (count int) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	for ; ; count++ {
+		if _, err := decoder.Token(); err != nil {
+			return count
+		}
+	}
+}
+
+// repeats reports whether a summary agrees with a certificate in all that both say.
+func repeats(s *Summary, c *certifier.Certificate) bool {
+	return reflect.DeepEqual(s.Certificate, brief(c)) && slices.Equal(s.Joints, c.Joints) &&
+		s.Provenance != nil && *s.Provenance == c.Data.Provenance
 }
 
 func recertify(directory string) string {

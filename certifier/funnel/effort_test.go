@@ -49,3 +49,12 @@ func TestTheFeedbacksAnswerIsBoundedInTorque(t *testing.T) {
 		}
 	}
 }
+
+func TestAWeakDriveNeedsALargerCommand(t *testing.T) {
+	const weaker = 0.3
+	r := newTrial(t, newProblem(t, false, func(p *Problem) { p.Assume.DriveGain, p.Learned.Reserve = weaker, []float64{0, 0} }), 1.5, 0, 0)
+	needed, allowed := math.Abs(r.c.torque[0])/(1-weaker), r.robots.(*learned).reservedCommand(r.tube, r.c, 0)
+	if allowed < needed*(1-1e-9) {
+		t.Errorf("a command of %g is allowed for, and %g is needed", allowed, needed)
+	}
+}

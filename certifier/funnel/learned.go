@@ -108,7 +108,8 @@ func (l *learned) jointTerms(t *tube, c *cell, j int) interval.Interval {
 // reservedCommand bounds a command by the allowances A9 and A11.
 func (l *learned) reservedCommand(t *tube, c *cell, j int) float64 {
 	smooth := t.commandedDrive(c, j, robot.Steady).Size() + l.feedforward(c, j) + l.loadsCommand(t, c, j)
-	return smooth + l.arbitraryTorque(c, j).Size() + l.startTorque(c, j) + l.Learned.Reserve[j]
+	needed := smooth + l.arbitraryTorque(c, j).Size() + l.startTorque(c, j) + l.Learned.Reserve[j]
+	return needed / (1 - l.Assume.DriveGain) // of the weakest drive
 }
 
 // loadsCommand is what a command takes for a load: its torque, and what the joint terms add for that, which the law leaves to the feedback.

@@ -37,7 +37,7 @@ type Allowances struct {
 
 // Measure returns the allowances that a part of the data ask for.
 func (r *Robot) Measure(data *trace.Data, part Part) (*Allowances, error) {
-	needs, inertial, seconds := r.torqueNeeded(data, part, 0)
+	needs, inertial, seconds := r.torqueNeeded(data, part, 0, nil)
 	if seconds < leastSeconds {
 		return nil, ErrTooShort
 	}
@@ -71,11 +71,11 @@ func (e *Excess) Error() string {
 
 // Check holds a part of the data against allowances. It returns nil, the largest *Excess, or ErrTooShort if there is no long window.
 func (r *Robot) Check(a *Allowances, data *trace.Data, part Part) error {
-	torque, inertial, seconds := r.torqueNeeded(data, part, FrictionShare)
-	var allowed, granted []float64
+	torque, inertial, seconds := r.torqueNeeded(data, part, FrictionShare, a.Inertial)
+	var granted []float64
 	for j, need := range torque {
-		allowed = append(allowed, a.Torque[j]*max(1, inertial[j]/a.Inertial[j]))
-		granted = append(granted, max(need.Value, allowed[j])) // so that a lasting torque is not also blamed on the positions
+		// So that a lasting torque is not also blamed on the positions.
+		granted = append(granted, max(need.Value, a.Torque[j])*max(1, inertial[j]/a.Inertial[j]))
 	}
 	position, _ := r.positionNeeded(data, part, FrictionShare, granted)
 	var worst *Excess
@@ -85,7 +85,7 @@ func (r *Robot) Check(a *Allowances, data *trace.Data, part Part) error {
 		}
 	}
 	for j, joint := range r.Model.Joints {
-		consider(Excess{joint.Name, "an unexplained torque", "N·m or N", torque[j], allowed[j]})
+		consider(Excess{joint.Name, "an unexplained torque", "N·m or N", torque[j], a.Torque[j]})
 		consider(Excess{joint.Name, "a quick unexplained motion", "rad or m", position[j], a.PositionError[j]})
 	}
 	switch {

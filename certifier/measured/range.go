@@ -16,8 +16,10 @@ import (
 const (
 	// widening is the share of its width that is added to each side of a range.
 	widening = 0.1
-	// Speeds are taken over speedSeconds, which is long enough to quieten an encoder. References are looked at as often.
+	// Speeds are taken over speedSeconds, which is long enough to quieten an encoder.
 	speedSeconds = 0.01
+	// A reference is looked at every lookSeconds, which is as often as a controller does.
+	lookSeconds = 0.001
 )
 
 // Range is one joint's positions and speeds in the data, widened by a tenth. Each is the least and the greatest.
@@ -102,7 +104,7 @@ func CoversPositions(m *robot.Model, ranges []Range, r *control.Reference) bool 
 // Covers says where a reference first leaves the ranges, if it does. A robot at rest needs no speed in them.
 func Covers(m *robot.Model, ranges []Range, r *control.Reference) error {
 	at := control.NewPoint(len(ranges))
-	steps := math.Ceil(r.Duration() / speedSeconds)
+	steps := math.Ceil(r.Duration() / lookSeconds)
 	for k := 0.0; k <= steps; k++ {
 		t := r.Duration() * k / steps
 		r.At(t, at)

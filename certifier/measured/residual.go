@@ -30,6 +30,8 @@ type node struct {
 	// joint may stick, and by friction times the share by which that may have changed.
 	residual, doubt, friction []float64
 	velocityError             []float64 // of the measured velocity
+	// glitch is the least position error that explains how the samples since the node before depart from this one's acceleration.
+	glitch []float64
 	// smooth is the model's torque for the smoothed motion, without dry friction.
 	smooth []float64
 	// mass is nil until a window needs it, and its inverse also where it is singular.
@@ -65,7 +67,7 @@ func (r *Robot) nodes(s *trace.Segment) []node {
 			all = append(all, node{sample: s.Offset + k, time: s.Time(k), position: s.Position(k)})
 		}
 	}
-	const vectors = 7
+	const vectors = 8
 	pool := make([]float64, vectors*n*len(all))
 	take := func() []float64 {
 		part := pool[:n:n]
@@ -74,11 +76,12 @@ func (r *Robot) nodes(s *trace.Segment) []node {
 	}
 	for i := 1; i+1 < len(all); i++ {
 		at := &all[i]
-		at.velocity, at.acceleration, at.velocityError = take(), take(), take()
+		at.velocity, at.acceleration, at.velocityError, at.glitch = take(), take(), take(), take()
 		at.residual, at.doubt, at.friction, at.smooth = take(), take(), take(), take()
 		differentiate(&all[i-1], at, &all[i+1], at.velocity, at.acceleration)
 		floats.SubTo(at.velocityError, s.Velocity(at.sample-s.Offset), at.velocity)
 		subtractCommands(s, delay, all[i-1:i+2])
+		lookBetween(s, &all[i-1], at)
 	}
 	tip := robot.NewTip(r.Model, r.Tip)
 	dynamics, work := robot.NewDynamics(r.Model), [2][]float64{make([]float64, n), make([]float64, n)}
@@ -99,6 +102,22 @@ func differentiate(before, at, after *node, velocity, acceleration []float64) {
 		first, second := (q-before.position[j])/early, (after.position[j]-q)/late
 		velocity[j] = (late*first + early*second) / (early + late)
 		acceleration[j] = 2 * (second - first) / (early + late)
+	}
+}
+
+// lookBetween holds the samples between two nodes against the later one's parabola, since the controller acts on each. They
+// count by 1/Factor: an allowance covers the worst of them, and is not doubled beyond what noise reaches in so many.
+func lookBetween(s *trace.Segment, before, at *node) {
+	for k := before.sample - s.Offset + 1; k < at.sample-s.Offset; k++ {
+		early, late := s.Time(k)-s.Time(k-1), s.Time(k+1)-s.Time(k)
+		for j, q := range s.Position(k) {
+			bend := 2 * ((s.Position(k + 1)[j]-q)/late - (q-s.Position(k - 1)[j])/early) / (early + late)
+			at.glitch[j] = max(at.glitch[j], math.Abs(bend-at.acceleration[j])*early*late/4/Factor)
+			off := (s.Velocity(k)[j] - at.velocity[j] - at.acceleration[j]*(s.Time(k)-at.time)) / Factor
+			if math.Abs(off) > math.Abs(at.velocityError[j]) {
+				at.velocityError[j] = off
+			}
+		}
 	}
 }
 

@@ -128,15 +128,23 @@ func (r *Robot) weigh(dynamics *robot.Dynamics, at *node) {
 }
 
 // torqueNeeded is what the long windows leave unexplained, with friction that may be off by that share.
+// Where |M·q̈| is above the usual one, if that is given, a window counts for less in proportion.
 // It also returns each joint's largest |M·q̈| in them, and about how long they last together.
-func (r *Robot) torqueNeeded(data *trace.Data, part Part, frictionShare float64) (needs []Need, inertial []float64, seconds float64) {
+func (r *Robot) torqueNeeded(
+	data *trace.Data, part Part, frictionShare float64, usual []float64,
+) (needs []Need, inertial []float64, seconds float64) {
 	n := data.Joints
 	needs, inertial = make([]Need, n), make([]float64, n)
 	r.scan(data, part, halfWidths[r.long():r.long()+1], func(w *window) {
 		seconds += w.late / 2
 		for j, residual := range w.residual {
-			needs[j].raise(math.Abs(residual)-w.doubt[j]-frictionShare*w.friction[j], w.centre.sample)
-			inertial[j] = max(inertial[j], math.Abs(floats.Dot(w.centre.mass[j*n:(j+1)*n], w.acceleration)))
+			need := math.Abs(residual) - w.doubt[j] - frictionShare*w.friction[j]
+			own := math.Abs(floats.Dot(w.centre.mass[j*n:(j+1)*n], w.acceleration))
+			if usual != nil {
+				need /= max(1, own/usual[j])
+			}
+			needs[j].raise(need, w.centre.sample)
+			inertial[j] = max(inertial[j], own)
 		}
 	})
 	return needs, inertial, seconds
@@ -160,6 +168,7 @@ func (r *Robot) positionNeeded(data *trace.Data, part Part, frictionShare float6
 				excess -= math.Abs(weight) * (w.doubt[i] + frictionShare*w.friction[i] + torque[i])
 			}
 			needs[j].raise(excess*w.early*w.late/4, w.centre.sample)
+			needs[j].raise(w.centre.glitch[j], w.centre.sample)
 			velocity[j] = max(velocity[j], math.Abs(w.centre.velocityError[j]))
 		}
 	})

@@ -39,6 +39,7 @@
     - [learned friction, "l.friction(t, c, j).Widen(viscous)", "interval.Around(0, viscous)"]
     - [friction's drift, "drift := share * level.Size()", "drift := 0 * share"]
     - [load's friction, " + friction\n", " + 0*friction\n"]
+    - [weak drive's command, "needed / (1 - l.Assume.DriveGain)", "needed"]
     - [learned terms, "Change(robot.Steady, low, high, step)+", "Change(robot.Steady, low, high, step)*0+"]
     - [measured drive gain, "t.addTorque(DriveGain, j, t.driveGain(j))", ""]
 - file: certifier/funnel/response.go
@@ -99,6 +100,16 @@
   tests: NewDataMayShowALoad
   mutants:
     - [load in new data, "r.addLoad(dynamics, tip, &all[i])", "_ = tip"]
+- file: certifier/measured/residual.go
+  package: ./certifier
+  tests: AGlitch
+  mutants:
+    - [samples between nodes, "lookBetween(s, &all[i-1], at)", ""]
+- file: certifier/check/validated.go
+  package: ./certifier
+  tests: ARigsDelay
+  mutants:
+    - [rig's own delay, "delay = l.robot.Latency(data, l.part)", ""]
 - file: robot/tightener.go
   package: ./robot
   tests: Harmonics
