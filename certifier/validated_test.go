@@ -1,7 +1,6 @@
 package certifier_test
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"regexp"
@@ -17,6 +16,7 @@ import (
 	"pss_control/experiment"
 	"pss_control/internal/testkit/fixture"
 	"pss_control/internal/testkit/scenario"
+	"pss_control/internal/units"
 	"pss_control/plant"
 	"pss_control/robot"
 	"pss_control/trace"
@@ -234,12 +234,12 @@ func TestAnOfferedRemedyGivesTheBoundThatItPromises(t *testing.T) {
 	l := newLogged(t, "two_link")
 	settings := []string{"assume.torque:=0.03", "control.kp:=9", "control.kd:=5"}
 	_, verdict, _ := l.certify(t, l.History.Data, settings...)
-	offer := regexp.MustCompile(`With (control.kp:=\S+) and (control.kd:=\S+), the bound would be (\S+)`).FindStringSubmatch(verdict.Reason)
+	offer := regexp.MustCompile(`With (control.kp:=\S+) and (control.kd:=\S+), the bound would be (\S+ mrad)`).FindStringSubmatch(verdict.Reason)
 	if offer == nil {
 		t.Fatalf("%s: %s", verdict.Status, verdict.Reason)
 	}
 	_, verdict, _ = l.certify(t, l.History.Data, append(settings, offer[1], offer[2])...)
-	if verdict.Status != certifier.Proved || fmt.Sprint(control.RoundUp(floats.Max(verdict.MaxError), 2)) != offer[3] {
+	if verdict.Status != certifier.Proved || units.Largest(units.Bound, l.Model.Joints, verdict.MaxError) != offer[3] {
 		t.Errorf("%q gave %v: %s", offer[0], verdict.MaxError, verdict.Reason)
 	}
 	_, verdict, _ = l.certify(t, l.History.Data, "assume.torque:=20")

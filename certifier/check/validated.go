@@ -64,6 +64,7 @@ func (p *Problem) Measure(data *trace.Data) (*Set, error) {
 		robot: measured.Robot{
 			Model: p.Model, Estimator: p.Estimator, StickSpeed: p.Assume.StickSpeed,
 			Noise: noise, Frequency: math.Sqrt(slices.Min(p.Settings.Kp)),
+			LooseStamps: provenance(data).Origin == trace.Log, Period: data.Timing().Period,
 		},
 		worstError: trial.WorstError,
 	}

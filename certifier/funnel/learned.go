@@ -107,21 +107,30 @@ func (l *learned) jointTerms(t *tube, c *cell, j int) interval.Interval {
 
 // reservedCommand bounds a command by the allowances A9 and A11.
 func (l *learned) reservedCommand(t *tube, c *cell, j int) float64 {
-	smooth := t.commandedDrive(c, j, robot.Steady).Size() + l.feedforward(c, j) + l.loadsCommand(t, c, j)
-	needed := smooth + l.arbitraryTorque(c, j).Size() + l.startTorque(c, j) + l.Learned.Reserve[j]
+	needed := l.smoothCommand(t, c, j) + l.loadsFriction(t, c, j)
+	needed += l.arbitraryTorque(c, j).Size() + l.startTorque(c, j) + l.Learned.Reserve[j]
 	return needed / (1 - l.Assume.DriveGain) // of the weakest drive
 }
 
-// loadsCommand is what a command takes for a load: its torque, and what the joint terms add for that, which the law leaves to the feedback.
-func (l *learned) loadsCommand(t *tube, c *cell, j int) float64 {
-	if l.Load.Most == 0 {
-		return 0
-	}
+// smoothCommand is the model's torque on the reference, with any load and without dry friction.
+// Its terms are linear in the rigid-body torque, so it is largest at an end of that torque's range.
+func (l *learned) smoothCommand(t *tube, c *cell, j int) (largest float64) {
 	low, high := t.commandedMotions(c, j)
-	drive, step := l.Estimator.Drive(j), robot.JointMotion{Load: t.joint[j].payload.answered}
+	for _, side := range [...]float64{-1, 1} {
+		load := side * t.joint[j].payload.answered
+		low.Load, high.Load = c.torque[j]+load, c.torque[j]+load
+		terms := driveRange(l.Estimator.Drive(j), robot.Steady, low, high)
+		largest = max(largest, terms.Shift(l.feedforward(c, j)+load).Size())
+	}
+	return largest
+}
+
+// loadsFriction is the dry friction that a load adds, which the law leaves to the feedback.
+func (l *learned) loadsFriction(t *tube, c *cell, j int) float64 {
+	low, high := t.commandedMotions(c, j)
+	step := robot.JointMotion{Load: t.joint[j].payload.answered}
 	low.Load, high.Load = low.Load-step.Load, high.Load+step.Load
-	friction := (1 + l.Learned.FrictionShare) * drive.Change(robot.Friction, low, high, step)
-	return step.Load + drive.Change(robot.Steady, low, high, step) + friction
+	return (1 + l.Learned.FrictionShare) * l.Estimator.Drive(j).Change(robot.Friction, low, high, step)
 }
 
 // friction is the compensation less the true friction. Each of two forms encloses it: one is tight while the joint slides.

@@ -15,7 +15,7 @@ func (t *tube) checkLimits(c *cell) {
 	breach := func(kind Kind, j int, need, limit float64) {
 		if !(need < limit) && (t.breach == nil || need/limit > t.breach.Need/t.breach.Limit) {
 			t.breach = t.failure(kind, c, j)
-			t.breach.Need, t.breach.Limit, t.breach.Feedforward = need, limit, t.feedforward(c, j)
+			t.breach.Need, t.breach.Limit, t.breach.Feedforward = need, limit, math.Abs(t.feedforward(c, j))
 		}
 	}
 	for j := range t.joint {

@@ -124,12 +124,15 @@ func TestTheCommandHoldsTheFrictionThatALoadCauses(t *testing.T) {
 		p.Load = robot.Payload{Least: mass, Most: mass}
 		p.Learned.Reserve, p.Learned.Tremor = []float64{0, 0}, []float64{0, 0}
 	})
-	r, torque := newTrial(t, p, 1.5, 1e-9, 1e-9), make([]float64, 2)
-	dynamics := robot.NewDynamics(p.Model)
-	dynamics.Pose(r.c.at[:2])
-	dynamics.Inverse(r.loaded(r.theta), r.c.at[2:4], r.c.at[4:], torque)
-	needed, allowed := (1+share)*math.Abs(torque[0]-r.c.torque[0]), r.robots.(*learned).loadsCommand(r.tube, r.c, 0)
-	if allowed < needed*(1-1e-9) || allowed > 1.1*needed {
-		t.Errorf("the load takes %g of a command, and %g is allowed", needed, allowed)
+	dynamics, torque, used := robot.NewDynamics(p.Model), make([]float64, 2), 0.0
+	for time := 0.3; time < 5; time += 0.6 {
+		r := newTrial(t, p, time, 1e-9, 1e-9)
+		dynamics.Pose(r.c.at[:2])
+		dynamics.Inverse(r.loaded(r.theta), r.c.at[2:4], r.c.at[4:], torque)
+		needed := math.Abs(torque[0]) + share*math.Abs(torque[0]-r.c.torque[0])
+		used = max(used, needed/r.robots.(*learned).reservedCommand(r.tube, r.c, 0))
+	}
+	if used > 1+1e-9 || used < 0.95 {
+		t.Errorf("the loaded arm takes %.3f of the command that is allowed for", used)
 	}
 }

@@ -150,9 +150,9 @@ func (p *proof) resting(j int) [outputs]float64 {
 // viscous is the controller's viscous friction at a joint.
 func (p *proof) viscous(j int) float64 { return p.theta[p.Model.Viscous(j)] }
 
-// feedforward is the size of a joint's torque on the reference, dry friction and drive terms apart.
+// feedforward is a joint's torque on the reference, dry friction and drive terms apart.
 func (p *proof) feedforward(c *cell, j int) float64 {
-	return math.Abs(c.torque[j] + c.network[j] + p.viscous(j)*c.at[p.joints+j])
+	return c.torque[j] + c.network[j] + p.viscous(j)*c.at[p.joints+j]
 }
 
 // viscousDamping is the mean of each joint's viscous friction over its inertia. Any value would be valid.

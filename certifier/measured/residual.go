@@ -13,6 +13,8 @@ import (
 const (
 	// nodeSeconds is about how far apart the dynamics are evaluated.
 	nodeSeconds = 0.005
+	// A step below earlyShare of its usual length is jitter.
+	earlyShare = 0.75
 	// loadNodes on each side smooth the acceleration from which the load is taken.
 	loadNodes = 3
 	// noiseSigmas of the position's noise can pass for a move.
@@ -47,6 +49,9 @@ type Robot struct {
 	Noise []float64
 	// Frequency is the feedback's lowest natural frequency, in rad/s.
 	Frequency float64
+	// LooseStamps says that they are a recorder's, and not the loop's. Period is their usual step.
+	LooseStamps bool
+	Period      float64
 	// Load may be at the link Tip.
 	Load robot.Payload
 	Tip  string
@@ -62,8 +67,7 @@ func (r *Robot) nodes(s *trace.Segment) []node {
 	var all []node
 	n, delay := s.Joints, r.Estimator.Latency()
 	for k := s.After(delay); k < s.Len(); k++ {
-		// Three quarters, so that a jittering step near the spacing is not taken twice.
-		if len(all) == 0 || s.Time(k)-all[len(all)-1].time >= 0.75*nodeSeconds {
+		if len(all) == 0 || s.Time(k)-all[len(all)-1].time >= earlyShare*nodeSeconds {
 			all = append(all, node{sample: s.Offset + k, time: s.Time(k), position: s.Position(k)})
 		}
 	}
@@ -81,7 +85,7 @@ func (r *Robot) nodes(s *trace.Segment) []node {
 		differentiate(&all[i-1], at, &all[i+1], at.velocity, at.acceleration)
 		floats.SubTo(at.velocityError, s.Velocity(at.sample-s.Offset), at.velocity)
 		subtractCommands(s, delay, all[i-1:i+2])
-		lookBetween(s, &all[i-1], at)
+		r.lookBetween(s, &all[i-1], at)
 	}
 	tip := robot.NewTip(r.Model, r.Tip)
 	dynamics, work := robot.NewDynamics(r.Model), [2][]float64{make([]float64, n), make([]float64, n)}
@@ -107,9 +111,12 @@ func differentiate(before, at, after *node, velocity, acceleration []float64) {
 
 // lookBetween holds the samples between two nodes against the later one's parabola, since the controller acts on each. They
 // count by 1/Factor: an allowance covers the worst of them, and is not doubled beyond what noise reaches in so many.
-func lookBetween(s *trace.Segment, before, at *node) {
+func (r *Robot) lookBetween(s *trace.Segment, before, at *node) {
 	for k := before.sample - s.Offset + 1; k < at.sample-s.Offset; k++ {
 		early, late := s.Time(k)-s.Time(k-1), s.Time(k+1)-s.Time(k)
+		if r.LooseStamps && early < earlyShare*r.Period {
+			continue
+		}
 		for j, q := range s.Position(k) {
 			bend := 2 * ((s.Position(k + 1)[j]-q)/late - (q-s.Position(k - 1)[j])/early) / (early + late)
 			at.glitch[j] = max(at.glitch[j], math.Abs(bend-at.acceleration[j])*early*late/4/Factor)

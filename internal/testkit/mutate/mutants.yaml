@@ -38,7 +38,8 @@
     - [measured torque, "t.addTorque(ArbitraryTorque, j, l.arbitraryTorque(c, j))", ""]
     - [learned friction, "l.friction(t, c, j).Widen(viscous)", "interval.Around(0, viscous)"]
     - [friction's drift, "drift := share * level.Size()", "drift := 0 * share"]
-    - [load's friction, " + friction\n", " + 0*friction\n"]
+    - [load's friction, " + l.loadsFriction(t, c, j)", ""]
+    - [load's command, "Shift(l.feedforward(c, j)+load)", "Shift(l.feedforward(c, j))"]
     - [weak drive's command, "needed / (1 - l.Assume.DriveGain)", "needed"]
     - [learned terms, "Change(robot.Steady, low, high, step)+", "Change(robot.Steady, low, high, step)*0+"]
     - [measured drive gain, "t.addTorque(DriveGain, j, t.driveGain(j))", ""]
@@ -104,7 +105,7 @@
   package: ./certifier
   tests: AGlitch
   mutants:
-    - [samples between nodes, "lookBetween(s, &all[i-1], at)", ""]
+    - [samples between nodes, "r.lookBetween(s, &all[i-1], at)", ""]
 - file: certifier/check/validated.go
   package: ./certifier
   tests: ARigsDelay
