@@ -10,6 +10,7 @@ type (
 	Measured = check.Measured
 	Refusal  = check.Refusal
 	Start    = check.Start
+	Status   = check.Status
 	Tip      = check.Tip
 	Trial    = check.Trial
 )
@@ -46,4 +47,4 @@ const (
 )
 
 // Bounded reports whether a status comes with a bound that a deployment may rely on.
-func Bounded(status string) bool { return check.Bounded(status) }
+func Bounded(status Status) bool { return check.Bounded(status) }

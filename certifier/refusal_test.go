@@ -86,7 +86,7 @@ func TestAPayloadAddedHalfwayIsNoticed(t *testing.T) {
 }
 
 func TestWithoutDataTheBoundIsThePriors(t *testing.T) {
-	for tolerance, want := range map[string]string{"0.3": certifier.Refused, "0.01": certifier.Proved} {
+	for tolerance, want := range map[string]certifier.Status{"0.3": certifier.Refused, "0.01": certifier.Proved} {
 		x := scenario.Experiment(t, scenario.Config(t, "pendulum", "assume.tolerance:="+tolerance, "assume.rotor_inertia:=0"))
 		verdict, _, err := x.Certify(t.Context(), x.Start(), experiment.NewLog(1).History, true)
 		fixture.Check(t, err)

@@ -7,9 +7,9 @@ package msgs
 // The certifier's verdict on one controller and reference.
 type Bound struct {
 	Run         string
-	Number      uint32 // of the plan or motion that it follows; 0 for a deployment's check of the robot
-	Last        bool   // the run's final verdict
-	Status      string // proved, validated, sampled, refused or withdrawn
+	Number      uint32      // of the plan or motion that it follows; 0 for a deployment's check of the robot
+	Last        bool        // the run's final verdict
+	Status      BoundStatus // proved, validated, sampled, refused or withdrawn
 	Reason      string
 	Controller  string    // SHA-256
 	Reference   string    // SHA-256
@@ -25,7 +25,7 @@ func (m *Bound) Fields(c *Codec) {
 	c.String(&m.Run)
 	c.Uint32(&m.Number)
 	c.Bool(&m.Last)
-	c.String(&m.Status)
+	c.String((*string)(&m.Status))
 	c.String(&m.Reason)
 	c.String(&m.Controller)
 	c.String(&m.Reference)
@@ -161,8 +161,8 @@ func (m *Ladder) Fields(c *Codec) {
 // What became of a reference that a deployed controller was given. A later report with the same number replaces this one.
 type MotionReport struct {
 	Run      string
-	Number   uint32 // rises from 1
-	Status   string // proved or validated if it was made within its bound; refused if it never began; withdrawn; uncertified for a stop without a bound
+	Number   uint32      // rises from 1
+	Status   BoundStatus // proved or validated if it was made within its bound; refused if it never began; withdrawn; uncertified for a stop without a bound
 	Reason   string
 	Start    int64     // stamp of the trajectory's time zero, ns; of a refusal, its time
 	End      int64     // stamp of its last point
@@ -177,7 +177,7 @@ func (*MotionReport) Type() string { return "pss_control/msg/MotionReport" }
 func (m *MotionReport) Fields(c *Codec) {
 	c.String(&m.Run)
 	c.Uint32(&m.Number)
-	c.String(&m.Status)
+	c.String((*string)(&m.Status))
 	c.String(&m.Reason)
 	c.Int64(&m.Start)
 	c.Int64(&m.End)

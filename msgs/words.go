@@ -1,5 +1,10 @@
 package msgs
 
+import "pss_control/internal/status"
+
+// BoundStatus says what is claimed of a run or a motion. The package certifier lists the statuses.
+type BoundStatus = status.Status
+
 // RunKind says what a run is for. The package experiment lists the kinds.
 type RunKind string
 

@@ -66,7 +66,7 @@ func (deploymentView) Difference() string { return certifier.Difference }
 func (d *Deployment) HTML() ([]byte, error) {
 	v := deploymentView{Deployment: d, Counts: map[string]int{}}
 	for _, m := range d.Motions {
-		v.Counts[m.Status]++
+		v.Counts[string(m.Status)]++
 		if certifier.Bounded(m.Status) {
 			v.Kept++
 		}

@@ -113,12 +113,12 @@ func DeployedHistory(x *experiment.Experiment) (experiment.History, error) {
 
 // Motion is what became of one trajectory of a deployment. Start and End are stamps, in seconds.
 type Motion struct {
-	Status   string    `json:"status"`
-	Start    float64   `json:"start"`
-	End      float64   `json:"end"`
-	Bound    []float64 `json:"bound"`
-	MaxError []float64 `json:"max_error"`
-	Reason   string    `json:"reason"`
+	Status   certifier.Status `json:"status"`
+	Start    float64          `json:"start"`
+	End      float64          `json:"end"`
+	Bound    []float64        `json:"bound"`
+	MaxError []float64        `json:"max_error"`
+	Reason   string           `json:"reason"`
 }
 
 // deployedReportName is a deployment's copy of its result's report.

@@ -68,10 +68,10 @@ type Episode struct {
 
 // Bound is a certificate in brief.
 type Bound struct {
-	Status   string         `json:"status"`
-	MaxError []float64      `json:"max_error"`
-	Reason   string         `json:"reason"`
-	Code     certifier.Code `json:"code,omitempty"`
+	Status   certifier.Status `json:"status"`
+	MaxError []float64        `json:"max_error"`
+	Reason   string           `json:"reason"`
+	Code     certifier.Code   `json:"code,omitempty"`
 }
 
 func brief(c *certifier.Certificate) *Bound {

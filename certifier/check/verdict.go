@@ -5,26 +5,30 @@ import (
 
 	"pss_control/certifier/measured"
 	"pss_control/certifier/timing"
+	"pss_control/internal/status"
 	"pss_control/internal/units"
 	"pss_control/robot"
 	"pss_control/trace"
 )
 
+// Status says what a verdict claims.
+type Status = status.Status
+
 // Bounded reports whether a status comes with a bound that a deployment may rely on.
-func Bounded(status string) bool { return status == Proved || status == Validated }
+func Bounded(s Status) bool { return s == Proved || s == Validated }
 
 // The outcomes. Proved rests on stated assumptions, and Validated on measured ones. Withdrawn is given live, after either.
 const (
-	Proved    = "proved"
-	Validated = "validated"
-	Sampled   = "sampled"
-	Refused   = "refused"
-	Withdrawn = "withdrawn"
+	Proved    Status = "proved"
+	Validated Status = "validated"
+	Sampled   Status = "sampled"
+	Refused   Status = "refused"
+	Withdrawn Status = "withdrawn"
 )
 
 // Verdict is the part of a certificate that the checker rebuilds. Arrays are per joint.
 type Verdict struct {
-	Status string   `json:"status"`
+	Status Status   `json:"status"`
 	Claim  string   `json:"claim,omitempty"`
 	Code   Code     `json:"code,omitempty"`
 	Reason string   `json:"reason"`

@@ -112,7 +112,7 @@ func printResult(out io.Writer, directory string) (*certifier.Certificate, error
 	if !certifier.Bounded(certificate.Status) {
 		kind = "estimate, no bound,"
 	}
-	table.add(kind, model, units.Bound, certificate.MaxError)
+	table.add(string(kind), model, units.Bound, certificate.MaxError)
 	say(out, "")
 	table.print(out)
 	if summary.Certificate != nil {
@@ -157,7 +157,7 @@ func printMotions(out io.Writer, directory string, summary *result.Summary, file
 	var reasons []string
 	for i, m := range summary.Motions {
 		o := report.NewOutcome(joints, m.Bound, m.MaxError)
-		rows = append(rows, strings.Join([]string{files[i], m.Status, o.LargestBound, o.WorstError, o.Nearest}, "\t"))
+		rows = append(rows, strings.Join([]string{files[i], string(m.Status), o.LargestBound, o.WorstError, o.Nearest}, "\t"))
 		if m.Reason != "" {
 			reasons = append(reasons, fmt.Sprintf("%s was %s: %s", files[i], m.Status, m.Reason))
 		}

@@ -76,7 +76,7 @@ func New(n nodes.Base) *Certifier {
 			return bus.Warn, "no proof: " + c.bound.Reason, nil
 		}
 		values := []msgs.KeyValue{nodes.Pair("max_error", c.bound.MaxError), nodes.Pair("lost samples", c.Recorded.Lost)}
-		return bus.Info, c.bound.Status, values
+		return bus.Info, string(c.bound.Status), values
 	})
 	return c
 }

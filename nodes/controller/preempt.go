@@ -20,7 +20,7 @@ const (
 	// tailTime is about what a stop or a join adds to a reference, in s.
 	tailTime = 0.5
 	// Uncertified is the status of a stop that was made without a bound.
-	Uncertified = "uncertified"
+	Uncertified certifier.Status = "uncertified"
 )
 
 var (

@@ -145,7 +145,7 @@ func (d *deployment) refuse(r *request, why error) {
 	r.goal.fail(why, msgs.InvalidGoal)
 }
 
-func (d *deployment) conclude(r *request, status, reason string) {
+func (d *deployment) conclude(r *request, status certifier.Status, reason string) {
 	r.report.Status, r.report.Reason = status, reason
 	if status == certifier.Withdrawn { // the cause may lie before its first row
 		r.report.MaxError = r.worst

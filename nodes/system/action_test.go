@@ -93,7 +93,7 @@ func (c *client) reaches(o *order, q ...float64) {
 	}
 }
 
-func (c *client) statuses() (all []string) {
+func (c *client) statuses() (all []certifier.Status) {
 	c.wait(time.Millisecond)
 	for _, report := range c.reports {
 		all = append(all, report.Status)
@@ -101,7 +101,7 @@ func (c *client) statuses() (all []string) {
 	return all
 }
 
-func (c *client) reported(statuses ...string) {
+func (c *client) reported(statuses ...certifier.Status) {
 	c.Helper()
 	if !slices.Equal(c.statuses(), statuses) {
 		c.Errorf("the reports are %+v; want %v", c.reports, statuses)

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"pss_control/certifier"
 	"pss_control/config"
 	"pss_control/experiment"
 	"pss_control/internal/testkit/fixture"
@@ -200,7 +201,7 @@ func (r *rig) finish() *result.Summary {
 }
 
 // learns requires a finished run that tracks to within that RMS error, with that status.
-func (r *rig) learns(limit float64, status string) *result.Summary {
+func (r *rig) learns(limit float64, status certifier.Status) *result.Summary {
 	r.Helper()
 	s := r.finish()
 	if got := slices.Max(s.Runs[experiment.KindLearned].RMSError); got > limit || s.Certificate.Status != status {

@@ -29,7 +29,10 @@ var primitives = map[string]int{"bool": 1, "uint8": 1, "uint32": 4, "uint64": 8,
 var initialisms = map[string]bool{"id": true, "json": true, "rms": true, "sha256": true, "urdf": true}
 
 // namedStrings are the string fields that hold one of a few words, and so have a type of their own in the package msgs.
-var namedStrings = map[string]string{"EpisodePlan.kind": "RunKind", "Samples.kind": "RunKind", "Samples.outcome": "Outcome"}
+var namedStrings = map[string]string{
+	"EpisodePlan.kind": "RunKind", "Samples.kind": "RunKind", "Samples.outcome": "Outcome",
+	"Bound.status": "BoundStatus", "MotionReport.status": "BoundStatus",
+}
 
 var declaration = regexp.MustCompile(`^(\w+)(\[\])?\s+([a-z][a-z0-9_]*)$`)
 
