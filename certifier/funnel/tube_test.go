@@ -239,7 +239,7 @@ func TestTheTubeHoldsTheTrueAcceleration(t *testing.T) {
 		"gain on the feedback": {false, 0.02, tiny, 0.3, func(p *Problem) { p.Assume.DriveGain = 0.15 }},
 		"coriolis":             {false, tiny, 0.1, 0.6, filter},
 		"second order":         {false, 0.01, 2, 0.3, filter},
-		"third order":          {false, 0.06, 0.1, 0.1, func(p *Problem) { p.Assume.Torque = both(3) }},
+		"large error":          {false, 0.06, 0.1, 0.1, func(p *Problem) { p.Assume.Torque = both(3) }},
 		"viscous damping":      {false, tiny, 0.1, 0.8, func(p *Problem) { p.Estimator.Parameters[p.Model.Viscous(1)] = 0.5 }},
 		"estimator's terms":    {true, tiny, tiny, 0.9, func(p *Problem) { weight(p, "offset", 0.2) }},
 		"estimator's net":      {true, 0.001, tiny, 0.9, network},
@@ -283,6 +283,36 @@ func TestTheTubeHoldsAResidualThatDataPinAtTheCentre(t *testing.T) {
 	r.steep = true
 	if used := r.falsify(t); used < 0.2 {
 		t.Errorf("the truth used only %.2f of the bound", used)
+	}
+}
+
+// Gravity is odd about the hanging arm, so all that its first order misses there is of the third.
+func TestTheTubeHoldsTheThirdOrderWhereTheSecondVanishes(t *testing.T) {
+	const e, misread = 0.1, 1e-4
+	p := newProblem(t, false, func(p *Problem) {
+		p.Reference = control.Sample(2, 5, func(float64, control.Point) {})
+		p.Assume.PositionError = []float64{misread, misread}
+		p.Settings.Kp, p.Settings.Kd = []float64{0.01, 0.01}, []float64{0.2, 0.2}
+	})
+	r, used := newTrial(t, p, 1.5, e, 1e-9), 0.0
+	dynamics := robot.NewDynamics(p.Model)
+	gravity := func(q []float64) []float64 {
+		torque := make([]float64, 2)
+		dynamics.Pose(q)
+		dynamics.Inverse(r.theta, nil, nil, torque)
+		return torque
+	}
+	for range 100 {
+		q, step := []float64{r.corner(e), r.corner(e)}, []float64{r.corner(misread), r.corner(misread)}
+		change := gravity(floats.AddTo(make([]float64, 2), q, step))
+		floats.Sub(change, gravity(q))
+		for j := range change {
+			missed := floats.Dot(r.c.row(r.c.inverse, j), change) - floats.Dot(r.c.row(r.c.first, j)[:2], step)
+			used = max(used, math.Abs(missed)/r.joint[j].model[Nonlinearity].Size())
+		}
+	}
+	if !(used <= 1 && used >= 0.1) {
+		t.Errorf("the truth used %.2f of the bound", used)
 	}
 }
 
