@@ -73,7 +73,7 @@ func (p *Problem) word(found *Set, f *funnel.Failure) *Refusal {
 		return check.Refuse(CodeEffort, "%s may need its torque to change by %s per second, and its effort-rate limit is %s",
 			at, need, limit)
 	case funnel.Fence:
-		return check.Refuse(CodeFence, "%s may reach a position or speed fence inside the funnel. The largest term is the %v",
+		return check.Refuse(CodeFence, "%s may reach a position or speed fence within its bound. The largest term is the %v",
 			at, f.Dominant())
 	}
 	return p.wordOpenTube(found, f)

@@ -312,3 +312,38 @@ func TestAGlitchInAnySampleRaisesTheAllowances(t *testing.T) {
 		}
 	}
 }
+
+func TestALongDelayIsFoundAtAHighRate(t *testing.T) {
+	const delay = 0.02
+	fast := []string{"control.rate:=4000", "reference.duration:=3"}
+	l := newLogged(t, append(fast, "pendulum", "plant.delay:=80", "assume.delay:=0.02", "control.kp:=45", "plant.encoder_bits:=20")...)
+	l.Initial.Delay, l.Initial.Lag = 0, 0
+	unstable := append(fast, "control.kp:=1600", "control.kd:=64", "control.velocity_filter:=0.002", "control.effort_limit:=1000")
+	_, verdict, _ := l.certify(t, l.data(t, trace.Provenance{Origin: trace.Rig}, nil), unstable...)
+	if verdict.Status != certifier.Refused || math.Abs(verdict.Measured.Timing.Delay-delay) > 0.001 {
+		t.Errorf("%s, with a delay of %g s", verdict.Status, verdict.Measured.Timing.Delay)
+	}
+}
+
+func TestAWrongVelocityWithdrawsOnlyALawThatUsesIt(t *testing.T) {
+	l := newLogged(t, "rough")
+	store := trace.NewStore(1)
+	for s := range l.History.Data.All() {
+		for k := range s.Len() {
+			store.Add(s.Stamp(k), s.Position(k), []float64{s.Velocity(k)[0] + 0.3}, s.Effort(k))
+		}
+		store.Break()
+	}
+	biased, err := store.Snapshot()
+	fixture.Check(t, err)
+	for filter, withdraws := range map[float64]bool{0: true, 0.005: false} {
+		p := l.Problem(l.Initial)
+		p.Settings = p.Settings.WithGains(p.Settings.Kp, p.Settings.Kd, []float64{filter})
+		set, err := p.Measure(l.History.Data)
+		fixture.Check(t, err)
+		fixture.Check(t, set.Admit(l.History.Data, robot.Payload{}, nil))
+		if err := set.Admit(biased, robot.Payload{}, nil); (err != nil) != withdraws {
+			t.Errorf("with a filter of %g s: %v", filter, err)
+		}
+	}
+}

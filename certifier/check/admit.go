@@ -16,6 +16,9 @@ func (s *Set) Admit(data *trace.Data, load robot.Payload, guide witness.SetGuide
 	if s.learned != nil {
 		loaded := s.learned.robot
 		loaded.Tip, loaded.Load = s.tip, load
+		for _, filter := range s.learned.law.Filter { // a law that filters does not use the measured velocity
+			loaded.Relied = append(loaded.Relied, filter == 0)
+		}
 		err := loaded.Check(s.learned.allowances, data, everything)
 		if errors.Is(err, measured.ErrTooShort) {
 			return nil

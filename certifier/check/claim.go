@@ -85,23 +85,42 @@ func (s *Set) peaks(proved *funnel.Funnel) (peaks []float64) {
 	return peaks
 }
 
+// tipBound is the funnel's. A validated bound claims no funnel in time, so its tip's follows from the peaks.
+func (s *Set) tipBound(proved *funnel.Funnel) (distance float64) {
+	if s.learned == nil {
+		return proved.Tip
+	}
+	for j, peak := range s.peaks(proved) {
+		distance += proved.Joints[j].Lever * peak
+	}
+	return distance
+}
+
+// checkPeaks fails where a validated peak, which may come at any time, reaches a fence.
+func (s *Set) checkPeaks(proved *funnel.Funnel) error {
+	for j, peak := range s.peaks(proved) {
+		if joint := &proved.Joints[j]; s.learned != nil && !(peak < joint.Room) {
+			return &funnel.Failure{Kind: funnel.Fence, Time: joint.RoomTime, Joint: j, Shares: joint.Shares, Need: 1, Limit: 1}
+		}
+	}
+	return nil
+}
+
 // claim turns a finished proof into the certificate.
 func (p *Problem) claim(found *Set, proved *funnel.Funnel, c *Verdict) {
 	c.MaxError, c.Causes = found.peaks(proved), nil
-	growth := 1.0 // of the peaks over the funnel, at most
 	for cause := range proved.Joints[0].Shares {
 		c.Causes = append(c.Causes, Cause{Name: funnel.Cause(cause).String()})
 	}
 	for j, joint := range proved.Joints {
 		scale := c.MaxError[j] / floats.Max(joint.Error)
-		growth = max(growth, scale)
 		for cause, share := range joint.Shares {
 			c.Causes[cause].Share = append(c.Causes[cause].Share, control.Round(scale*share, digits))
 		}
 	}
 	c.Causes = slices.DeleteFunc(c.Causes, func(cause Cause) bool { return floats.Max(cause.Share) == 0 })
 	if _, part, _ := p.Model.Find(p.Tip); proved.Tip > 0 {
-		c.Tip = &Tip{part.Link.Name, control.RoundUp(growth*proved.Tip, digits)}
+		c.Tip = &Tip{part.Link.Name, control.RoundUp(found.tipBound(proved), digits)}
 	}
 	c.Start = &Start{Error: found.assume.StartError, Sag: p.sag(found), AtRest: found.learned != nil}
 	kept := p.keeps(c)

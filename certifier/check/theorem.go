@@ -43,7 +43,11 @@ func (p *Problem) attempt(ctx context.Context, found *Set, guide witness.FunnelG
 	if found.learned != nil {
 		problem.Learned, problem.Overdue = found.learned.under(p.Settings), found.learned.overdue
 	}
-	return problem.Prove(ctx)
+	proved, err := problem.Prove(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return proved, found.checkPeaks(proved)
 }
 
 // controlled is the part of the funnel's problem that no data change.

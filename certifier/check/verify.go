@@ -88,14 +88,19 @@ func plain(value any) (tree any) {
 func difference(path string, a, b any) string {
 	switch a := a.(type) {
 	case map[string]any:
-		other, _ := b.(map[string]any)
+		other, isMap := b.(map[string]any)
 		keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(other))
 		for _, key := range slices.Sorted(slices.Values(keys)) {
-			if found := difference(strings.TrimPrefix(path+"."+key, "."), a[key], other[key]); found != "" {
-				return found
+			inner := strings.TrimPrefix(path+"."+key, ".")
+			ours, inOurs := a[key]
+			theirs, inTheirs := other[key]
+			if found := difference(inner, ours, theirs); found != "" || inOurs != inTheirs {
+				return cmp.Or(found, inner)
 			}
 		}
-		return ""
+		if isMap {
+			return ""
+		}
 	case []any:
 		other, _ := b.([]any)
 		if slices.EqualFunc(a, other, func(x, y any) bool { return difference(path, x, y) == "" }) {

@@ -5,7 +5,6 @@ import (
 
 	"pss_control/certifier/interval"
 	"pss_control/certifier/witness"
-	"pss_control/robot"
 )
 
 const (
@@ -124,7 +123,7 @@ func (t *tube) try(c *cell, guesses []witness.Guess) (implied []witness.Guess, h
 }
 
 func (t *tube) record(c *cell) {
-	var errors [robot.MaxJoints]float64
+	levers, tip := t.levers(c), 0.0
 	t.robots.end(t, c)
 	for j := range t.joint {
 		joint, h := &t.joint[j], &t.history[j]
@@ -140,15 +139,20 @@ func (t *tube) record(c *cell) {
 		h.bounds, h.acceleration = remember(h.bounds, bounds, t.memory), remember(h.acceleration, joint.next.Acceleration, t.memory)
 		h.worstSlope, h.worstAcceleration = joint.worstSlope, max(h.worstAcceleration, joint.next.Acceleration)
 		h.worstLateSlope = max(h.worstLateSlope, joint.lateSlope)
-		errors[j] = bounds[outError].Size()
-		h.Error, h.Rate = append(h.Error, errors[j]), append(h.Rate, bounds[outRate].Size())
+		e := bounds[outError].Size()
+		h.Error, h.Rate = append(h.Error, e), append(h.Rate, bounds[outRate].Size())
 		h.Disturbance = append(h.Disturbance, t.disturbance(c, j))
-		if errors[j] > h.peak {
-			h.peak = errors[j]
+		if e > h.peak {
+			h.peak = e
 			h.splitError()
 		}
+		tip += levers[j] * e
+		h.Lever = max(h.Lever, levers[j])
+		if room := t.room(c, j); len(h.Error) == 1 || room < h.Room {
+			h.Room, h.RoomTime = room, c.time
+		}
 	}
-	t.result.Tip = max(t.result.Tip, t.tipError(c, errors[:]))
+	t.result.Tip = max(t.result.Tip, tip)
 	t.checkLimits(c)
 }
 

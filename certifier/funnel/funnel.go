@@ -78,6 +78,10 @@ type Joint struct {
 	Disturbance []float64 // |ë + kp·e + kd·ė|
 	// Shares splits the largest error by cause.
 	Shares [causes]float64
+	// Lever bounds how far an error of the joint moves the tip, per unit, anywhere on the reference.
+	Lever float64
+	// Room is the reference's least distance from a fence, which it has at RoomTime.
+	Room, RoomTime float64
 }
 
 // Kind is the way in which a proof failed.

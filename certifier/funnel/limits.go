@@ -74,16 +74,22 @@ func (t *tube) commandSteps(c *cell) []float64 {
 	return bound
 }
 
-// tipError bounds the tip's distance from its place on the reference, by moving one joint after another from the base outward.
-func (t *tube) tipError(c *cell, errors []float64) (distance float64) {
+// room is the reference's least distance from a joint's fences on the cell.
+func (t *tube) room(c *cell, j int) float64 {
+	return min(c.at[j]-t.Settings.Lower[j], t.Settings.Upper[j]-c.at[j]) - t.cell/2*t.speed[j]
+}
+
+// levers bound the tip's distance from its place on the reference, per unit of each joint's
+// error, by moving one joint after another from the base outward.
+func (t *tube) levers(c *cell) (levers [robot.MaxJoints]float64) {
 	slack := 0.0 // how much the reference itself changes the lever within the cell
 	for b := t.tipBody; b >= 0; b = t.Model.Bodies[b].Parent {
 		body, lever := &t.Model.Bodies[b], c.reach[b]+slack
 		if body.Prismatic {
 			lever = 1
 		}
-		distance += lever * math.Abs(body.Ratio) * errors[body.Joint]
+		levers[body.Joint] += lever * math.Abs(body.Ratio)
 		slack += lever * math.Abs(body.Ratio) * t.cell / 2 * t.speed[body.Joint]
 	}
-	return distance
+	return levers
 }

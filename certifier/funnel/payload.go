@@ -20,10 +20,11 @@ type carried struct {
 // effect lies within spread of centre. A further force changes it by at most lever times that force.
 type effect struct{ centre, spread, lever float64 }
 
-// beyondLaw encloses the effect of any load, with that further force per kg, less the law's compensation of the lightest.
+// beyondLaw encloses the effect of any load, with that further force per kg of the heaviest,
+// less the law's compensation of the lightest.
 func (e effect) beyondLaw(load *robot.Payload, force float64) interval.Interval {
-	perMass := interval.Around(e.centre, e.spread+e.lever*force)
-	return interval.New(load.Least, load.Most).Times(perMass).Shift(-load.Least * e.centre)
+	onReference := interval.New(load.Least, load.Most).Times(interval.Around(e.centre, e.spread))
+	return onReference.Widen(load.Most * e.lever * force).Shift(-load.Least * e.centre)
 }
 
 // carry describes the load on a cell, at whose centre the dynamics are posed.

@@ -88,13 +88,13 @@ func newProof(problem *Problem) *proof {
 	p.result.Cell = p.cell
 	lead := s.Lead(p.Estimator)
 	p.skew = max(t.Age()-lead, lead-t.DelayMin)
+	p.rateLimited = !math.IsInf(floats.Min(s.EffortRate), 1)
 	late := p.unmeasuredGap()
-	if p.Load.Least > 0 { // no allowance covers an overdue compensation of the load
+	if p.Load.Least > 0 || p.rateLimited { // no allowance covers an overdue compensation of the load, nor the step after it
 		late = t.Gap
 	}
 	p.back, p.ahead = p.cell/2+max(t.Age()+late-lead, 0), p.cell/2+lead
 	p.memory, p.hold = int(math.Ceil((t.Age()+t.Period+t.Gap)/p.cell)), newHold(t)
-	p.rateLimited = !math.IsInf(floats.Min(s.EffortRate), 1)
 	if p.Set != nil {
 		p.robots = newStated(p)
 	} else {

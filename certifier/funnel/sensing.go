@@ -63,7 +63,7 @@ func chordError(l loop, t *timing.Timing) (s sensing) {
 	}
 	perLateness := func(lateness float64) float64 {
 		step := t.Period + lateness
-		excess := missed(step) - regular*control.FilterShare(step, l.filter)
+		excess := max(missed(step)-regular*control.FilterShare(step, l.filter), 0) // a tiny lateness may round below zero
 		return l.kd * excess / lateness * (l.filter + step + t.Delay - t.DelayMin)
 	}
 	// That rises with the lateness, so a line that is above each part's end at the part's start is above all of it.

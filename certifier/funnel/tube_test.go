@@ -351,7 +351,8 @@ func TestTheToolsBoundHoldsItsPlaceUnderTheJointsErrors(t *testing.T) {
 			floats.Add(q, []float64{r.corner(errors[0]), r.corner(errors[1])})
 			furthest = max(furthest, place(q).Sub(on).Norm())
 		}
-		if bound := r.tipError(r.c, errors); furthest > bound || furthest < 0.6*bound {
+		levers := r.levers(r.c)
+		if bound := floats.Dot(levers[:2], errors); furthest > bound || furthest < 0.6*bound {
 			t.Errorf("at %.1f s the tool was %g off, against %g", time, furthest, bound)
 		}
 	}

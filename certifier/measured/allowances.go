@@ -77,7 +77,7 @@ func (r *Robot) Check(a *Allowances, data *trace.Data, part Part) error {
 		// So that a lasting torque is not also blamed on the positions.
 		granted = append(granted, max(need.Value, a.Torque[j])*max(1, inertial[j]/a.Inertial[j]))
 	}
-	position, _ := r.positionNeeded(data, part, FrictionShare, granted)
+	position, velocity := r.positionNeeded(data, part, FrictionShare, granted)
 	var worst *Excess
 	consider := func(e Excess) {
 		if !(e.Value <= e.Allowed) && (worst == nil || e.Value/e.Allowed > worst.Value/worst.Allowed) {
@@ -87,6 +87,9 @@ func (r *Robot) Check(a *Allowances, data *trace.Data, part Part) error {
 	for j, joint := range r.Model.Joints {
 		consider(Excess{joint.Name, "an unexplained torque", "N·m or N", torque[j], a.Torque[j]})
 		consider(Excess{joint.Name, "a quick unexplained motion", "rad or m", position[j], a.PositionError[j]})
+		if r.Relied != nil && r.Relied[j] {
+			consider(Excess{joint.Name, "a velocity error", "rad/s or m/s", Need{Value: velocity[j]}, a.VelocityError[j]})
+		}
 	}
 	switch {
 	case worst != nil:

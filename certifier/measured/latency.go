@@ -10,8 +10,8 @@ import (
 const (
 	// A longer latency counts if it lowers the residual's mean square by that share, which an estimator's own data never do.
 	clearGain = 0.2
-	// No loop that is that many periods later than its estimator says has a bound.
-	mostPeriods = 32
+	// coarseStep is half the width of the windows that show a latency, so that no dip of the misfit falls between two.
+	coarseStep = 0.01
 	// latencySamples of the data show it.
 	latencySamples = 40_000
 )
@@ -21,12 +21,22 @@ func (r *Robot) Latency(data *trace.Data, part Part) float64 {
 	own, period := r.Estimator.Latency(), data.Timing().Period
 	first := r.misfit(data, part, own)
 	best, least := own, first
-	for late := 1.0; late <= mostPeriods; late++ {
-		misfit := r.misfit(data, part, own+late*period)
-		if !(misfit < least) {
-			break
+	try := func(latency float64) {
+		if latency <= own {
+			return
 		}
-		best, least = own+late*period, misfit
+		misfit := r.misfit(data, part, latency)
+		if misfit < least {
+			best, least = latency, misfit
+		}
+	}
+	for k := range int(math.Ceil(control.LeadIn / coarseStep)) { // no loop that is later than the last has a bound
+		try(own + float64(k+1)*coarseStep)
+	}
+	for step := coarseStep / 2; step > period/2; step /= 2 {
+		centre := best
+		try(centre - step)
+		try(centre + step)
 	}
 	if least < first+math.Log(1-clearGain) {
 		return best + period/2 // it is known to a period
@@ -34,23 +44,27 @@ func (r *Robot) Latency(data *trace.Data, part Part) float64 {
 	return own
 }
 
-// misfit is the mean, over the joints, of the logarithm of the short windows' squared residuals at a latency.
+// misfit is the mean, over the joints, of the logarithm of the short windows' mean squared residual at a latency.
 func (r *Robot) misfit(data *trace.Data, part Part, latency float64) (mean float64) {
 	later, estimator := *r, *control.NewEstimator(r.Model)
 	if r.Estimator != nil {
 		estimator = *r.Estimator
 	}
 	estimator.Delay, estimator.Lag, later.Estimator = latency, 0, &estimator
-	squares := make([]float64, data.Joints)
+	squares, count := make([]float64, data.Joints), 0.0
 	for s := range data.Spread(latencySamples) {
 		windows(later.nodes(s), halfWidths[2], func(w *window) {
-			for j := 0; j < len(squares) && part(w.centre.sample); j++ {
+			if !part(w.centre.sample) {
+				return
+			}
+			count++
+			for j := range squares {
 				squares[j] += math.Pow(max(math.Abs(w.residual[j])-w.doubt[j], 0), 2)
 			}
 		})
 	}
 	for _, square := range squares {
-		mean += math.Log(square+leastTorque*leastTorque) / float64(len(squares))
+		mean += math.Log((square+leastTorque*leastTorque)/count) / float64(len(squares))
 	}
 	return mean
 }

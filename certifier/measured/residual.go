@@ -52,6 +52,8 @@ type Robot struct {
 	// LooseStamps says that they are a recorder's, and not the loop's. Period is their usual step.
 	LooseStamps bool
 	Period      float64
+	// Relied, if not nil, says for each joint whether its measured velocity must keep its allowance.
+	Relied []bool
 	// Load may be at the link Tip.
 	Load robot.Payload
 	Tip  string

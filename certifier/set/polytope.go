@@ -19,6 +19,8 @@ const (
 	leastFirmness = 0.5
 	// nearlyInside is the share of a constraint's radius by which a member may miss it. It only decides whether data are refused.
 	nearlyInside = 1e-4
+	// mostBlur is the largest share of that radius that rounding may take. A guide could otherwise excuse any member by a huge ellipsoid.
+	mostBlur = 0.01
 )
 
 // constrain returns row·θ ∈ within.
@@ -181,7 +183,7 @@ func (s *polytope) tighten() (err error) {
 func (s *polytope) admit(member []float64) error {
 	misses := func(c witness.Constraint) bool {
 		_, blur := s.scaled(&c)
-		return !(math.Abs(floats.Dot(c.Row, member)-c.Centre) <= c.Radius*(1+nearlyInside+blur))
+		return !(blur <= mostBlur && math.Abs(floats.Dot(c.Row, member)-c.Centre) <= c.Radius*(1+nearlyInside+blur))
 	}
 	if len(member) != len(s.centre) || slices.ContainsFunc(s.constraints, misses) {
 		return fmt.Errorf("%w: it shows no robot that fits the assumptions and the data", witness.ErrWrong)

@@ -77,3 +77,13 @@ func TestNoGuideGetsABoundThatCutsACornerOff(t *testing.T) {
 		t.Errorf("%d guides were accepted", accepted)
 	}
 }
+
+func TestAHugeEllipsoidExcusesNoMember(t *testing.T) {
+	constraints := []witness.Constraint{constrain([]float64{1}, interval.New(-1, 1)), constrain([]float64{1}, interval.New(2, 3))}
+	for _, reach := range []float64{1, 1e20} {
+		s := &polytope{constraints: constraints, centre: []float64{0}, reach: []float64{reach}}
+		if s.admit([]float64{0}) == nil {
+			t.Errorf("in an ellipsoid that reaches to %g, zero lies between 2 and 3", reach)
+		}
+	}
+}

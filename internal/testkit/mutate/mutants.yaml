@@ -66,7 +66,7 @@
 - file: certifier/funnel/limits.go
   package: ./certifier/funnel
   mutants:
-    - [tool's bound, "distance += lever *", "distance += 0.5 * lever *"]
+    - [tool's bound, "levers[body.Joint] += lever *", "levers[body.Joint] += 0.5 * lever *"]
 - file: certifier/set/slab.go
   package: ./certifier
   tests: NeverExcluded
@@ -87,8 +87,8 @@
   package: ./certifier/funnel
   mutants:
     - [load, "t.addModel(Payload, j, c.carried.push[j].beyondLaw(load, shake).Scale(-1))", ""]
-    - [load's place, "e.spread+e.lever*force", "e.lever*force"]
-    - [load's acceleration, "e.spread+e.lever*force", "e.spread"]
+    - [load's place, "Around(e.centre, e.spread)", "Around(e.centre, 0)"]
+    - [load's acceleration, ".Widen(load.Most * e.lever * force)", ""]
     - [load's compensation, ".Shift(-load.Least * e.centre)", ""]
     - [load's own acceleration, "return direct + ", "return 0*direct + "]
     - [load's turned acceleration, " + ch.second(q, rate)", " + 0*ch.second(q, rate)"]
@@ -111,6 +111,26 @@
   tests: ARigsDelay
   mutants:
     - [rig's own delay, "delay = l.robot.Latency(data, l.part)", ""]
+- file: certifier/measured/latency.go
+  package: ./certifier
+  tests: ALongDelay
+  mutants:
+    - [long delays, "range int(math.Ceil(control.LeadIn / coarseStep))", "range 0"]
+- file: certifier/measured/allowances.go
+  package: ./certifier
+  tests: AWrongVelocity
+  mutants:
+    - [velocity in new data, "r.Relied != nil && r.Relied[j]", "false"]
+- file: certifier/check/claim.go
+  package: ./certifier
+  tests: AValidatedPeak
+  mutants:
+    - [peaks at the tip, "found.tipBound(proved)", "proved.Tip"]
+    - [peaks at the fence, "s.learned != nil && !(peak < joint.Room)", "peak < 0"]
+- file: certifier/funnel/proof.go
+  package: ./certifier/funnel
+  mutants:
+    - [step after lost states, " || p.rateLimited {", " {"]
 - file: robot/tightener.go
   package: ./robot
   tests: Harmonics
@@ -122,6 +142,7 @@
   mutants:
     - [checker's ellipsoid, "width := math.Sqrt(total) + blur", "width := 1 + blur"]
     - [checker's firmness, "1-mat.Norm(&gram, 2)-blur*blur-sums", "1-blur*blur-sums"]
+    - [member's blur, "blur <= mostBlur && ", ""]
     - [checker's dual rest, "bound += s.Span(rest).High + ", "bound += "]
 - file: certifier/set/polytope.go
   package: ./certifier
