@@ -88,7 +88,10 @@ func (p *Problem) Measure(data *trace.Data) (*Set, error) {
 	if trial.WorstError != nil {
 		l.reserve = l.robot.Reserve(data, trial.Checks)
 	}
-	times := p.measuredTiming(l)
+	times, err := p.measuredTiming(l)
+	if err != nil {
+		return nil, Refuse(CodeData, "too little data: %v to show the loop's delay", err)
+	}
 	if times.Gap > 0 {
 		l.overdue = l.robot.Overdue(data, both, &times)
 	}
@@ -132,17 +135,17 @@ func (p *Problem) measuredAssumptions(l *learned, data *trace.Data) config.Assum
 }
 
 // measuredTiming is a rig's own. A log shows nothing of the loop, so that is taken to be regular, and one period late.
-func (p *Problem) measuredTiming(l *learned) timing.Timing {
+func (p *Problem) measuredTiming(l *learned) (_ timing.Timing, err error) {
 	data := l.data
 	period, delay := p.Settings.Period, p.Estimator.Latency()
 	if provenance(data).Origin != trace.Rig {
-		return timing.Timing{Shortest: period, Period: period, DelayMin: max(delay, period), Delay: max(delay, period)}
+		return timing.Timing{Shortest: period, Period: period, DelayMin: max(delay, period), Delay: max(delay, period)}, nil
 	}
 	t := timing.Regular(data).WithLateness(data, measured.Factor, math.Sqrt(slices.Min(p.Settings.Kp)))
 	if l.worstError == nil { // or else this very controller has run in that loop
-		delay = l.robot.Latency(data, l.part)
+		delay, err = l.robot.Latency(data, l.part)
 	}
 	t.DelayMin, t.Delay = delay, delay
 	t.Gap = min(t.Gap, max(p.Timeout-t.Period, 0)) // a longer one stops the robot
-	return t
+	return t, err
 }

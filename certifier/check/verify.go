@@ -95,15 +95,15 @@ func difference(path string, a, b any) string {
 			ours, inOurs := a[key]
 			theirs, inTheirs := other[key]
 			if found := difference(inner, ours, theirs); found != "" || inOurs != inTheirs {
-				return cmp.Or(found, inner)
+				return cmp.Or(found, inner, "content")
 			}
 		}
 		if isMap {
 			return ""
 		}
 	case []any:
-		other, _ := b.([]any)
-		if slices.EqualFunc(a, other, func(x, y any) bool { return difference(path, x, y) == "" }) {
+		other, isList := b.([]any)
+		if isList && slices.EqualFunc(a, other, func(x, y any) bool { return difference(path, x, y) == "" }) {
 			return ""
 		}
 	case float64:

@@ -14,6 +14,8 @@ func TestAnyEntryMoreOrLessIsADifference(t *testing.T) {
 		{`{"a": {"b": 1}}`, `{"a": {"b": 1, "c": null}}`, "a.c"},
 		{`{"a": {"b": null}}`, `{"a": {}}`, "a.b"},
 		{`{"a": {}}`, `{"a": 3}`, "a"},
+		{`{"a": 1}`, `{"": null, "a": 2}`, "content"},
+		{`{"a": []}`, `{"a": 3}`, "a"},
 		{`{"a": [1, 2]}`, `{"a": [1]}`, "a"},
 	} {
 		if found := check.FirstDifference(json.RawMessage(c[0]), json.RawMessage(c[1])); found != c[2] {

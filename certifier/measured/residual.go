@@ -32,6 +32,8 @@ type node struct {
 	// joint may stick, and by friction times the share by which that may have changed.
 	residual, doubt, friction []float64
 	velocityError             []float64 // of the measured velocity
+	// truncation is how much of that error may be the parabola's own, since the acceleration changes.
+	truncation []float64
 	// glitch is the least position error that explains how the samples since the node before depart from this one's acceleration.
 	glitch []float64
 	// smooth is the model's torque for the smoothed motion, without dry friction.
@@ -73,7 +75,7 @@ func (r *Robot) nodes(s *trace.Segment) []node {
 			all = append(all, node{sample: s.Offset + k, time: s.Time(k), position: s.Position(k)})
 		}
 	}
-	const vectors = 8
+	const vectors = 9
 	pool := make([]float64, vectors*n*len(all))
 	take := func() []float64 {
 		part := pool[:n:n]
@@ -83,7 +85,7 @@ func (r *Robot) nodes(s *trace.Segment) []node {
 	for i := 1; i+1 < len(all); i++ {
 		at := &all[i]
 		at.velocity, at.acceleration, at.velocityError, at.glitch = take(), take(), take(), take()
-		at.residual, at.doubt, at.friction, at.smooth = take(), take(), take(), take()
+		at.residual, at.doubt, at.friction, at.smooth, at.truncation = take(), take(), take(), take(), take()
 		differentiate(&all[i-1], at, &all[i+1], at.velocity, at.acceleration)
 		floats.SubTo(at.velocityError, s.Velocity(at.sample-s.Offset), at.velocity)
 		subtractCommands(s, delay, all[i-1:i+2])
@@ -93,6 +95,7 @@ func (r *Robot) nodes(s *trace.Segment) []node {
 	dynamics, work := robot.NewDynamics(r.Model), [2][]float64{make([]float64, n), make([]float64, n)}
 	for i := 1; i+1 < len(all); i++ {
 		r.addModel(dynamics, all, i, work)
+		boundTruncation(&all[max(i-1, 1)], &all[i], &all[min(i+1, len(all)-2)])
 		if r.Load.Most > 0 {
 			r.addLoad(dynamics, tip, &all[i])
 		}
@@ -108,6 +111,14 @@ func differentiate(before, at, after *node, velocity, acceleration []float64) {
 		first, second := (q-before.position[j])/early, (after.position[j]-q)/late
 		velocity[j] = (late*first + early*second) / (early + late)
 		acceleration[j] = 2 * (second - first) / (early + late)
+	}
+}
+
+// boundTruncation takes the worst case, in which the acceleration jumps between the two neighbours.
+func boundTruncation(before, at, after *node) {
+	for j, acceleration := range at.acceleration {
+		change := math.Abs(acceleration-before.acceleration[j]) + math.Abs(after.acceleration[j]-acceleration)
+		at.truncation[j] = change * nodeSeconds / 2
 	}
 }
 

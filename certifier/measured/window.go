@@ -169,7 +169,11 @@ func (r *Robot) positionNeeded(data *trace.Data, part Part, frictionShare float6
 			}
 			needs[j].raise(excess*w.early*w.late/4, w.centre.sample)
 			needs[j].raise(w.centre.glitch[j], w.centre.sample)
-			velocity[j] = max(velocity[j], math.Abs(w.centre.velocityError[j]))
+			off := math.Abs(w.centre.velocityError[j])
+			if r.Relied != nil { // only a sure error withdraws a bound
+				off -= w.centre.truncation[j]
+			}
+			velocity[j] = max(velocity[j], off)
 		}
 	})
 	return needs, velocity

@@ -110,12 +110,16 @@
   package: ./certifier
   tests: ARigsDelay
   mutants:
-    - [rig's own delay, "delay = l.robot.Latency(data, l.part)", ""]
+    - [rig's own delay, "delay, err = l.robot.Latency(data, l.part)", ""]
 - file: certifier/measured/latency.go
   package: ./certifier
   tests: ALongDelay
   mutants:
     - [long delays, "range int(math.Ceil(control.LeadIn / coarseStep))", "range 0"]
+- file: certifier/measured/latency.go
+  package: ./certifier/measured
+  mutants:
+    - [delay within a period, "finestShare = 0.125", "finestShare = 0.5"]
 - file: certifier/measured/allowances.go
   package: ./certifier
   tests: AWrongVelocity
