@@ -32,6 +32,8 @@ target_link_libraries(cgo_flags rcl::rcl rcl_action::rcl_action)
 if(rcl_VERSION VERSION_GREATER_EQUAL 7)
   string(APPEND cflags " -DPSS_OWN_ROSOUT")
 endif()
+# For go test and go vet in nodes/ros, which need the same paths.
+file(GENERATE OUTPUT cgo.sh CONTENT "export CGO_CFLAGS='${cflags}'\nexport CGO_LDFLAGS='${ldflags}'\n")
 
 option(PSS_GAZEBO "Build the Gazebo driver if its libraries are found" ON)
 find_package(PkgConfig QUIET)
