@@ -33,7 +33,8 @@ func inLockstep(t *testing.T, command string, joints []string, period time.Durat
 	var asked time.Duration
 	rig := local(t, func(b bus.Bus) {
 		tell := bus.Publish[*msgs.Clock](b, bus.Topic{Name: "/clock", QoS: bus.QoS{Depth: 1}})
-		publish := bus.Publish[*msgs.JointState](b, stateTopic)
+		// Reliable, as joint_state_broadcaster is. On Cyclone DDS, move_group hears nothing else.
+		publish := bus.Publish[*msgs.JointState](b, bus.Topic{Name: stateTopic.Name, QoS: bus.QoS{Depth: 1}})
 		bus.Receive(b, effortTopic, func(m *msgs.Float64MultiArray) { torque, answered = append(torque[:0], m.Data...), true })
 		b.Every(period, func() {
 			if torque != nil && !answered && b.Steady()-asked < lostAfter {

@@ -25,6 +25,10 @@ func moveItParameters(t *testing.T, learned string) string {
 	var values tree
 	fixture.Check(t, yaml.Unmarshal(shipped, &values))
 	values["moveit_simple_controller_manager"].(tree)["pss"].(tree)["joints"] = summary.Joints
+	// A float64 of 3.0 would be written back as an integer, which ROS refuses.
+	var verbatim map[string]yaml.Node
+	fixture.Check(t, yaml.Unmarshal(shipped, &verbatim))
+	values["trajectory_execution"] = new(verbatim["trajectory_execution"])
 
 	group, limits := "", tree{}
 	for _, joint := range summary.Joints {

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 
 import rclpy
+from action_msgs.msg import GoalStatus, GoalStatusArray
 from goals import Client
 from moveit_msgs.action import MoveGroup
 from moveit_msgs.msg import Constraints, JointConstraint, MoveItErrorCodes
@@ -34,11 +35,21 @@ def request(joints: Sequence[str], place: Sequence[float], scale: float) -> Move
     return goal
 
 
+def newest_status(lists: Sequence[GoalStatusArray]) -> int:
+    """Return what the controller last said of its newest goal."""
+    if not lists:
+        return int(GoalStatus.STATUS_UNKNOWN)
+    newest = max(lists[-1].status_list, key=lambda goal: (goal.goal_info.stamp.sec, goal.goal_info.stamp.nanosec))
+    return int(newest.status)
+
+
 def main(count: int, reach: float) -> None:
     rclpy.init()
     client, chance = Client(), random.Random(1)
     reports: list[MotionReport] = []
     client.node.create_subscription(MotionReport, "pss/motion_report", reports.append, 100)
+    lists: list[GoalStatusArray] = []
+    client.node.create_subscription(GoalStatusArray, "pss/follow_joint_trajectory/_action/status", lists.append, 100)
     events = client.node.create_publisher(String, "trajectory_execution_event", 1)
     move = ActionClient(client.node, MoveGroup, "move_action")
     client.until(lambda: move.server_is_ready() and events.get_subscription_count() > 0)
@@ -47,13 +58,17 @@ def main(count: int, reach: float) -> None:
         place = client.far_place(home, reach, chance)
         stopped = number % 4 == 1
         reports.clear()
+        lists.clear()
         goal = request(client.state.joint_names, place, 0.1 if stopped else chance.uniform(0.2, 1))
         result = client.get(move.send_goal_async(goal)).get_result_async()
         if stopped:
             client.until(lambda: result.done() or abs(client.state.reference.velocities[0]) > MOVING)  # noqa: B023
             events.publish(String(data="stop"))
         code = client.get(result).result.error_code.val
-        assert code == (MoveItErrorCodes.PREEMPTED if stopped else MoveItErrorCodes.SUCCESS), (number, code)
+        # Humble's move_group calls its own stop a failure, whatever the controller answers.
+        assert code == (MoveItErrorCodes.CONTROL_FAILED if stopped else MoveItErrorCodes.SUCCESS), (number, code)
+        client.until(lambda: newest_status(lists) >= GoalStatus.STATUS_SUCCEEDED)
+        assert newest_status(lists) == (GoalStatus.STATUS_CANCELED if stopped else GoalStatus.STATUS_SUCCEEDED), lists
         client.until(lambda: len(reports) > 0 and not any(client.state.reference.velocities))
         errors = [abs(q - wanted) for q, wanted in zip(client.state.feedback.positions, place, strict=True)]
         if stopped:
