@@ -234,7 +234,8 @@ func TestAnOfferedRemedyGivesTheBoundThatItPromises(t *testing.T) {
 	l := newLogged(t, "two_link")
 	settings := []string{"assume.torque:=0.03", "control.kp:=9", "control.kd:=5"}
 	_, verdict, _ := l.certify(t, l.History.Data, settings...)
-	offer := regexp.MustCompile(`With (control.kp:=\S+) and (control.kd:=\S+), the bound would be (\S+ mrad)`).FindStringSubmatch(verdict.Reason)
+	offer := regexp.MustCompile(`With (control.kp:=\S+) and (control.kd:=\S+), the bound would be (\S+ mrad)`).
+		FindStringSubmatch(verdict.Reason)
 	if offer == nil {
 		t.Fatalf("%s: %s", verdict.Status, verdict.Reason)
 	}
