@@ -73,11 +73,11 @@ type Level struct {
 type answer struct{ supremum, estimate, decay float64 }
 
 // query answers at many states, in groups that start afresh, so that the results do not depend on the number of processors.
-func (p *Problem) query(e *control.Estimator, c Constants, data, states []control.Observation) []answer {
+func query(shared *Uncertainty, states []control.Observation) []answer {
 	const group = 64
 	answers := make([]answer, len(states))
 	parallel.Ranges((len(states)+group-1)/group, func(from, to int) {
-		u := NewUncertainty(p, e, c, data)
+		u := shared.fork()
 		for i := from * group; i < min(to*group, len(states)); i++ {
 			if i%group == 0 {
 				u.lp.Reset()
@@ -97,8 +97,8 @@ func thin[T any](all []T, most int) (kept []T) {
 	return kept
 }
 
-func (p *Problem) along(e *control.Estimator, c Constants, data, trajectory []control.Observation) (b Bounds) {
-	answers := p.query(e, c, data, thin(trajectory, 250))
+func (p *Problem) along(u *Uncertainty, trajectory []control.Observation) (b Bounds) {
+	answers := query(u, thin(trajectory, 250))
 	for _, a := range answers {
 		b.Mean, b.Worst = b.Mean+a.supremum/float64(len(answers)), max(b.Worst, a.supremum)
 	}
@@ -113,11 +113,13 @@ func (p *Problem) along(e *control.Estimator, c Constants, data, trajectory []co
 // QP's trajectory too, it adds that controller's bounds, both maps and Theorem 2's condition.
 func (p *Problem) Analyse(c Constants, data, learned, nominal []control.Observation) *Analysis {
 	data = thin(data, 5000)
-	a := &Analysis{Constants: c, Samples: len(data), Learned: p.along(p.Estimator, c, data, learned)}
+	withEstimator := NewUncertainty(p, p.Estimator, c, data)
+	a := &Analysis{Constants: c, Samples: len(data), Learned: p.along(withEstimator, learned)}
 	if len(nominal) == 0 || len(data) == 0 {
 		return a
 	}
-	plain := p.along(nil, c, data, nominal)
+	without := NewUncertainty(p, nil, c, data)
+	plain := p.along(without, nominal)
 	a.Nominal = &plain
 	n, random := len(p.Model.Joints), rand.New(rand.NewPCG(2, 2))
 	budget := int(mapBudget) / (len(data) * n * n * n)
@@ -132,10 +134,10 @@ func (p *Problem) Analyse(c Constants, data, learned, nominal []control.Observat
 			states = append(states, near)
 		}
 	}
-	a.draw(p, data, thin(states, max(budget, 100)))
+	a.draw([2]*Uncertainty{without, withEstimator}, thin(states, max(budget, 100)))
 	for _, extent := range levelExtents {
 		level := Level{Error: extent, Holds: true}
-		for _, at := range p.query(p.Estimator, c, data, p.boundary(extent, min(max(budget/len(levelExtents), 20), 400), random)) {
+		for _, at := range query(withEstimator, p.boundary(extent, min(max(budget/len(levelExtents), 20), 400), random)) {
 			level.Ratio = max(level.Ratio, control.Round(min(at.supremum/at.decay, huge), 4))
 			level.Holds = level.Holds && at.supremum < at.decay && at.estimate+at.supremum < 0
 		}
@@ -166,7 +168,7 @@ func (p *Problem) boundary(extent float64, count int, random *rand.Rand) (states
 }
 
 // draw bins both controllers' bounds by the first joint's state.
-func (a *Analysis) draw(p *Problem, data, states []control.Observation) {
+func (a *Analysis) draw(uncertainties [2]*Uncertainty, states []control.Observation) {
 	a.Position, a.Velocity = [2]float64{huge, -huge}, [2]float64{huge, -huge}
 	for _, s := range states {
 		a.Position = [2]float64{min(a.Position[0], s.Position[0]), max(a.Position[1], s.Position[0])}
@@ -180,7 +182,7 @@ func (a *Analysis) draw(p *Problem, data, states []control.Observation) {
 			b.Map = append(b.Map, make([]float64, mapBins))
 		}
 		var all []float64
-		for k, at := range p.query([]*control.Estimator{nil, p.Estimator}[i], a.Constants, data, states) {
+		for k, at := range query(uncertainties[i], states) {
 			cell := &b.Map[bin(states[k].Velocity[0], a.Velocity)][bin(states[k].Position[0], a.Position)]
 			*cell, all = max(*cell, control.Round(at.supremum, 3)), append(all, at.supremum)
 		}

@@ -2,6 +2,7 @@ package paper
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -48,6 +49,8 @@ func (c Constants) Fill(m *robot.Model, tolerance float64) Constants {
 // It is not safe for concurrent use.
 type Uncertainty struct {
 	n                int
+	problem          *Problem
+	estimator        *control.Estimator
 	reference        *control.Reference
 	nominal, learned *control.Controller
 	plain, with      control.Projection
@@ -75,11 +78,7 @@ func (u *Uncertainty) appendJoints(to []jointRecord, effort []float64) []jointRe
 
 // NewUncertainty prepares Δ from a dataset. A nil estimator gives the form (24), any other (25).
 func NewUncertainty(p *Problem, e *control.Estimator, c Constants, data []control.Observation) *Uncertainty {
-	u := &Uncertainty{
-		n: len(p.Model.Joints), reference: p.Reference,
-		nominal: control.NewController(p.Model, p.Settings), learned: control.NewController(p.Model, p.Settings),
-	}
-	u.learned.Use(e)
+	u := p.withoutData(e)
 	var rows []float64
 	for _, o := range data {
 		u.project(o.Time, o.Position, o.Velocity)
@@ -97,6 +96,23 @@ func NewUncertainty(p *Problem, e *control.Estimator, c Constants, data []contro
 	}
 	u.lp = lp.New(rows, u.n+1, unbounded*typical)
 	return u
+}
+
+func (p *Problem) withoutData(e *control.Estimator) *Uncertainty {
+	u := &Uncertainty{
+		n: len(p.Model.Joints), problem: p, estimator: e, reference: p.Reference,
+		nominal: control.NewController(p.Model, p.Settings), learned: control.NewController(p.Model, p.Settings),
+	}
+	u.learned.Use(e)
+	return u
+}
+
+// fork returns the same function for another goroutine.
+func (u *Uncertainty) fork() *Uncertainty {
+	other := u.problem.withoutData(u.estimator)
+	other.records, other.joints, other.lp = u.records, u.joints, u.lp.Fork()
+	other.lp.Low, other.lp.High = slices.Clone(u.lp.Low), slices.Clone(u.lp.High)
+	return other
 }
 
 // project leaves the estimated derivative in u.with, and (â, b̂) in u.plain.

@@ -52,6 +52,7 @@ type LP struct {
 	scale   []float64 // 1/length
 	all     []int     // 0, 1, 2, …
 	basis   []int
+	inBasis []bool    // by row
 	inverse []float64 // row k holds column k of the basis's inverse
 	upper   []bool    // which side of each basis row is active
 	working []int     // the rows that are priced at each step
@@ -73,7 +74,7 @@ func New(matrix []float64, width int, box float64) *LP {
 	p := &LP{
 		width: width, box: box, rows: make([]float64, count*stride), Low: make([]float64, count), High: make([]float64, count),
 		X: make([]float64, stride), basis: make([]int, width), inverse: make([]float64, width*stride), upper: make([]bool, width),
-		y: make([]float64, width), alpha: make([]float64, width), padded: make([]float64, stride),
+		y: make([]float64, width), alpha: make([]float64, width), padded: make([]float64, stride), inBasis: make([]bool, count),
 	}
 	for i := range count {
 		if i < own {
@@ -100,6 +101,7 @@ func (p *LP) Fork() *LP {
 		*state = slices.Clone(*state)
 	}
 	fork.basis, fork.upper, fork.working, fork.breaks, fork.values = slices.Clone(p.basis), slices.Clone(p.upper), nil, nil, nil
+	fork.inBasis = slices.Clone(p.inBasis)
 	return &fork
 }
 
@@ -129,8 +131,10 @@ func (p *LP) Relaxed(count int, near float64) (relaxed *LP, kept []int) {
 // Reset returns to the basis of the box, so that the next result does not depend on earlier ones.
 func (p *LP) Reset() {
 	clear(p.inverse)
+	clear(p.inBasis)
 	for k := range p.basis {
 		p.basis[k], p.column(k)[k] = len(p.Low)-p.width+k, 1
+		p.inBasis[p.basis[k]] = true
 	}
 	p.pivots, p.working = 0, p.working[:0]
 }
@@ -212,15 +216,12 @@ func (p *LP) worst(among []int) int {
 	found, furthest := -1, p.near
 	values, lows, highs, scale := p.values[:len(among)], p.Low, p.High[:len(p.Low)], p.scale[:len(p.Low)]
 	for at, i := range among {
-		value := values[at]
-		if value <= highs[i] && value >= lows[i] {
+		above, below := values[at]-highs[i], lows[i]-values[at]
+		// Which side is violated cannot be predicted, but that it is the furthest so far is rare.
+		if !(above*scale[i] > furthest || below*scale[i] > furthest) {
 			continue
 		}
-		excess := value - highs[i]
-		if excess < 0 {
-			excess = lows[i] - value
-		}
-		if excess*scale[i] > furthest && excess > p.slack(i) && !slices.Contains(p.basis, i) {
+		if excess := max(above, below); excess > p.slack(i) && !p.inBasis[i] {
 			found, furthest = i, excess*scale[i]
 		}
 	}
@@ -277,6 +278,7 @@ func (p *LP) pivot(entering int) bool {
 		floats.AddScaled(p.X, -excess, p.padded)
 		p.working[slices.Index(p.working, entering)] = i
 		p.y[k], p.upper[k], p.basis[k] = step, above, entering
+		p.inBasis[i], p.inBasis[entering] = false, true
 		p.pivots++
 		return true
 	}
