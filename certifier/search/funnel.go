@@ -37,8 +37,9 @@ func NewFunnel(joints int, set *Set) *Funnel {
 // Solvers returns linear programs over the set, each with a basis of its own.
 func (f *Funnel) Solvers(count int) (solvers []witness.Solver) {
 	f.Witness.Multipliers = make([][]witness.Combination, count)
+	program, kept := f.set.forAnchors()
 	for i := range count {
-		solvers = append(solvers, &solver{program: f.set.quick.Fork(), kept: f.set.kept, answers: &f.Witness.Multipliers[i]})
+		solvers = append(solvers, &solver{program: program.Fork(), kept: kept, answers: &f.Witness.Multipliers[i]})
 	}
 	return solvers
 }

@@ -18,6 +18,8 @@ const (
 	fewParameters = 16
 	// On an arm, that many rows and that distance in z cost about 5% of the bound, and save five sixths of the time.
 	rowsPerParameter, nearEnough = 14, 0.015
+	// anchorRows keeps a funnel's cost from growing with the data times the reference, and costs under 1% of a bound.
+	anchorRows = 2048
 	// slack widens each scaled constraint, so that rounding cannot make a set look empty.
 	slack = 1e-6
 	// Passes end once the slabs narrow by less than that share.
@@ -76,6 +78,14 @@ func (s *Set) Solver(radius float64) (witness.Solver, error) {
 	_, err := s.whole.Maximise(e.shape.RawRowView(0))
 	s.Witness.Member = s.parameters(s.whole.X)
 	return &solver{program: s.quick, kept: s.kept, answers: &s.pass.Multipliers}, emptiness(err)
+}
+
+// forAnchors returns the program that is solved all along a reference, and the rows of whole that it keeps.
+func (s *Set) forAnchors() (*lp.LP, []int) {
+	if s.kept != nil || len(s.target) <= anchorRows {
+		return s.quick, s.kept
+	}
+	return s.whole.Relaxed(anchorRows, 0)
 }
 
 // parameters takes a point from z to θ.
