@@ -18,6 +18,8 @@ from std_msgs.msg import String
 
 GOAL_REGION = 1e-6  # rad, so that the plan ends at the goal itself
 MOVING = 0.05  # rad/s
+NUDGE = 0.02  # rad
+ATTEMPTS = 20
 
 
 def request(joints: Sequence[str], place: Sequence[float], scale: float) -> MoveGroup.Goal:
@@ -43,6 +45,19 @@ def newest_status(lists: Sequence[GoalStatusArray]) -> int:
     return int(newest.status)
 
 
+def await_discovery(client: Client, move: ActionClient, lists: Sequence[GoalStatusArray]) -> None:
+    """Nudge the robot until a goal reaches it: move_group takes requests before it has found the controller."""
+    for _ in range(ATTEMPTS):
+        place = [q + NUDGE for q in client.state.feedback.positions]
+        handle = client.get(move.send_goal_async(request(client.state.joint_names, place, 1.0)))
+        code = client.get(handle.get_result_async()).result.error_code.val
+        client.wait(0.5)
+        if lists:
+            assert code == MoveItErrorCodes.SUCCESS, code
+            return
+    raise AssertionError("move_group never sent a goal")
+
+
 def main(count: int, reach: float) -> None:
     rclpy.init()
     client, chance = Client(), random.Random(1)
@@ -54,6 +69,7 @@ def main(count: int, reach: float) -> None:
     move = ActionClient(client.node, MoveGroup, "move_action")
     client.until(lambda: move.server_is_ready() and events.get_subscription_count() > 0)
     home = list(client.state.feedback.positions)
+    await_discovery(client, move, lists)
     for number in range(count):
         place = client.far_place(home, reach, chance)
         stopped = number % 4 == 1
