@@ -11,9 +11,14 @@ import (
 
 // ReceiveCommands subscribes to a rig's commands, in the model's order. Like the
 // rig's own controller, it drops those that are incomplete or not finite.
-func ReceiveCommands(n *Base, topic bus.Topic, joints func() (names []string, order []int), use func(command []float64)) {
+func ReceiveCommands(
+	n *Base,
+	topic bus.Topic,
+	joints func() (names []string, order []int),
+	use func(command []float64, sent int64),
+) {
 	var command []float64
-	deliver := func(index func(i int, name string) (entry, joint int), values []float64) {
+	deliver := func(index func(i int, name string) (entry, joint int), values []float64, sent int64) {
 		names, _ := joints()
 		command = slices.Grow(command[:0], len(names))[:len(names)]
 		for i, name := range names {
@@ -24,18 +29,18 @@ func ReceiveCommands(n *Base, topic bus.Topic, joints func() (names []string, or
 			command[joint] = values[entry]
 		}
 		if names != nil {
-			use(command)
+			use(command, sent)
 		}
 	}
 	if n.Parameters.Rig.CommandType == "joint_state" {
-		bus.Receive(n, topic, func(m *msgs.JointState) {
-			deliver(func(j int, name string) (int, int) { return slices.Index(m.Name, name), j }, m.Effort)
+		bus.ReceiveSent(n, topic, func(m *msgs.JointState, sent int64) {
+			deliver(func(j int, name string) (int, int) { return slices.Index(m.Name, name), j }, m.Effort, sent)
 		})
 		return
 	}
-	bus.Receive(n, topic, func(m *msgs.Float64MultiArray) {
+	bus.ReceiveSent(n, topic, func(m *msgs.Float64MultiArray, sent int64) {
 		_, order := joints()
-		deliver(func(i int, _ string) (int, int) { return i, order[i] }, m.Data)
+		deliver(func(i int, _ string) (int, int) { return i, order[i] }, m.Data, sent)
 	})
 }
 

@@ -41,6 +41,8 @@ type Bus interface {
 	// Subscribe delivers CDR bytes, valid during the call, with the time at which
 	// they were sent (ns), which orders one publisher's messages across topics.
 	Subscribe(topic Topic, typeName string, receive func(data []byte, sent int64))
+	// Postmark is a time of that kind, before which nothing is sent on this host from now on.
+	Postmark() int64
 	// Serve offers a std_srvs/Trigger service.
 	Serve(name string, handle func() (message string, err error))
 	// Answer offers a service of any type, in CDR bytes. The request is the handler's to keep.
@@ -78,13 +80,21 @@ func Receive[T any, M interface {
 	*T
 	msgs.Message
 }](b Bus, topic Topic, receive func(M)) {
+	ReceiveSent(b, topic, func(m M, _ int64) { receive(m) })
+}
+
+// ReceiveSent is Receive, with the time at which each message was sent.
+func ReceiveSent[T any, M interface {
+	*T
+	msgs.Message
+}](b Bus, topic Topic, receive func(m M, sent int64)) {
 	var codec msgs.Codec
 	m := M(new(T))
-	b.Subscribe(topic, m.Type(), func(data []byte, _ int64) {
+	b.Subscribe(topic, m.Type(), func(data []byte, sent int64) {
 		if err := codec.Decode(data, m); err != nil {
 			b.Log(Warn, topic.Name+": "+err.Error())
 			return
 		}
-		receive(m)
+		receive(m, sent)
 	})
 }

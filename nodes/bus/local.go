@@ -242,6 +242,9 @@ func (e *Endpoint) NodeName() string { return path.Join("/", e.namespace, e.name
 // Now implements Bus.
 func (e *Endpoint) Now() int64 { return e.local.Epoch + int64(e.local.now) }
 
+// Postmark implements Bus.
+func (e *Endpoint) Postmark() int64 { return e.local.sent }
+
 // Steady implements Bus.
 func (e *Endpoint) Steady() time.Duration { return e.local.now }
 

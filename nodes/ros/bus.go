@@ -156,6 +156,9 @@ func (b *rosBus) Topics(typeName string) (names []string) {
 	return names
 }
 
+// Postmark implements bus.Bus. DDS stamps a message by the wall clock, even under use_sim_time.
+func (b *rosBus) Postmark() int64 { return time.Now().UnixNano() }
+
 // Now implements bus.Bus.
 func (b *rosBus) Now() int64 {
 	if b.simulated {

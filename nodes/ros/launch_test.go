@@ -198,12 +198,21 @@ certify --out first || certify --config first/assumptions.yaml --out second`, ou
 	finished(t, out+"/first", 0)
 }
 
+// The simulator is held up, as on a busy host. The controller then sends commands that answer no state.
 func TestLaunchGazebo(t *testing.T) {
 	if _, err := exec.LookPath("gz"); err != nil {
 		t.Skip("SKIPPED: needs Gazebo")
 	}
-	out := filepath.Join(t.TempDir(), "out")
-	launch(t, "gazebo", "out:="+out, "config:="+parameters(t, brief...)).wait(t)
+	o, out := observe(t, nil), filepath.Join(t.TempDir(), "out")
+	p := launch(t, "gazebo", "out:="+out, "config:="+parameters(t, brief...))
+	for number := range uint32(3) {
+		o.reach(t, "running", number+2)
+		simulator := p.child(t, "simulator")
+		fixture.Check(t, syscall.Kill(simulator, syscall.SIGSTOP))
+		time.Sleep(100 * time.Millisecond)
+		fixture.Check(t, syscall.Kill(simulator, syscall.SIGCONT))
+	}
+	p.wait(t)
 	finished(t, out, 0.002)
 	scenario.Read(t, out).Proves(t, 0.02)
 }

@@ -40,6 +40,7 @@ type Simulator struct {
 
 	due       time.Duration // when the next state is
 	shown     time.Duration // when the latest one was published
+	postmark  int64         // the same, by the clock that stamps messages
 	released  bool
 	answered  bool // there has been a command since the simulator last gave up waiting
 	expecting bool // an answer
@@ -57,11 +58,7 @@ func New(n nodes.Base) (*Simulator, error) {
 	}
 	commands := nodes.CommandTopic(n.Parameters)
 	commands.Urgent = true
-	nodes.ReceiveCommands(&s.Base, commands, func() ([]string, []int) { return s.state.Name, s.order }, func(command []float64) {
-		copy(s.command, command)
-		s.released, s.answered, s.expecting = true, true, false
-		s.work()
-	})
+	nodes.ReceiveCommands(&s.Base, commands, func() ([]string, []int) { return s.state.Name, s.order }, s.onCommand)
 	if n.Venue.Placed {
 		s.Follow(func() {}, nil)
 		nodes.Receive(&s.Follower, nodes.PlanTopic, func(m *msgs.EpisodePlan) string { return m.Run }, s.place)
@@ -89,6 +86,18 @@ func New(n nodes.Base) (*Simulator, error) {
 		s.command = make([]float64, joints)
 		return nil
 	})
+}
+
+func (s *Simulator) onCommand(command []float64, sent int64) {
+	copy(s.command, command)
+	s.released, s.answered = true, true
+	// A timeout sends a command that answers no state. An engine that lags real time steps on each command at once,
+	// and would stay one behind from then on.
+	if s.clock != nil && sent < s.postmark {
+		return
+	}
+	s.expecting = false
+	s.work()
 }
 
 // place puts the robot exactly on the reference's start.
@@ -149,6 +158,7 @@ func (s *Simulator) step(now time.Duration) (err error) {
 	lost := s.rig.Measure(s.state.Position, s.state.Velocity) && !first
 	s.shown, s.expecting = now, !lost && (s.answered || s.Venue.Placed) && !s.Parameters.Plant.FreeRunning
 	if !lost && err == nil {
+		s.postmark = s.Postmark()
 		s.publish(&s.state)
 	}
 	return err

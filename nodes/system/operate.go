@@ -110,7 +110,7 @@ func (r Rig) start(ctx context.Context, c *config.Config, helpers ...string) (*o
 	o.publish = bus.Publish[*msgs.JointState](o.wire, nodes.StateTopic(c))
 	nodes.ReceiveCommands(&nodes.Base{Bus: o.wire, Parameters: c}, nodes.CommandTopic(c),
 		func() ([]string, []int) { return names, order },
-		func(command []float64) { copy(o.command, command) })
+		func(command []float64, _ int64) { copy(o.command, command) })
 	return o, nil
 }
 
