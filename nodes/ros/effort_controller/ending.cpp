@@ -12,12 +12,16 @@ namespace {
 
 // A loop that has stopped, as on a paused simulator, must not hold the process for ever. ros2 launch waits for 5 s.
 constexpr std::chrono::seconds kPatience{3};
-// The signals that end or suspend a process, less SIGINT and SIGTERM, which rclcpp turns into a shutdown.
+// rclcpp turns these into a shutdown. A callback of the context comes too late for them: from Jazzy on, the manager's
+// own runs first, and shuts the hardware down without another write.
+constexpr int kShutdownSignals[] = {SIGINT, SIGTERM};
+// The other signals that end or suspend a process.
 constexpr int kSignals[] = {SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP};
 
 std::atomic<int> holds{0};
 std::atomic<int> waiters{0};
 std::atomic<bool> pending[NSIG];
+struct sigaction displaced[NSIG];
 sem_t signalled;
 
 void begin_ending() {
@@ -37,6 +41,14 @@ void defer(int number) {
 void deliver_deferred() {
   for (;;) {
     sem_wait(&signalled);
+    for (const int number : kShutdownSignals) {
+      if (pending[number]) {
+        begin_ending();  // for good, since the shutdown follows in another thread
+        pending[number] = false;
+        sigaction(number, &displaced[number], nullptr);
+        std::raise(number);
+      }
+    }
     for (const int number : kSignals) {
       if (pending[number]) {
         begin_ending();
@@ -58,6 +70,14 @@ void handle_if_default(int number, void (*handler)(int)) {
   }
 }
 
+// The present handler gets the signal afterwards.
+void handle_first(int number) {
+  sigaction(number, nullptr, &displaced[number]);
+  if (displaced[number].sa_handler != SIG_IGN) {
+    std::signal(number, defer);
+  }
+}
+
 }  // namespace
 
 void guard_ending(rclcpp::Context &context) {
@@ -66,6 +86,9 @@ void guard_ending(rclcpp::Context &context) {
     context.add_pre_shutdown_callback(begin_ending);
     sem_init(&signalled, 0, 0);
     std::thread(deliver_deferred).detach();
+    for (const int number : kShutdownSignals) {
+      handle_first(number);
+    }
     for (const int number : kSignals) {
       handle_if_default(number, defer);
     }
