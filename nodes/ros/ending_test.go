@@ -4,6 +4,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -31,7 +32,8 @@ func launchOnTerminal(t *testing.T, file string, args ...string) *program {
 func swinging(t *testing.T, args ...string) (drive, *observer, *program) {
 	d, o := newDrive(t), observe(t, nil)
 	p := launchOnTerminal(t, "hardware", append(d.arguments("config:="+parameters(t, plain...)), args...)...)
-	p.says(t, "activated \x1b[1meffort_controller")
+	activated := regexp.MustCompile(`activated (\x1b\[1m)?effort_controller`) // in bold on Humble
+	eventually(t, "an active effort_controller", func() bool { return activated.MatchString(p.output()) })
 	arm(t, o, func() bool {
 		now := d.latest()
 		return o.status.State == "running" && math.Abs(now.velocity) > 1 && math.Abs(now.torque) > 0.3 && !damped(now)(now)
