@@ -49,7 +49,7 @@ func TestLaunchSimulationLearnsThroughKillsAndAnswersTheTools(t *testing.T) {
 	}
 	ros2(t, []string{"topic", "echo", "--once", "--no-daemon", "/diagnostics", "diagnostic_msgs/msg/DiagnosticArray"}, "pss_control: ")
 	// The tool waits for the first subscriber alone, which need not be the controller.
-	publish := []string{"topic", "pub", "--once", "--keep-alive", discovery}
+	publish := []string{"topic", "pub", "--once", "--keep-alive", discovery, "--qos-durability", "transient_local"}
 	ros2(t, append(publish, "/pss/estimator", "pss_control/msg/Estimator", "{version: 99, json: junk}"))
 	call(t, "save", "saved-1")
 	o.reach(t, "running", 7)
